@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.models import fischer, metronomes, pipeline, workers
-from pta.builder import ModelBuilder
+from pta.readers.builder import ModelBuilder
 
 STUDIES = Path(__file__).parents[1] / "casestudies"
 Words = list[str | Path]

@@ -1,6 +1,6 @@
 """Families of models whose size can be turned up. IMITATOR reads them too."""
 
-from pta.builder import ModelBuilder
+from pta.readers.builder import ModelBuilder
 
 
 def fischer(processes: int) -> ModelBuilder:

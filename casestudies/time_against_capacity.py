@@ -9,10 +9,10 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import smc
-from pta.limits import NO_LIMITS
-from pta.pictures import picture_bytes
 from pta.readers import read_model
 from pta.readers.properties import parse_property
+from pta.runtime.limits import NO_LIMITS
+from pta.runtime.pictures import picture_bytes
 from smc.steady.equations import long_run_mean
 from smc.steady.rates import averaged_value
 from smc.steady.states import Explorer

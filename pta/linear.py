@@ -7,8 +7,7 @@ from fractions import Fraction
 from operator import mul
 from typing import Literal, NamedTuple
 
-from pta.expressions import Number
-
+Number = int | Fraction
 Relation = Literal[">=", ">", "="]
 Point = tuple[Number, ...]
 
@@ -144,3 +143,13 @@ def parse_piece(texts: Iterable[str], names: Sequence[str]) -> Piece:
 
 def parse_region(pieces: Iterable[Iterable[str]], names: Sequence[str]) -> Region:
     return tuple(parse_piece(texts, names) for texts in pieces)
+
+
+def written(piece: Iterable[Constraint]) -> Piece:
+    """In the order in which a person would list them: short constraints first, and lower bounds before upper."""
+
+    def rank(part: Constraint) -> object:
+        axes = [axis for axis, coefficient in enumerate(part.coefficients) if coefficient]
+        return len(axes), axes, [-coefficient for coefficient in part.reduced().coefficients], part
+
+    return tuple(sorted(piece, key=rank))  # type: ignore[arg-type]

@@ -2,15 +2,16 @@
 
 from typing import TYPE_CHECKING
 
-from pta.lazy import lazy_exports
+from pta.runtime.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from smc.api import check, least_bound, sweep
     from smc.dynamics.python import Simulator
-    from smc.results import Answer, LeastBound, Table
+    from smc.results import Answer
     from smc.runs import Run
     from smc.simulation import Simulation
     from smc.statistics.samples import Accuracy
+    from smc.tables import LeastBound, Table
 
 __all__ = [
     "Accuracy",
@@ -29,7 +30,8 @@ __getattr__ = lazy_exports(
     {
         ".api": "check least_bound sweep",
         ".dynamics.python": "Simulator",
-        ".results": "Answer LeastBound Table",
+        ".results": "Answer",
+        ".tables": "LeastBound Table",
         ".runs": "Run",
         ".simulation": "Simulation",
         ".statistics.samples": "Accuracy",

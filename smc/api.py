@@ -8,21 +8,22 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Literal, TypedDict, Unpack
 
-from pta.console import Progress, no_progress
 from pta.errors import InputError, unknown_name
-from pta.expressions import Value
-from pta.limits import LimitReached, Limits
 from pta.model import Model
-from pta.workers import Workers
+from pta.model.expressions import Value
+from pta.runtime.console import Progress, no_progress
+from pta.runtime.limits import LimitReached, Limits
+from pta.runtime.workers import Workers
 from smc.checking import Checker, Task
 from smc.inputs import Inputs, ModelSource, PropertySource
 from smc.native.random import new_seed
-from smc.results import Answer, LeastBound, Table
+from smc.results import Answer
 from smc.sampler import DEFAULT_MAX_STEPS
 from smc.schedulers import DEFAULT_SCHEDULERS, UNIFORM
-from smc.simulation import Point, RunKind
+from smc.simulation import NamedPoint, RunKind
 from smc.statistics.samples import DEFAULT_ALPHA, Accuracy
-from smc.values import Given, Values, read_values
+from smc.tables import LeastBound, Table
+from smc.values import GivenValues, SweptValues, read_values
 
 MOST_SWEPT = 10_000
 
@@ -30,8 +31,8 @@ MOST_SWEPT = 10_000
 class Options(TypedDict, total=False):
     """Each is the option of the `smc` command with that name. None means its default."""
 
-    constants: Given | None
-    at: Given | os.PathLike[str] | None
+    constants: GivenValues | None
+    at: GivenValues | os.PathLike[str] | None
     epsilon: float | None
     alpha: float | None
     beta: float | None
@@ -67,7 +68,7 @@ class Study:
         self._constants = read_values(options.get("constants") or {}, "--const")
         from_file = isinstance(at, os.PathLike) or (isinstance(at, str) and ("=" not in at or os.path.isfile(at)))
         self._point_file = os.fspath(at) if from_file and not isinstance(at, Mapping) else None
-        self._at = Values({}, {}) if from_file or isinstance(at, os.PathLike) else read_values(at, "--at")
+        self._at = SweptValues({}, {}) if from_file or isinstance(at, os.PathLike) else read_values(at, "--at")
         groups: list[Iterable[str]] = [*self._constants, *self._at, self._inputs.bounds]
         names = [name for group in groups for name in group]
         if twice := [name for name in names if names.count(name) > 1]:
@@ -90,7 +91,7 @@ class Study:
                 options.get("schedulers") or DEFAULT_SCHEDULERS,
             )
 
-    def _point(self, model: Model, values: Mapping[str, Value]) -> Point:
+    def _point(self, model: Model, values: Mapping[str, Value]) -> NamedPoint:
         given = self._at.single | {name: values[name] for name in self._at.ranged}
         if not (given or self._point_file or model.parameters):
             return {}

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from typing import NamedTuple
 
-from pta.console import Progress, no_progress
 from pta.errors import InputError
-from pta.expressions import Expression, Operation
-from pta.limits import LimitReached, Limits
 from pta.model import Model
-from pta.properties import Formula, Probability, Property, Reward, Steady, Temporal, Threshold
-from pta.workers import Workers
+from pta.model.expressions import Expression, Operation
+from pta.model.properties import Formula, Probability, Property, Reward, Steady, Temporal, Threshold
+from pta.runtime.console import Progress, no_progress
+from pta.runtime.limits import LimitReached, Limits
+from pta.runtime.workers import Workers
 from smc.dynamics.python import PythonModel
 from smc.monitors.expectation import Expectation
 from smc.monitors.nested import Nesting, has_nested
@@ -19,7 +19,7 @@ from smc.native.random import stream_key
 from smc.results import Answer
 from smc.runs import Run
 from smc.schedulers import PILOT_STEPS, UNIFORM, best_scheduler, one_sided
-from smc.simulation import RUN_KINDS, Point, RunKind, Simulation
+from smc.simulation import RUN_KINDS, NamedPoint, RunKind, Simulation
 from smc.statistics.samples import Accuracy, Decision, Estimate, Tally
 
 _NESTED_SHARE = 0.1  # of the chance of error
@@ -31,7 +31,7 @@ class Task(NamedTuple):
 
     model: Model
     query: Property
-    point: Point
+    point: NamedPoint
     accuracy: Accuracy
     number: int
     progress: Progress

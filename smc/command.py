@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from pta import console
-from pta.console import OutputPath
 from pta.errors import InputError
+from pta.runtime import console, outputs
+from pta.runtime.outputs import OutputPath
 from smc.statistics.samples import ESTIMATION_METHODS, TEST_METHODS
 
 
@@ -53,7 +53,7 @@ def _number_or_word(_context: click.Context, _option: click.Parameter, text: str
 @console.cluster_option
 @console.time_limit_option
 @console.json_option
-@console.output_option
+@outputs.output_option
 def main(
     model: str,
     queries: tuple[str, ...],
@@ -80,10 +80,11 @@ def main(
     from smc.api import Options, Study
     from smc.curves import check_curve_path
     from smc.inputs import is_file
-    from smc.results import Answer, LeastBound, Table
+    from smc.results import Answer
+    from smc.tables import LeastBound, Table
 
     read = [model, *filter(is_file, [*queries, options["at"]])]
-    console.refuse_overwriting([path for path in (csv_path, plot, output) if path], map(Path, read))
+    outputs.refuse_overwriting([path for path in (csv_path, plot, output) if path], map(Path, read))
     with console.progress_bar() as progress:
         given: Options = {**options, "constants": ",".join(constants), "progress": progress}  # type: ignore[typeddict-item]
         study = Study(model, queries, given)
@@ -93,7 +94,7 @@ def main(
     table = found.tests if isinstance(found, LeastBound) else found
     result: Answer | Table | LeastBound = table[0] if len(table) == 1 and not study.ranges else found
     try:
-        console.report(result.document(), result.__repr__, as_json, output)
+        outputs.report(result.document(), result.__repr__, as_json, output)
     finally:  # also when the answer is incomplete
         if csv_path:
             table.save_csv(csv_path)

@@ -1,13 +1,11 @@
 """Draws a sweep: each property against the constant that takes most values, with its confidence band."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pta.errors import InputError
-
-if TYPE_CHECKING:
-    from smc.results import Answer, Table
+from smc.results import Answer, exact_text
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")  # Okabe and Ito's
 _DASHES = ("-", "--", ":", "-.")
@@ -22,27 +20,26 @@ def check_curve_path(path: str | Path) -> str:
     return kind
 
 
-def _height(answer: "Answer") -> float:
+def _height(answer: Answer) -> float:
     if answer.interval is None:
         return 0.5 if answer.verdict is None else float(answer.verdict)
     return math.nan if answer.estimate is None else answer.estimate
 
 
-def curves_bytes(table: "Table", kind: str) -> bytes:
+def curves_bytes(table: Sequence[Answer], names: Sequence[str], caption: str, kind: str) -> bytes:
     from matplotlib.figure import Figure
 
-    from pta.pictures import picture_bytes
-    from smc.results import exact_text
+    from pta.runtime.pictures import picture_bytes
 
-    if not table.names:
+    if not names:
         raise InputError("a curve needs a sweep", hint="give a range, as in --const N=1:20")
-    axis = max(table.names, key=lambda name: len({answer.values[name] for answer in table}))
+    axis = max(names, key=lambda name: len({answer.values[name] for answer in table}))
     queries = list(dict.fromkeys(answer.query for answer in table)) or [""]
     figure = Figure(figsize=(6.4, 1.0 + 2.9 * len(queries)), layout="constrained")
     for query, axes in zip(queries, figure.subplots(len(queries), squeeze=False)[:, 0], strict=True):
         curves: dict[str, list[Answer]] = {}
         for answer in sorted((each for each in table if each.query == query), key=lambda each: each.values[axis]):
-            label = ", ".join(f"{name} = {exact_text(answer.values[name])}" for name in table.names if name != axis)
+            label = ", ".join(f"{name} = {exact_text(answer.values[name])}" for name in names if name != axis)
             curves.setdefault(label, []).append(answer)
         for number, (label, answers) in enumerate(curves.items()):
             places, colour = [float(each.values[axis]) for each in answers], _COLOURS[number % len(_COLOURS)]
@@ -61,6 +58,5 @@ def curves_bytes(table: "Table", kind: str) -> bytes:
         axes.spines[["top", "right"]].set_visible(False)
         if 1 < len(curves) <= _MOST_IN_LEGEND:
             axes.legend(frameon=False, fontsize=8)
-    caption = f"All points hold together with confidence {100 * (1 - table.alpha):.10g}%. Seed {table.seed}."
-    figure.supxlabel(caption + ("" if table.complete else " Stopped by a limit."), fontsize=8, color="#4a5058")
+    figure.supxlabel(caption, fontsize=8, color="#4a5058")
     return picture_bytes(figure, kind)

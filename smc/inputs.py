@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pta.errors import InputError, UnknownName, unknown_name
-from pta.expressions import Value
-from pta.files import read_text
 from pta.model import Model
-from pta.properties import Property
+from pta.model.expressions import Value
+from pta.model.properties import Property
 from pta.readers import extension, properties, read_model
+from pta.runtime.files import read_text
 from smc import quatex
 from smc.dynamics.python import Simulator, constant_names, python_model
 from smc.values import Steps, read_values

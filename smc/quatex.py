@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from lark import Token, Tree
 
 from pta.errors import InputError, unknown_name
-from pta.expressions import Expression, Type, Value, Variable
 from pta.model import Model
-from pta.properties import Property
+from pta.model.expressions import Expression, Type, Value, Variable
+from pta.model.properties import Property
 from pta.readers.formulas import FormulaReader
 from pta.readers.parsing import Source, parse
 from pta.readers.prism.expressions import Syntax
-from smc.monitors.expectation import Body, Choice, Continue, Definition, Elapsed, Expectation, parts
+from smc.monitors.expectation import Choice, Continue, Definition, DefinitionBody, Elapsed, Expectation, parts
 
 _CLOCKS = {"time": Elapsed("time"), "steps": Elapsed("steps")}
 
@@ -87,7 +87,7 @@ class _Reader(FormulaReader):
             self._instances.append(instance)
         return Continue(self._instances.index(instance), tuple(arguments), next_state)
 
-    def _body(self, node: Syntax) -> Body:
+    def _body(self, node: Syntax) -> DefinitionBody:
         while isinstance(node, Tree) and node.data == "group":
             node = node.children[1]
         if isinstance(node, Tree) and node.data == "choice":

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from smc.dynamics.base import State, state_text
+from smc.dynamics.base import NamedState, state_text
 
 Ending = Literal["decided", "idle", "timelock", "zeno", "cut off"]
 _SHOWN_STEPS = 2000
@@ -21,17 +21,17 @@ def json_number(value: Any) -> Any:
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
-class Step(NamedTuple):
+class RunStep(NamedTuple):
     time: float
     action: str | None
-    state: State  # after the step: `loc[A]` for each automaton, then variables, then clocks
+    state: NamedState  # after the step: `loc[A]` for each automaton, then variables, then clocks
 
 
 @dataclass(frozen=True, repr=False)
 class Run:
     """The first step is the initial state. `seed`, `task` and `number` replay the run."""
 
-    steps: tuple[Step, ...]
+    steps: tuple[RunStep, ...]
     value: bool | float | None  # of the path formula or the reward; None if undecided
     ending: Ending
     end_time: float
@@ -50,7 +50,7 @@ class Run:
 
     def __repr__(self) -> str:
         lines = [f"run {self.number} of seed {self.seed}", f"{'time':>12}  {'action':<12}  state (what changed)"]
-        before: State = {}
+        before: NamedState = {}
         for time, action, state in self.steps[:_SHOWN_STEPS]:
             changed = {name: value for name, value in state.items() if name not in before or before[name] != value}
             lines.append(f"{time:>12.8g}  {action or '':<12}  {state_text(changed)}".rstrip())

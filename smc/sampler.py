@@ -4,10 +4,11 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 
-from pta.expressions import ActionTaken, Expression, Number
-from pta.limits import NO_LIMITS, Limits
+from pta.linear import Number
 from pta.model import Model
-from pta.properties import Probability, Reward
+from pta.model.expressions import ActionTaken, Expression
+from pta.model.properties import Probability, Reward
+from pta.runtime.limits import NO_LIMITS, Limits
 from smc.dynamics.base import GOING, IDLE, TIMELOCK, ZENO, Dynamics
 from smc.dynamics.chain import Chain
 from smc.dynamics.python import PythonDynamics, PythonModel
@@ -22,7 +23,7 @@ from smc.monitors.until import UntilMonitor, as_simple_until
 from smc.native.code import Code
 from smc.native.machine import Machine
 from smc.native.terms import BOOL, INT, REAL
-from smc.runs import Ending, Run, Step
+from smc.runs import Ending, Run, RunStep
 from smc.statistics.samples import Tally
 
 DEFAULT_MAX_STEPS = 1_000_000
@@ -196,7 +197,7 @@ class Sampler:
     def trace(self, key: int, number: int, seed: int, task: int, limits: Limits = NO_LIMITS) -> Run:
         machine, dynamics = self.machine, self.dynamics
         self._reset(key, number, first_check=0, tracing=True)
-        steps: list[Step] = []
+        steps: list[RunStep] = []
         traps = Traps(dynamics, self.monitor.watched, self.max_steps)  # fresh, so that a replay always ends alike
         due = self._first_checkpoint(traps)
         machine[self._give_up], machine[self.monitor.never], machine[self.monitor.always] = False, 0, 0
@@ -204,7 +205,7 @@ class Sampler:
             taken = machine[dynamics.steps]
             if taken == len(steps) < MOST_TRACED_STEPS:
                 action = dynamics.actions[machine[dynamics.action]] if taken else None
-                steps.append(Step(machine[dynamics.now], action, dynamics.read(machine)))
+                steps.append(RunStep(machine[dynamics.now], action, dynamics.read(machine)))
             if taken >= due:
                 self._examine(traps)
                 due = machine[self._check]
@@ -212,7 +213,7 @@ class Sampler:
             machine[self._check] = taken + 1 if taken + 1 < MOST_TRACED_STEPS else due
         limits.check()
         if not steps:  # it was decided before its first state
-            steps.append(Step(0.0, None, dynamics.read(machine)))
+            steps.append(RunStep(0.0, None, dynamics.read(machine)))
         value, status = machine[self.monitor.value], machine[dynamics.ending]
         endings: dict[int, Ending] = {IDLE: "idle", TIMELOCK: "timelock", ZENO: "zeno"}
         ending = endings.get(status, "cut off" if math.isnan(value) else "decided")

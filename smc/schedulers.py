@@ -5,9 +5,9 @@ One scheduler's probability lies between the two, so it bounds each from one sid
 
 from dataclasses import replace
 
-from pta.limits import Limits
-from pta.properties import Threshold
-from smc.simulation import Point, Simulation
+from pta.model.properties import Threshold
+from pta.runtime.limits import Limits
+from smc.simulation import NamedPoint, Simulation
 from smc.statistics.samples import Decision, Estimate
 
 UNIFORM = 0
@@ -16,7 +16,7 @@ PILOT_STEPS = 2000
 _FIRST_RUNS = 16
 
 
-def best_scheduler(pilot: Simulation, maximise: bool, count: int, point: Point, seed: int, limits: Limits) -> int:
+def best_scheduler(pilot: Simulation, maximise: bool, count: int, point: NamedPoint, seed: int, limits: Limits) -> int:
     """Successive halving: give the better half twice the runs. The answer's own runs are others, so no luck carries."""
     candidates, runs = list(range(count + 1)), _FIRST_RUNS
 

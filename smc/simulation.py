@@ -4,23 +4,24 @@ import pickle
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
-from pta.console import Progress, no_progress
 from pta.errors import InputError, unknown_name
-from pta.expressions import Expression, Number
-from pta.limits import NO_LIMITS, LimitReached, Limits
+from pta.linear import Number
 from pta.model import Model
-from pta.properties import Probability, Property, Reward, Threshold
-from pta.workers import Workers
+from pta.model.expressions import Expression
+from pta.model.properties import Probability, Property, Reward, Threshold
+from pta.runtime.console import Progress, no_progress
+from pta.runtime.limits import NO_LIMITS, LimitReached, Limits
+from pta.runtime.workers import Workers
 from smc.monitors.expectation import Expectation
 from smc.monitors.nested import Nesting
 from smc.native.random import stream_key
 from smc.runs import Run
 from smc.sampler import DEFAULT_MAX_STEPS, Sampler
 from smc.statistics.estimation import estimate_value
-from smc.statistics.samples import Accuracy, Decision, Estimate, Source, Tally
+from smc.statistics.samples import Accuracy, Decision, Estimate, SampleSource, Tally
 from smc.statistics.thresholds import decide_value
 
-Point = Mapping[str, Number]
+NamedPoint = Mapping[str, Number]
 RunKind = Literal["satisfying", "violating", "timelock", "zeno", "undecided"]
 RUN_KINDS: Mapping[str, Callable[[Tally], int]] = {
     "satisfying": lambda tally: tally.successes,
@@ -79,7 +80,7 @@ class Simulation:
             raise InputError(f"the model cannot be sent to workers: {error}", hint=hint) from None
         self._sampler = self._job.context
 
-    def _values(self, point: Point | None) -> tuple[Number, ...]:
+    def _values(self, point: NamedPoint | None) -> tuple[Number, ...]:
         given = point or {}
         for name in given:
             if name not in self.model.parameters:
@@ -91,8 +92,8 @@ class Simulation:
         return tuple(given[name] for name in self.model.parameters)
 
     def source(
-        self, point: Point | None, seed: int, task: int = 0, limits: Limits = NO_LIMITS, scheduler: int = 0
-    ) -> Source:
+        self, point: NamedPoint | None, seed: int, task: int = 0, limits: Limits = NO_LIMITS, scheduler: int = 0
+    ) -> SampleSource:
         """The runs at one point, for the procedures in `smc.statistics`."""
         values, key = self._values(point), stream_key(seed, task)
         self._sampler.set_point(values, scheduler)
@@ -123,7 +124,7 @@ class Simulation:
 
     def estimate(
         self,
-        point: Point | None = None,
+        point: NamedPoint | None = None,
         accuracy: Accuracy = _DEFAULT,
         seed: int = 0,
         task: int = 0,
@@ -137,7 +138,7 @@ class Simulation:
 
     def test(
         self,
-        point: Point | None = None,
+        point: NamedPoint | None = None,
         accuracy: Accuracy = _DEFAULT,
         seed: int = 0,
         task: int = 0,
@@ -155,7 +156,7 @@ class Simulation:
 
     def replay(
         self,
-        point: Point | None,
+        point: NamedPoint | None,
         seed: int,
         task: int = 0,
         number: int = 0,
@@ -168,7 +169,7 @@ class Simulation:
     def find_run(
         self,
         kind: RunKind,
-        point: Point | None,
+        point: NamedPoint | None,
         seed: int,
         task: int = 0,
         among: int = 100_000,

@@ -8,9 +8,9 @@ from functools import reduce
 from typing import NamedTuple
 
 from pta.errors import InputError
-from pta.evaluation import Environment, compile_expression
 from pta.model import Model
-from pta.rounding import estimate_text
+from pta.model.evaluation import Environment, compile_expression
+from pta.runtime.rounding import estimate_text
 from smc.dynamics.base import brief_state
 from smc.statistics.samples import Decision, Estimate, Tally
 from smc.steady.cases import split
@@ -58,13 +58,13 @@ def _text(start: Model) -> str:
     return brief_state({each.name: str(each.initial).lower() for each in start.variables})
 
 
-class Summary(NamedTuple):
+class StartsSummary(NamedTuple):
     outcome: Estimate | Decision
     telling: int  # the number of the start that tells most
     remarks: list[str]
 
 
-def over_all(starts: Sequence[Model], outcomes: Sequence[Estimate | Decision], is_probability: bool) -> Summary:
+def over_all(starts: Sequence[Model], outcomes: Sequence[Estimate | Decision], is_probability: bool) -> StartsSummary:
     """`outcomes` are those of the first starts: all, unless the last is false or incomplete."""
     tally = reduce(Tally.plus, (outcome.tally for outcome in outcomes))
     methods = list(dict.fromkeys(outcome.method for outcome in outcomes))
@@ -74,21 +74,21 @@ def over_all(starts: Sequence[Model], outcomes: Sequence[Estimate | Decision], i
         return _verdict(starts, [each.verdict for each in outcomes if isinstance(each, Decision)], last)
     if len(outcomes) < len(starts):
         anything = (0.0, 1.0) if is_probability else (-math.inf, math.inf)
-        return Summary(replace(last, value=None, interval=anything), 0, [])
+        return StartsSummary(replace(last, value=None, interval=anything), 0, [])
     return _range(starts, [each for each in outcomes if isinstance(each, Estimate)], last)
 
 
-def _verdict(starts: Sequence[Model], verdicts: list[bool | None], last: Decision) -> Summary:
+def _verdict(starts: Sequence[Model], verdicts: list[bool | None], last: Decision) -> StartsSummary:
     remark = f"it must hold from all {len(starts)} initial states"
     for verdict, word in ((False, "fails"), (None, "is undecided")):
         if verdict in verdicts:
             number = verdicts.index(verdict)
             remark += f", and {word} from {_text(starts[number])}"
-            return Summary(replace(last, verdict=verdict), number, [remark])
-    return Summary(replace(last, verdict=True if len(verdicts) == len(starts) else None), 0, [remark])
+            return StartsSummary(replace(last, verdict=verdict), number, [remark])
+    return StartsSummary(replace(last, verdict=True if len(verdicts) == len(starts) else None), 0, [remark])
 
 
-def _range(starts: Sequence[Model], estimates: list[Estimate], last: Estimate) -> Summary:
+def _range(starts: Sequence[Model], estimates: list[Estimate], last: Estimate) -> StartsSummary:
     lows, highs = zip(*(estimate.interval for estimate in estimates), strict=True)
     remarks = [f"the interval holds the value from each of the {len(starts)} initial states"]
     for word, pick in (("least", min), ("greatest", max)):
@@ -96,4 +96,4 @@ def _range(starts: Sequence[Model], estimates: list[Estimate], last: Estimate) -
         text = estimate_text(estimates[number].value, (pick(lows), pick(highs)))
         remarks.append(f"the {word} is {text}, found from {_text(starts[number])}")
     value = last.value if max(lows) <= min(highs) else None  # only if they may all be the same
-    return Summary(replace(last, value=value, interval=(min(lows), max(highs))), number, remarks)
+    return StartsSummary(replace(last, value=value, interval=(min(lows), max(highs))), number, remarks)

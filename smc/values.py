@@ -7,9 +7,9 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from pta.errors import InputError
-from pta.expressions import Value
+from pta.model.expressions import Value
 
-Given = str | Mapping[str, str | Value | float | Iterable[Value | float]]  # as in "N=5, T=0:10:100", or a dict
+GivenValues = str | Mapping[str, str | Value | float | Iterable[Value | float]]  # as in "N=5, T=0:10:100", or a dict
 
 _NUMBER = r"\s*([-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?(?:/\d+)?)\s*"
 _RANGE = re.compile(rf"([A-Za-z_]\w*)\s*={_NUMBER}(?:\.\.|:)(?:{_NUMBER}:)?{_NUMBER}(?=[,;&]|$)")
@@ -44,7 +44,7 @@ class Steps:
         return map(self.__getitem__, range(self.size))
 
 
-class Values(NamedTuple):
+class SweptValues(NamedTuple):
     single: dict[str, Value]
     ranged: dict[str, Steps | list[Value]]
 
@@ -59,9 +59,9 @@ def _steps(match: re.Match[str]) -> Steps:
     return Steps(low, step, (high - low) // step + 1)
 
 
-def read_values(given: Given, source: str) -> Values:
+def read_values(given: GivenValues, source: str) -> SweptValues:
     """`N=1:20` and `N=1..20` go in steps of 1, and `T=0:5:100` in steps of 5."""
-    values = Values({}, {})
+    values = SweptValues({}, {})
     if not isinstance(given, str):
         for name, value in given.items():
             if isinstance(value, str):

@@ -2,18 +2,18 @@
 
 from typing import TYPE_CHECKING
 
-from pta.lazy import lazy_exports
+from pta.runtime.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from pta.builder import ModelBuilder
     from pta.errors import InputError
-    from pta.limits import LimitReached, Limits
     from pta.readers import parse_model, read_model
-    from synthesis.document import load_cartography
+    from pta.readers.builder import ModelBuilder
+    from pta.runtime.limits import LimitReached, Limits
     from synthesis.inspection import inspect_model
-    from synthesis.inverse import InverseResult, inverse_method
-    from synthesis.properties import synthesize
-    from synthesis.results import Cartography, Tile
+    from synthesis.queries.solving import synthesize
+    from synthesis.reports.cartography import Cartography, load_cartography
+    from synthesis.results import Tile
+    from synthesis.tiling.inverse import InverseResult, inverse_method
     from synthesis.tiling.job import cartography, make_box
     from synthesis.verdicts import Statistics, compare_tiles, explain_tile, reclassify
 
@@ -26,15 +26,15 @@ __all__ = [
 __getattr__ = lazy_exports(
     __name__,
     {
-        "pta.builder": "ModelBuilder",
+        "pta.readers.builder": "ModelBuilder",
         "pta.errors": "InputError",
-        "pta.limits": "LimitReached Limits",
+        "pta.runtime.limits": "LimitReached Limits",
         "pta.readers": "parse_model read_model",
-        ".document": "load_cartography",
         ".inspection": "inspect_model",
-        ".inverse": "InverseResult inverse_method",
-        ".properties": "synthesize",
-        ".results": "Cartography Tile",
+        ".tiling.inverse": "InverseResult inverse_method",
+        ".queries.solving": "synthesize",
+        ".reports.cartography": "Cartography load_cartography",
+        ".results": "Tile",
         ".tiling.job": "cartography make_box",
         ".verdicts": "Statistics compare_tiles explain_tile reclassify",
     },

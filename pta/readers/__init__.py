@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
-from types import MappingProxyType
 from typing import Literal
 
 from pta.errors import InputError
-from pta.expressions import Value
-from pta.files import read_text
-from pta.limits import no_garbage_collection
 from pta.model import Model
-from pta.properties import Property
+from pta.model.expressions import Value
+from pta.model.properties import Property
+from pta.model.valuations import NO_CONSTANTS
+from pta.runtime.files import read_text
+from pta.runtime.limits import no_garbage_collection
 
 Language = Literal["imi", "prism"]
 LANGUAGES: Mapping[str, Language] = {
@@ -20,7 +20,6 @@ LANGUAGES: Mapping[str, Language] = {
     ".sm": "prism",
     ".nm": "prism",
 }
-NO_CONSTANTS: Mapping[str, Value] = MappingProxyType({})
 
 
 def extension(path: str | os.PathLike[str]) -> str:

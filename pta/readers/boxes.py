@@ -8,14 +8,15 @@ from fractions import Fraction
 from pathlib import Path
 
 from pta.errors import InputError, Place
-from pta.expressions import Value
-from pta.files import read_text
 from pta.model import Model
-from pta.properties import Property
-from pta.readers import LANGUAGES, NO_CONSTANTS, extension, read_model
+from pta.model.expressions import Value
+from pta.model.properties import Property
+from pta.model.valuations import NO_CONSTANTS
+from pta.readers import LANGUAGES, extension, read_model
 from pta.readers.parsing import Source, warn
 from pta.readers.points import of_parameters, require_parameters, values_for_unused
-from pta.readers.values import BOX_ALGORITHMS, Entry, as_number, parse_values
+from pta.readers.values import BOX_ALGORITHMS, ValueEntry, as_number, parse_values
+from pta.runtime.files import read_text
 
 _SETTING = re.compile(r'\s*(\w+)\s*:(?!=)\s*((?:[^#"]+|"[^"]*"?)*)')  # up to a comment
 
@@ -113,13 +114,13 @@ def _find_model(box: Path, named: list[tuple[str, Place]]) -> Path:
     return candidates[0]
 
 
-def _check_step(step: Entry) -> None:
+def _check_step(step: ValueEntry) -> None:
     if step.value != 1:
         warn("'step' is not applied: the default cover is dense, and --cover grid takes the integers", step.place)
 
 
 def _read_with(
-    path: Path, constants: Mapping[str, Value], parameters: tuple[str, ...], entries: Mapping[str, Entry]
+    path: Path, constants: Mapping[str, Value], parameters: tuple[str, ...], entries: Mapping[str, ValueEntry]
 ) -> Model:
     """Read the model, and give the box's line to an error about one of its names."""
     try:

@@ -6,7 +6,8 @@ from typing import Literal
 from lark import Token, Tree
 
 from pta.errors import InputError, unknown_name
-from pta.expressions import (
+from pta.model import Model
+from pta.model.expressions import (
     ActionTaken,
     Clock,
     Constant,
@@ -20,9 +21,8 @@ from pta.expressions import (
     Variable,
     constant,
 )
-from pta.model import Model
-from pta.operations import operation
-from pta.properties import Bound, Formula, Freedom, Probability, Quantified, Reward, Steady, Temporal, Threshold
+from pta.model.operations import operation
+from pta.model.properties import Bound, Formula, Freedom, Probability, Quantified, Reward, Steady, Temporal, Threshold
 from pta.readers.parsing import Source, parse
 from pta.readers.patterns import read_pattern
 from pta.readers.prism.expressions import ExpressionReader, Syntax

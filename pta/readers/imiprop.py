@@ -10,13 +10,12 @@ from typing import Any, Literal, cast
 from lark import Token, Tree
 
 from pta.errors import InputError, Place, unknown_name
-from pta.expressions import FALSE, TRUE, Clock, Constant, Expression, InLocation, Variable
-from pta.files import read_text
 from pta.model import Model
-from pta.operations import operation
-from pta.properties import Pattern
-from pta.readers.imi.expressions import Scope
-from pta.readers.imi.names import Names, data_of, indexed_name, regroup
+from pta.model.expressions import FALSE, TRUE, Clock, Constant, Expression, InLocation, Variable
+from pta.model.operations import operation
+from pta.model.properties import Pattern
+from pta.readers.imi.expressions import ImiExpressionReader
+from pta.readers.imi.names import ImiNames, data_of, indexed_name, regroup
 from pta.readers.imi.order import accesses
 from pta.readers.linearity import check_linear
 from pta.readers.parsing import Node, Source, parse, parts
@@ -24,6 +23,7 @@ from pta.readers.patterns import read_pattern
 from pta.readers.points import point_of
 from pta.readers.scanning import scan
 from pta.readers.values import algorithm_of, parse_values
+from pta.runtime.files import read_text
 
 Algorithm = Literal[
     "EF", "AGnot", "AG", "EFpmin", "EFpmax", "DeadlockFree", "Cycle", "CycleThrough", "pattern",
@@ -92,7 +92,7 @@ def parse_query(text: str, model: Model, name: str = "<property>") -> Query:
     )
 
 
-def _with_arguments(query: Query, body: Tree[Token], scope: Scope, model: Model) -> Query:
+def _with_arguments(query: Query, body: Tree[Token], scope: ImiExpressionReader, model: Model) -> Query:
     _, *nodes = parts(body)
     if query.algorithm == "pattern":
         return replace(query, pattern=_pattern(nodes[0], scope, model, query.place))
@@ -112,14 +112,14 @@ def _parameter(model: Model, source: Source, name: Token) -> str:
     return str(name)
 
 
-def _scope(model: Model, source: Source) -> Scope:
+def _scope(model: Model, source: Source) -> ImiExpressionReader:
     accepting = [
         InLocation(index, position)
         for index, automaton in enumerate(model.automata)
         for position, location in enumerate(automaton.locations)
         if location.accepting
     ]
-    names = Names(
+    names = ImiNames(
         data=cast(Any, regroup(data_of(model))),
         functions=cast(Any, regroup(model.functions.items())),
         with_effects={function for function in model.functions.values() if accesses(function.body).has_effects},
@@ -129,10 +129,10 @@ def _scope(model: Model, source: Source) -> Scope:
         },
         accepting=operation("or", accepting),
     )
-    return Scope(names, source)
+    return ImiExpressionReader(names, source)
 
 
-def _pattern(words: Tree[Token], scope: Scope, model: Model, place: Place) -> Pattern:
+def _pattern(words: Tree[Token], scope: ImiExpressionReader, model: Model, place: Place) -> Pattern:
     source = scope.source
     known = dict.fromkeys(action for automaton in model.automata for action in automaton.alphabet)
     tokens = list(words.scan_values(lambda _: True))
@@ -156,7 +156,7 @@ def _pattern(words: Tree[Token], scope: Scope, model: Model, place: Place) -> Pa
     return pattern
 
 
-def _duration(scope: Scope, node: Node) -> Expression:
+def _duration(scope: ImiExpressionReader, node: Node) -> Expression:
     duration = scope.typed(node, "real")
     check_linear(duration, scope.source.place(node))
     if any(isinstance(part, Clock | Variable) for part in duration.walk()):

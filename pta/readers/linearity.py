@@ -1,8 +1,8 @@
 """Clocks and parameters may meet only in linear constraints, and those only in conjunctions."""
 
 from pta.errors import InputError, Place
-from pta.evaluation import is_timed
-from pta.expressions import COMPARISONS, Clock, Expression, Operation, Parameter, Select
+from pta.model.evaluation import is_timed
+from pta.model.expressions import COMPARISONS, Clock, Expression, Operation, Parameter, Select
 
 
 def check_convex(condition: Expression, place: Place) -> None:

@@ -10,7 +10,7 @@ from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 from lark.parsers.lalr_analysis import Shift
 
 from pta.errors import InputError, InputWarning, Place
-from pta.expressions import Number
+from pta.linear import Number
 from pta.readers import grammars
 
 MAX_NESTING = 200

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Literal
 
 from pta.errors import InputError, Place
-from pta.expressions import Expression
-from pta.properties import Freedom, Pattern
+from pta.model.expressions import Expression
+from pta.model.properties import Freedom, Pattern
 
 _CONDITION = r"(?P<repeat>if|everytime) (?P<first>\w+) then "
 _SHAPES: dict[Literal["happened_before", "within", "eventually"], str] = {

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 
 from pta.errors import InputError, Place, unknown_name
-from pta.expressions import Value
-from pta.files import read_text
 from pta.model import Model
+from pta.model.expressions import Value
 from pta.readers import extension
 from pta.readers.parsing import Source, warn
-from pta.readers.values import POINT_ALGORITHMS, Entry, as_number, parse_values
+from pta.readers.values import POINT_ALGORITHMS, ValueEntry, as_number, parse_values
+from pta.runtime.files import read_text
 
 
 def parse_assignments(text: str, source: str = "--const") -> dict[str, Value]:
@@ -34,7 +34,7 @@ def read_point(file_or_text: str | os.PathLike[str] | None, model: Model) -> dic
     return point_of(entries, model, lenient, source.name if is_file else "the point")
 
 
-def point_of(entries: Mapping[str, Entry], model: Model, lenient: bool, source: str) -> dict[str, Fraction]:
+def point_of(entries: Mapping[str, ValueEntry], model: Model, lenient: bool, source: str) -> dict[str, Fraction]:
     """With `lenient`, names are matched as IMITATOR matches them."""
     _refuse_ranges(entries)
     point = {name: as_number(name, entry) for name, entry in of_parameters(entries, model, lenient).items()}
@@ -44,7 +44,7 @@ def point_of(entries: Mapping[str, Entry], model: Model, lenient: bool, source: 
     return {name: point[name] for name in model.parameters}
 
 
-def of_parameters(entries: Mapping[str, Entry], model: Model, lenient: bool) -> dict[str, Entry]:
+def of_parameters(entries: Mapping[str, ValueEntry], model: Model, lenient: bool) -> dict[str, ValueEntry]:
     """The entries that name a parameter. Any other is an error, or with `lenient` a warning."""
     for name, entry in entries.items():
         if name in model.parameters:
@@ -76,7 +76,7 @@ def require_parameters(model: Model, given: Iterable[str], source: str, place: P
         raise InputError(message, place, f"add one, as in {missing[0]} = 1")
 
 
-def _refuse_ranges(entries: Mapping[str, Entry]) -> None:
+def _refuse_ranges(entries: Mapping[str, ValueEntry]) -> None:
     for name, entry in entries.items():
         if entry.high is not None:
             raise InputError(f"'{name}' needs one value, not a range", entry.place, "ranges belong in a box")

@@ -8,15 +8,15 @@ from contextlib import contextmanager
 from lark import Token, Tree
 
 from pta.errors import InputError, Place
-from pta.expressions import Expression, Value
-from pta.files import read_text
 from pta.model import Model
-from pta.properties import Probability, Property, Reward, Steady
-from pta.readers import NO_CONSTANTS
+from pta.model.expressions import Expression, Value
+from pta.model.properties import Probability, Property, Reward, Steady
+from pta.model.valuations import NO_CONSTANTS
 from pta.readers.formulas import FormulaReader
 from pta.readers.parsing import Source, parse
 from pta.readers.prism.expressions import Syntax, constant_type, convert_constant
 from pta.readers.prism.names import missing_value
+from pta.runtime.files import read_text
 
 _UNNAMED_SOURCE = "<property>"
 

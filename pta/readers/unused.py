@@ -2,10 +2,10 @@
 
 from fractions import Fraction
 
-from pta.expressions import Parameter
+from pta.geometry.polyhedra import find_point
 from pta.model import Model
-from pta.polyhedra import find_point
-from pta.usage import initial_piece, mentioned
+from pta.model.expressions import Parameter
+from pta.model.usage import initial_piece, mentioned
 
 
 def unused_parameters(model: Model) -> dict[str, Fraction]:

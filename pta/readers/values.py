@@ -8,8 +8,9 @@ from typing import NamedTuple
 from lark import Token, Tree
 
 from pta.errors import InputError, Place
-from pta.expressions import Number, Value
-from pta.operations import EXACT
+from pta.linear import Number
+from pta.model.expressions import Value
+from pta.model.operations import EXACT
 from pta.readers import grammars
 from pta.readers.parsing import Node, Source, parse, parts
 from pta.readers.scanning import scan
@@ -18,26 +19,26 @@ POINT_ALGORITHMS = ("IM", "TracePreservation", "InverseMethod", "IMconvex")
 BOX_ALGORITHMS = ("BCcover",)
 
 
-class Entry(NamedTuple):
+class ValueEntry(NamedTuple):
     value: Value
     high: Number | None  # the end of a range, which starts at `value`
     place: Place
 
 
-class Values(NamedTuple):
-    entries: dict[str, Entry]
+class ValueFile(NamedTuple):
+    entries: dict[str, ValueEntry]
     algorithm: Token | None  # the `IM` of `#synth IM(...)`
     projection: tuple[Token, ...]
 
 
-def parse_values(source: Source, algorithms: Collection[str] = ()) -> Values:
+def parse_values(source: Source, algorithms: Collection[str] = ()) -> ValueFile:
     """The entries stand alone, or in an IMITATOR property that names one of `algorithms`."""
     _, word = algorithm_of(source) or (None, None)
     if word is not None and word not in algorithms:
         hint = "expected " + " or ".join(f"#synth {name}(...)" for name in algorithms) if algorithms else None
         raise source.error(f"the algorithm '{word}' cannot be used here", word, hint)
     tree = parse("values", source, "start_values", scan)
-    entries: dict[str, Entry] = {}
+    entries: dict[str, ValueEntry] = {}
     projection: tuple[Token, ...] = ()
     for node in tree.children:
         if isinstance(node, Tree) and node.data == "projection":
@@ -48,8 +49,8 @@ def parse_values(source: Source, algorithms: Collection[str] = ()) -> Values:
                 raise source.error(f"'{name}' is given twice", name, f"it is also at {entries[name].place}")
             high = _number(source, rest[0]) if rest and rest[0] is not None else None
             value = _number(source, first) if rest else first.children[0].lower() == "true"
-            entries[str(name)] = Entry(value, high, source.place(name))
-    return Values(entries, word, projection)
+            entries[str(name)] = ValueEntry(value, high, source.place(name))
+    return ValueFile(entries, word, projection)
 
 
 def algorithm_of(source: Source) -> tuple[Token, Token] | None:
@@ -63,7 +64,7 @@ def algorithm_of(source: Source) -> tuple[Token, Token] | None:
     return None
 
 
-def as_number(name: str, entry: Entry) -> Fraction:
+def as_number(name: str, entry: ValueEntry) -> Fraction:
     if isinstance(entry.value, bool):
         raise InputError(f"'{name}' needs a number", entry.place)
     return Fraction(entry.value)

@@ -9,11 +9,10 @@ from collections.abc import Callable, Iterable
 from operator import add, mul, sub
 from typing import Any, Generic, TypeVar
 
-from pta.expressions import Number
-from pta.linear import Constraint, Piece, Point, constraint
+from pta.linear import Constraint, Number, Piece, Point, constraint
 from pta.zones.scope import Scope
 
-Term = tuple[Number, ...]
+ParameterTerm = tuple[Number, ...]
 Key = TypeVar("Key")
 Entry = TypeVar("Entry")
 
@@ -42,17 +41,17 @@ class _Row(dict[int, int]):
         return self.compute(self.bound, other)
 
 
-class Bounds:
+class BoundTable:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.prune_from = 9  # fewer terms are only compared in pairs, which is much cheaper than a polyhedron
         self.members: list[tuple[int, ...]] = []  # the terms of each bound
-        self.terms: list[Term] = []  # () where the bound is not a single term
+        self.terms: list[ParameterTerm] = []  # () where the bound is not a single term
         self.plus: list[_Row] = []
         self.least: list[_Row] = []
         self.simplest: Memo[int, int] = Memo(self._simplify)
         self.conditions: Memo[int, Piece | None] = Memo(self._conditions)
-        self._term_numbers: dict[Term, int] = {}
+        self._term_numbers: dict[ParameterTerm, int] = {}
         self._set_numbers: dict[tuple[int, ...], int] = {(): self._add((), ())}
         self._comparisons: dict[tuple[int, int], tuple[Constraint, Constraint]] = {}
         self._equal: dict[tuple[int, int], bool] = {}
@@ -63,7 +62,7 @@ class Bounds:
         self._scaled: tuple[int, ...] = ()  # the point and 1, times a common denominator
         self.term((0,) * (len(scope.point) + 2))
 
-    def _add(self, members: tuple[int, ...], term: Term) -> int:
+    def _add(self, members: tuple[int, ...], term: ParameterTerm) -> int:
         number = len(self.members)
         self.members.append(members)
         self.terms.append(term)
@@ -76,7 +75,7 @@ class Bounds:
             self.simplest[number] = number
         return number
 
-    def term(self, term: Term) -> int:
+    def term(self, term: ParameterTerm) -> int:
         number = self._term_numbers.get(term)
         if number is None:
             number = self._term_numbers[term] = self._add((len(self.members),), term)

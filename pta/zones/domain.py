@@ -1,10 +1,10 @@
-"""What an exploration needs of zones, and the choice of their representation."""
+"""What an exploration needs of zones."""
 
 from collections.abc import Hashable
 from typing import Any, Protocol
 
 from pta.linear import Piece
-from pta.semantics import Network, State, Step
+from pta.model.semantics import Network, State, Step
 from pta.zones.scope import Scope
 
 Zone = Any  # hashable, and meaningful only to the domain that made it
@@ -42,14 +42,3 @@ class Domain(Protocol):
 
     def constraints(self, state: State, zone: Zone) -> Piece:
         """The zone as constraints over the parameters and the clocks, true to it within the scope."""
-
-
-def choose_domain(network: Network, scope: Scope) -> Domain:
-    """Difference bound matrices where they can express the model, and general polyhedra elsewhere."""
-    from pta.zones.matrices import Matrices, fits_matrices
-
-    if fits_matrices(network):
-        return Matrices(network, scope)
-    from pta.zones.polyhedral import PolyhedralZones
-
-    return PolyhedralZones(network, scope)

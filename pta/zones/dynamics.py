@@ -8,27 +8,26 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pta.errors import InputError
-from pta.expressions import Number
-from pta.linear import Constraint, Piece, constraint
-from pta.polyhedra import Polyhedron
-from pta.polyhedra.motion import Cut, Drift, Map, Vector
-from pta.semantics import Move, Network, State, Step, before_resets
+from pta.geometry.polyhedra import Polyhedron
+from pta.geometry.polyhedra.motion import Drift, ExactVector, Intersection, Map
+from pta.linear import Constraint, Number, Piece, constraint
+from pta.model.semantics import Move, Network, State, Step, before_resets
 from pta.zones.thresholds import Thresholds
 
-Clocks = tuple[int, ...]
+ClockIndices = tuple[int, ...]
 
 
 class Jump:
     """The part of a step that concerns clocks. Steps that agree on it share one."""
 
-    def __init__(self, kept: int, dimension: int, needs: Piece, forms: Sequence[Vector]) -> None:
+    def __init__(self, kept: int, dimension: int, needs: Piece, forms: Sequence[ExactVector]) -> None:
         self.needs = needs  # beyond the guard: the next invariant, as seen before the resets
         self.forms = forms  # the value of each clock that is live afterwards
         self._kept, self._dimension = kept, dimension
 
     @cached_property
-    def cut(self) -> Cut:
-        return Cut(self.needs)
+    def cut(self) -> Intersection:
+        return Intersection(self.needs)
 
     @cached_property
     def map(self) -> Map:
@@ -38,11 +37,11 @@ class Jump:
 class Stay(NamedTuple):
     """How time passes in a state."""
 
-    rates: Vector  # of the live clocks; all zero where time cannot pass
+    rates: ExactVector  # of the live clocks; all zero where time cannot pass
     invariant: Piece
 
 
-class Dynamics:
+class ZoneTransformer:
     """With `thresholds`, a delay also moves a clock the way that can only do harm, if there is one."""
 
     def __init__(self, network: Network, thresholds: Thresholds | None = None) -> None:
@@ -50,17 +49,17 @@ class Dynamics:
         self._uniform = not any(
             location.flows for automaton in network.model.automata for location in automaton.locations
         )
-        self._local: dict[tuple[Constraint, Clocks], Constraint] = {}
-        self._guards: dict[tuple[Piece, Clocks], Cut] = {}
+        self._local: dict[tuple[Constraint, ClockIndices], Constraint] = {}
+        self._guards: dict[tuple[Piece, ClockIndices], Intersection] = {}
         self._jumps: dict[object, Jump] = {}
         self._moves: dict[Move, list[tuple[Step, Jump]]] = {}
         self._stays: dict[State, Stay] = {}
         self._drifts: dict[object, Drift] = {}
 
-    def _pick(self, numbers: Sequence[Number], live: Clocks) -> list[Number]:
+    def _pick(self, numbers: Sequence[Number], live: ClockIndices) -> list[Number]:
         return [*numbers[: self.kept], *[numbers[self.kept + clock] for clock in live]]
 
-    def local(self, piece: Iterable[Constraint], live: Clocks) -> Piece:
+    def local(self, piece: Iterable[Constraint], live: ClockIndices) -> Piece:
         """Constraints over all the clocks, as constraints over the live ones."""
         found = []
         for part in piece:
@@ -70,7 +69,7 @@ class Dynamics:
             found.append(local)
         return tuple(found)
 
-    def spelt_out(self, piece: Iterable[Constraint], live: Clocks) -> Piece:
+    def spelt_out(self, piece: Iterable[Constraint], live: ClockIndices) -> Piece:
         """The inverse of `local`."""
         found = []
         for part in piece:
@@ -79,7 +78,7 @@ class Dynamics:
             found.append(part._replace(coefficients=(*part.coefficients[: self.kept], *spread)))
         return tuple(found)
 
-    def axis(self, index: int, live: int, sign: int = 1) -> Vector:
+    def axis(self, index: int, live: int, sign: int = 1) -> ExactVector:
         """The direction of one of so many live clocks."""
         return tuple([sign * (i == self.kept + index) for i in range(self.kept + live)])
 
@@ -90,11 +89,11 @@ class Dynamics:
         forms = [network.clocks[clock].numbers for clock in network.initial.live]
         return None if whole.is_empty() else Map(network.dimension, self.kept, forms).apply(whole)
 
-    def guard(self, move: Move) -> Cut:
+    def guard(self, move: Move) -> Intersection:
         key = (move.guard, move.source.live)
         found = self._guards.get(key)
         if found is None:
-            found = self._guards[key] = Cut(self.local(*key))
+            found = self._guards[key] = Intersection(self.local(*key))
         return found
 
     def jumps(self, move: Move) -> list[tuple[Step, Jump]]:
@@ -122,7 +121,7 @@ class Dynamics:
 
     def enabled(self, state: State, zone: Polyhedron) -> Iterator[tuple[Step, Jump, Polyhedron]]:
         """Each step that some of a zone can take, with that part of the zone."""
-        parts: dict[Cut, Polyhedron | None] = {}
+        parts: dict[Intersection, Polyhedron | None] = {}
         for move in state.moves:
             if (guard := self.guard(move)) not in parts:
                 parts[guard] = guard.apply(zone)
@@ -159,7 +158,7 @@ class Dynamics:
         found = self._stays.get(state)
         if found is None:
             if state.urgent or self._uniform:
-                rates: Vector = (int(not state.urgent),) * len(state.live)
+                rates: ExactVector = (int(not state.urgent),) * len(state.live)
             else:
                 rates = tuple([state.rates[clock] for clock in state.live])
             found = self._stays[state] = Stay(rates, self.local(dict.fromkeys(state.invariant or ()), state.live))

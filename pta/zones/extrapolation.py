@@ -9,14 +9,14 @@ from collections.abc import Callable
 from math import isqrt
 
 from pta.linear import Constraint, Piece
-from pta.semantics import Network, State
-from pta.zones.bounds import INFINITY, ZERO, Bounds
+from pta.model.semantics import Network, State
+from pta.zones.bounds import INFINITY, ZERO, BoundTable
 from pta.zones.thresholds import Thresholds
 
 
 class Extrapolation:
     def __init__(
-        self, network: Network, bounds: Bounds, clock_bounds: Callable[[Constraint], list[tuple[int, int, int]]]
+        self, network: Network, bounds: BoundTable, clock_bounds: Callable[[Constraint], list[tuple[int, int, int]]]
     ) -> None:
         self._thresholds, self._bounds, self._clock_bounds = Thresholds(network, learning=True), bounds, clock_bounds
         self._limits: dict[State, list[tuple[list[int], list[int]] | None]] = {}

@@ -12,17 +12,16 @@ from fractions import Fraction
 from math import isqrt
 from operator import itemgetter
 
-from pta.clock_usage import compares_in_pairs, runs_at_rate_one
 from pta.errors import InputError
-from pta.expressions import Number
-from pta.linear import Constraint, Piece, constraint
-from pta.semantics import Move, Network, State, Step, before_resets
-from pta.zones.bounds import INFINITY, ZERO, Bounds, Term
+from pta.linear import Constraint, Number, Piece, constraint
+from pta.model.clock_usage import compares_in_pairs, runs_at_rate_one
+from pta.model.semantics import Move, Network, State, Step, before_resets
+from pta.zones.bounds import INFINITY, ZERO, BoundTable, ParameterTerm
 from pta.zones.extrapolation import Extrapolation
 from pta.zones.scope import Scope
 
 Matrix = tuple[int, ...]
-Difference = tuple[int, int, int]  # i, j, and the bound on clock i minus clock j
+ClockDifference = tuple[int, int, int]  # i, j, and the bound on clock i minus clock j
 
 
 def exact_ratio(number: Number, divisor: Number) -> Number:
@@ -35,33 +34,33 @@ def fits_matrices(network: Network) -> bool:
 
 
 @dataclass(slots=True)
-class _Effect:
+class _MatrixEffect:
     """What a step does to a zone."""
 
-    needs: tuple[Difference, ...]  # the guard, and the next invariant as seen before the resets
+    needs: tuple[ClockDifference, ...]  # the guard, and the next invariant as seen before the resets
     rearrange: Callable[[Sequence[int]], Sequence[int]]  # resets clocks to zero and drops the dead ones
     shifts: tuple[tuple[int, int, int], ...]  # a clock reset to another value, that value, and its negation
     ceilings: tuple[tuple[int, int], ...] | None  # upper bounds in the next invariant; None if time cannot pass
     results: dict[Matrix, Matrix | None] | None = None  # kept once two steps share it: one never sees a zone twice
 
 
-class _Plan:
+class _MatrixPlan:
     __slots__ = ("effects", "guard", "move")
 
-    def __init__(self, move: Move, guard: tuple[Difference, ...]) -> None:
+    def __init__(self, move: Move, guard: tuple[ClockDifference, ...]) -> None:
         self.move, self.guard = move, guard
-        self.effects: list[tuple[Step, _Effect]] | None = None
+        self.effects: list[tuple[Step, _MatrixEffect]] | None = None
 
 
 class Matrices:
     """The `Domain` of models whose clocks all run at rate 1 and are compared at most in pairs."""
 
     def __init__(self, network: Network, scope: Scope) -> None:
-        self.network, self.scope, self.bounds = network, scope, Bounds(scope)
+        self.network, self.scope, self.bounds = network, scope, BoundTable(scope)
         self._first_clock = len(network.parameters)
-        self._plans: dict[State, list[_Plan]] = {}
+        self._plans: dict[State, list[_MatrixPlan]] = {}
         self._upper_bounds: dict[State, tuple[tuple[int, int], ...]] = {}
-        self._effects: dict[object, _Effect] = {}
+        self._effects: dict[object, _MatrixEffect] = {}
         self._terms: dict[Constraint, list[tuple[int, int, int]]] = {}
 
     def clock_bounds(self, part: Constraint) -> list[tuple[int, int, int]]:
@@ -78,7 +77,7 @@ class Matrices:
                 found.append((above, below, self.bounds.term(term)))
         return found
 
-    def differences(self, piece: Iterable[Constraint], live: Sequence[int]) -> tuple[Difference, ...]:
+    def differences(self, piece: Iterable[Constraint], live: Sequence[int]) -> tuple[ClockDifference, ...]:
         """Constraints as entries of a matrix over the given clocks."""
         return tuple(
             [
@@ -88,7 +87,7 @@ class Matrices:
             ]
         )
 
-    def restrict(self, zone: Sequence[int], needs: Iterable[Difference]) -> tuple[list[int], Piece] | None:
+    def restrict(self, zone: Sequence[int], needs: Iterable[ClockDifference]) -> tuple[list[int], Piece] | None:
         """A zone with more bounds, and the conditions for it not to be empty; None if it is surely empty.
 
         It decides nothing. Where the conditions fail, the matrix means nothing.
@@ -121,7 +120,7 @@ class Matrices:
                                 matrix[row + column] = least[matrix[row + column]][with_head[tail]]
         return matrix, conditions
 
-    def constrain(self, zone: Sequence[int], needs: Iterable[Difference]) -> list[int] | None:
+    def constrain(self, zone: Sequence[int], needs: Iterable[ClockDifference]) -> list[int] | None:
         """Like `restrict`, but the scope shrinks so that the result is empty on all of it or on none."""
         found = self.restrict(zone, needs)
         return found[0] if found and (not found[1] or self.scope.decide(found[1])) else None
@@ -164,7 +163,7 @@ class Matrices:
             list(_rearranger(tuple(kept), len(self.network.clocks) + 1)(found[0])), self._ceilings(state)
         )
 
-    def _effect(self, step: Step) -> _Effect:
+    def _effect(self, step: Step) -> _MatrixEffect:
         source, target = step.move.source, step.target
         key = (
             source.live,
@@ -187,7 +186,7 @@ class Matrices:
                 for index, clock in enumerate(target.live, 1)
                 if any(values.get(clock, ()))
             ]
-            effect = self._effects[key] = _Effect(
+            effect = self._effects[key] = _MatrixEffect(
                 self.differences(dict.fromkeys(needs), source.live),
                 _rearranger((0, *origins), len(source.live) + 1),
                 tuple(shifts),
@@ -197,7 +196,7 @@ class Matrices:
             effect.results = {}
         return effect
 
-    def _apply(self, zone: Matrix, effect: _Effect) -> Matrix | None:
+    def _apply(self, zone: Matrix, effect: _MatrixEffect) -> Matrix | None:
         restricted = self.constrain(zone, effect.needs)
         if restricted is None:
             return None
@@ -210,7 +209,7 @@ class Matrices:
                     matrix[other * size + clock] = self.bounds.plus[negation][matrix[other * size + clock]]
         return self._delay(matrix, effect.ceilings)
 
-    def _unfold(self, plan: _Plan, zone: Matrix) -> list[tuple[Step, _Effect]]:
+    def _unfold(self, plan: _MatrixPlan, zone: Matrix) -> list[tuple[Step, _MatrixEffect]]:
         try:
             steps = plan.move.steps
         except InputError:  # a faulty update is no fault where its guard cannot hold
@@ -223,7 +222,9 @@ class Matrices:
     def successors(self, state: State, zone: Matrix) -> list[tuple[Step, Matrix]]:
         plans = self._plans.get(state)
         if plans is None:
-            plans = self._plans[state] = [_Plan(move, self.differences(move.guard, state.live)) for move in state.moves]
+            plans = self._plans[state] = [
+                _MatrixPlan(move, self.differences(move.guard, state.live)) for move in state.moves
+            ]
         plus, conditions, size = self.bounds.plus, self.bounds.conditions, len(state.live) + 1
         found = []
         for plan in plans:
@@ -292,7 +293,7 @@ class Matrices:
         return tuple(found)
 
 
-def _negated(term: Term) -> Term:
+def _negated(term: ParameterTerm) -> ParameterTerm:
     return tuple(-number for number in term)
 
 

@@ -4,13 +4,13 @@ from collections.abc import Hashable, Iterable, Sequence
 from math import floor, inf, isqrt
 from typing import NamedTuple
 
-from pta.limits import Limits
+from pta.geometry.polyhedra import Polyhedron
 from pta.linear import Constraint, Piece, in_piece
-from pta.polyhedra import Polyhedron
-from pta.semantics import State, Step
+from pta.model.semantics import State, Step
+from pta.runtime.limits import Limits, OverBudget
 from pta.zones.bounds import INFINITY, ZERO, Memo
-from pta.zones.matrices import Difference, Matrices, Matrix
-from pta.zones.sets import Focus, OverBudget, Sets
+from pta.zones.matrices import ClockDifference, Matrices, Matrix
+from pta.zones.sets import Focus, Sets
 
 _DIGIT_BYTES = 6
 _GUARD = 1 << (8 * _DIGIT_BYTES - 1)
@@ -80,7 +80,7 @@ class MatrixSets(Sets):
         if found is None:
             widest = max(map(len, map(self._bounds.members.__getitem__, matrix)))
             self.spend((widest - 1) ** 3 // 2)  # sums of minima multiply their terms, which are then compared in pairs
-            if widest > self._most_terms and self.focus is Focus.SCOPE and self.budget < inf:
+            if widest > self._most_terms and self.focus is Focus.SCOPE and self.budget.allowed < inf:
                 raise OverBudget  # from here on, a single operation can take minutes
             digits = int.from_bytes(b"".join(map(self._digits.__getitem__, matrix)))
             guards = int.from_bytes(_GUARD.to_bytes(_DIGIT_BYTES) * len(matrix))
@@ -110,7 +110,7 @@ class MatrixSets(Sets):
             self._conditions[key] = found
         return self._conditions[key]
 
-    def _restrict(self, part: MatrixSet, needs: Iterable[Difference], faces: Piece = ()) -> MatrixSet | None:
+    def _restrict(self, part: MatrixSet, needs: Iterable[ClockDifference], faces: Piece = ()) -> MatrixSet | None:
         self.spend(1)
         found = self._domain.restrict(part.matrix, needs)
         if found is None or (condition := self._narrow_condition(part.condition, faces + found[1])) is None:
@@ -118,7 +118,7 @@ class MatrixSets(Sets):
         narrowed = self._set(found[0], condition)
         return part if narrowed.digits == part.digits and self._surely_includes(narrowed, part) else narrowed
 
-    def _news(self, part: MatrixSet, needs: Iterable[Difference]) -> list[Difference]:
+    def _news(self, part: MatrixSet, needs: Iterable[ClockDifference]) -> list[ClockDifference]:
         """The bounds that a set does not plainly have."""
         least, matrix, size = self._bounds.least, part.matrix, isqrt(len(part.matrix))
         return [(i, j, b) for i, j, b in needs if least[old := matrix[i * size + j]][b] != old]
@@ -291,7 +291,7 @@ class MatrixSets(Sets):
     def covering(self, part: MatrixSet, others: list[MatrixSet]) -> MatrixSet | None:
         if part.condition.at_point:
             guards, margin = part.guards, part.guards - part.digits
-            self.work += len(others) // 32
+            self.budget.spent += len(others) // 32
             others = [other for other in others if (other.digits + margin) & guards == guards]
         return None if not others else part if part in others else super().covering(part, others)
 
@@ -317,7 +317,7 @@ class MatrixSets(Sets):
         return (*faces, *self._domain.constraints_over(state.live + self._timers, part.matrix))
 
 
-def _entries(matrix: Sequence[int]) -> list[Difference]:
+def _entries(matrix: Sequence[int]) -> list[ClockDifference]:
     """The finite bounds off the diagonal."""
     size = isqrt(len(matrix))
     return [(at // size, at % size, bound) for at, bound in enumerate(matrix) if bound and at % (size + 1)]

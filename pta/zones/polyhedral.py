@@ -1,272 +1,196 @@
-"""The zones of models with stopwatches, rates, linear updates or guards over several clocks.
+"""Zones as polyhedra over the parameters and a state's live clocks."""
 
-Schedules are mostly deterministic: a state is entered with one value of each clock, a term over the parameters. Its
-zone is then a segment, and a step only has to bound the delay, with the look-ups of `Bounds`. Other zones are
-general polyhedra, until they narrow to one entry again.
-"""
-
-from collections.abc import Hashable, Iterable, Sequence
-from fractions import Fraction
-from operator import mul
+from collections.abc import Hashable, Iterable
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from pta.expressions import Number
-from pta.linear import Constraint, Piece, constraint
-from pta.polyhedra import Polyhedron
-from pta.polyhedra.motion import Cut, Vector, shadow
-from pta.semantics import Move, Network, State, Step
-from pta.zones.bounds import INFINITY, ZERO, Bounds, Memo
-from pta.zones.dynamics import Jump
-from pta.zones.general import GeneralZones, Solid
-from pta.zones.matrices import exact_ratio
+from pta.geometry.polyhedra import Polyhedron, find_point
+from pta.geometry.polyhedra.motion import Drift, ExactVector, Intersection, shadow
+from pta.geometry.regions import subtract
+from pta.linear import Constraint, Piece, Point, axis_bound
+from pta.model.semantics import Network, State, Step
+from pta.zones.dynamics import ZoneTransformer
 from pta.zones.scope import Scope
+from pta.zones.thresholds import Thresholds
 
-FORGOTTEN = INFINITY  # in place of a clock's value: it is past every bound ahead
+_FEW_PARAMETERS = 5  # with more, the scope's corners would multiply those of every zone
 
 
-class Segment(NamedTuple):
-    """The clocks start at `origin`, and move as long as the invariant allows."""
-
+class Solid(NamedTuple):
     state: State
-    origin: tuple[int, ...]
+    polyhedron: Polyhedron
 
 
-class _Form(NamedTuple):
-    """An affine form of the clocks: a term, and for each clock in it a table that multiplies terms."""
+class _Probe:
+    """Tells zones apart by what they are at one valuation."""
 
-    term: int
-    factors: tuple[tuple[int, Memo[int, int]], ...]
+    def __init__(self, dynamics: ZoneTransformer, point: Point) -> None:
+        self._dynamics, self.point = dynamics, point
+        self._cut = Intersection(axis_bound(len(point), axis, "=", value) for axis, value in enumerate(point))
+        self._ends: dict[Solid, int | None] = {}
 
+    def ends(self, zone: Solid) -> int | None:
+        """A hash of where each clock starts from, if the zone is a segment there; otherwise, of its extent."""
+        if zone not in self._ends:
+            part, rates = self._cut.apply(zone.polyhedron), self._dynamics.stay(zone.state).rates
+            self._ends[zone] = None if part is None else hash(self._extent(part, rates))
+        return self._ends[zone]
 
-class _Window(NamedTuple):
-    """Constraints as bounds on a delay: those that it must not pass, those on its negation, and the rest."""
-
-    upper: tuple[_Form, ...]
-    lower: tuple[_Form, ...]
-    steady: tuple[_Form, ...]
-
-
-class _Effect(NamedTuple):
-    jump: Jump
-    window: _Window
-    values: tuple[_Form | int, ...]  # of the clocks afterwards, for no delay; a number is a clock that is kept
-    slopes: tuple[Memo[int, int] | None, ...]  # what each unit of delay adds to them
-    onward: bool  # whether a later step only enters further along the next segment
-
-
-class _Plan:
-    __slots__ = ("effects", "guard", "move")
-
-    def __init__(self, move: Move, guard: _Window) -> None:
-        self.move, self.guard = move, guard
-        self.effects: list[tuple[Step, _Effect]] | None = None
+    def _extent(self, part: Polyhedron, rates: ExactVector) -> Hashable:
+        if part.affine_dimension() > any(rates):
+            return part.outline()
+        axes = enumerate(rates, len(self.point))
+        ends = [(part.maximum if rate < 0 else part.minimum)([*[0] * axis, 1]) for axis, rate in axes]
+        return tuple([end and end.value for end in ends])
 
 
-class PolyhedralZones(GeneralZones):
-    """The `Domain` of the models that matrices cannot express."""
+class PolyhedralZones:
+    """A `Domain` for any linear model."""
 
     def __init__(self, network: Network, scope: Scope) -> None:
-        super().__init__(network, scope)
-        self.bounds = Bounds(scope)
-        self._never = self.bounds.term((*[0] * self._kept, -1, 0))
-        self._tables: dict[Number, Memo[int, int]] = {}
-        self._windows: dict[tuple[Piece, Vector], _Window] = {}
-        self._effects: dict[tuple[Cut, Jump, Vector, Vector], _Effect] = {}
-        self._plans: dict[State, tuple[_Window, list[_Plan]]] = {}
+        self.network, self.scope = network, scope
+        self.dynamics, self._kept = ZoneTransformer(network), len(network.parameters)
+        self._cuts: dict[None, Intersection] = {}
+        self._known_faces: dict[Polyhedron, list[Constraint]] = {}
+        self._reference: _Probe | None = None
 
-    def _times(self, factor: Number) -> Memo[int, int]:
-        def scale(term: int) -> int:
-            numbers = self.bounds.terms[term][:-1]
-            table[term] = self.bounds.term((*[exact_ratio(number * factor, 1) for number in numbers], 0))
-            return table[term]
+    @cached_property
+    def thresholds(self) -> Thresholds:
+        return Thresholds(self.network)
 
-        if factor not in self._tables:
-            table = self._tables[factor] = Memo(scale)
-        return self._tables[factor]
-
-    def _form(self, numbers: Sequence[Number], strict: bool = False) -> _Form:
-        clocks = enumerate(numbers[self._kept : -1])
-        term = self.bounds.term((*numbers[: self._kept], numbers[-1], int(strict)))
-        return _Form(term, tuple([(clock, self._times(c)) for clock, c in clocks if c]))
-
-    def _window(self, piece: Piece, rates: Vector) -> _Window:
-        found = self._windows.get((piece, rates))
-        if found is None:
-            kinds: tuple[list[_Form], ...] = ([], [], [])
-            for side in (side for part in piece for side in part.inequalities()):
-                slope = sum(map(mul, side.coefficients[self._kept :], rates))
-                numbers = [exact_ratio(number, abs(slope) or 1) for number in (*side.coefficients, side.constant)]
-                kinds[0 if slope < 0 else 1 if slope else 2].append(self._form(numbers, side.relation == ">"))
-            found = self._windows[piece, rates] = _Window(*map(tuple, kinds))
-        return found
-
-    def _effect(self, step: Step, jump: Jump) -> _Effect:
-        rates, later = self.dynamics.stay(step.move.source).rates, self.dynamics.stay(step.target).rates
-        guard = self.dynamics.guard(step.move)
-        effect = self._effects.get((guard, jump, rates, later))
-        if effect is None:
-            slopes = tuple([sum(map(mul, form[self._kept : -1], rates)) for form in jump.forms])
-            copies = [
-                form.index(1) - self._kept if sum(map(bool, form)) == 1 == sum(form[self._kept : -1]) else -1
-                for form in jump.forms
-            ]
-            effect = self._effects[guard, jump, rates, later] = _Effect(
-                jump,
-                self._window(guard.constraints + jump.needs, rates),
-                tuple([copy if copy >= 0 else self._form(form) for copy, form in zip(copies, jump.forms, strict=True)]),
-                tuple([self._times(slope) if slope else None for slope in slopes]),
-                slopes == later,
+    def _scope_cut(self) -> Intersection:
+        """As much of the scope as makes zones simpler."""
+        if None not in self._cuts:
+            whole = self.scope.area.polyhedron
+            parts = whole.constraints() if whole.keeps_vertices else ()
+            flat = [part for part in parts if part.relation == "="]
+            self.scope.remember_for_now(
+                self._cuts, None, Intersection(parts if self._kept - len(flat) <= _FEW_PARAMETERS else flat)
             )
-        return effect
+        return self._cuts[None]
 
-    def _least(self, forms: Iterable[_Form], origin: Sequence[int], bound: int) -> int:
-        """The minimum of a bound and of some forms' values."""
-        plus, least = self.bounds.plus, self.bounds.least
-        for total, factors in forms:
-            for clock, times in factors:
-                if origin[clock] == FORGOTTEN:  # such a clock is compared alone: it meets lower bounds, and no upper
-                    total = INFINITY if sum(self.bounds.terms[times[self._never]]) < 0 else self._never
-                else:
-                    total = plus[total][times[origin[clock]]]
-            bound = least[bound][total]
-        return bound
+    def _conditions(self, part: Polyhedron) -> list[Constraint]:
+        """Where a polyhedron over parameters and clocks is not empty."""
+        return [side for face in shadow(part, self._kept).constraints() for side in face.inequalities()]
 
-    def _delays(self, window: _Window, origin: Sequence[int], upper: int) -> tuple[int, int, Piece] | None:
-        """Bounds on the delay and on its negation, and the conditions for there to be one; None if there is none."""
-        conditions = self.bounds.conditions
-        steady = conditions[self._least(window.steady, origin, INFINITY)] if window.steady else ()
-        if steady is None:
+    def possible(self, part: Polyhedron) -> bool:
+        """Whether a polyhedron is not empty at the reference point. The scope shrinks to where that is the same."""
+        whole = self.scope.area.polyhedron
+        if whole.keeps_vertices and shadow(part, self._kept).includes(whole):
+            return True
+        return self.scope.decide(self._conditions(part))
+
+    def _meets_scope(self, conditions: list[Constraint]) -> bool:
+        whole = self.scope.area.polyhedron
+        if self._kept <= _FEW_PARAMETERS or not whole.keeps_vertices:
+            return not whole.narrowed(conditions).is_empty()
+        return find_point(self._kept, (*self._faces(whole), *conditions)) is not None
+
+    def _avoided(self, parts: Iterable[Polyhedron], force: bool) -> bool:
+        """Whether the parts are empty on the whole scope. With `force`, it shrinks to make them so if it can."""
+        faces = []
+        for conditions in map(self._conditions, parts):
+            cutting = [face for face in conditions if not self.scope.truth(face)]
+            if False in map(self.scope.truth, cutting):
+                continue
+            if len(cutting) < 2 or self._meets_scope(cutting):
+                face = next((face for face in conditions if not face.holds(self.scope.point)), None)
+                if face is None or not force:
+                    return False
+                faces.append(face.negated())
+        return self.scope.decide(faces)
+
+    @cached_property
+    def _start(self) -> tuple[Polyhedron, Piece] | None:
+        """The first clock values, and what they ask of the parameters. Bounds on parameters alone are kept apart."""
+        start = self.network.start
+        timed = [part for part in start or () if any(part.coefficients[self._kept :])]
+        if start is None or (entry := self.dynamics.entry(timed)) is None:
             return None
-        upper = self._least(window.upper, origin, upper) if window.upper else upper
-        lower = self._least(window.lower, origin, ZERO) if window.lower else ZERO
-        room = conditions[self.bounds.plus[upper][lower]]
-        return None if room is None else (upper, lower, steady + room)
+        alone = [p._replace(coefficients=p.coefficients[: self._kept]) for p in start if p not in timed]
+        return entry, (*[side for part in alone for side in part.inequalities()], *self._conditions(entry))
 
-    def _only_delay(self, upper: int, lower: int, effect: _Effect) -> int | None:
-        """The one delay from which the whole next zone follows, if there is one."""
-        bounds = self.bounds
-        if all(times is None for times in effect.slopes):
-            return ZERO
-        for floor in bounds.members[lower]:
-            for ceiling in bounds.members[upper]:
-                room = bounds.plus[ceiling][floor]
-                if bounds.least[room][ZERO] == room:
-                    return ceiling
-        if effect.onward and (term := bounds.terms[lower := bounds.simplest[lower]]) and not term[-1]:
-            return self._times(-1)[lower]
-        return None
+    def admissible(self) -> Piece | None:
+        if self._start is None or False in map(self.scope.truth, self._start[1]):
+            return None
+        return tuple(part for part in self._start[1] if not self.scope.truth(part))
 
-    def _after(self, effect: _Effect, origin: Sequence[int], delay: int) -> tuple[int, ...]:
-        values = [origin[v] if isinstance(v, int) else self._least((v,), origin, INFINITY) for v in effect.values]
-        if delay != ZERO:
-            plus = self.bounds.plus
-            values = [
-                plus[v][times[delay]] if times is not None else v
-                for v, times in zip(values, effect.slopes, strict=True)
-            ]
-        return tuple(values)
-
-    def successors(self, state: State, zone: Any) -> list[tuple[Step, Any]]:
-        if isinstance(zone, Solid):
-            return super().successors(state, zone)
-        dynamics, decide, origin = self.dynamics, self.scope.decide, zone.origin
-        if state not in self._plans:
-            rates, invariant = dynamics.stay(state)
-            guards = [self._window(dynamics.guard(move).constraints, rates) for move in state.moves]
-            self._plans[state] = self._window(invariant, rates), list(map(_Plan, state.moves, guards))
-        stay, plans = self._plans[state]
-        longest, found = self._least(stay.upper, origin, INFINITY), []
-        for plan in plans:
-            if plan.effects is None:
-                guarded = self._delays(plan.guard, origin, longest)
-                if guarded is None or (dynamics.faulty(plan.move) and not decide(guarded[2])):
-                    continue
-                plan.effects = [(step, self._effect(step, jump)) for step, jump in dynamics.jumps(plan.move)]
-            for step, effect in plan.effects:
-                delays = self._delays(effect.window, origin, longest)
-                if delays is None or (delays[2] and not decide(delays[2])):
-                    continue
-                if (delay := self._only_delay(delays[0], delays[1], effect)) is not None:
-                    found.append((step, Segment(step.target, self._after(effect, origin, delay))))
-                else:
-                    inside = self._solid(zone).polyhedron.where(
-                        *dynamics.guard(plan.move).constraints, *effect.jump.needs
-                    )
-                    found.append((step, self.enter(step.target, effect.jump.map.apply(self._within_scope(inside)))))
-        return found
+    def initial(self) -> Any:
+        if self._start is None or not self.scope.decide(self._start[1]):
+            return None
+        return self.enter(self.network.initial, self._start[0])
 
     def enter(self, state: State, entry: Polyhedron) -> Any:
-        if (
-            entry.affine_dimension() > self._kept
-            or entry.affine_dimension() > shadow(entry, self._kept).affine_dimension()
-        ):
-            return super().enter(state, entry)
-        values = _solve([part for part in entry.constraints() if part.relation == "="], self._kept, len(state.live))
-        return Segment(state, tuple([self.bounds.term((*value, 0)) for value in values]))
+        """The zone of a state that is entered with these clock values."""
+        return Solid(state, self.dynamics.delay(state, entry))
 
-    def _solid(self, zone: Segment | Solid) -> Solid:
-        if isinstance(zone, Solid):
-            return zone
-        state, size = zone.state, len(zone.origin)
-        parts = list(self.dynamics.stay(state).invariant)
-        for index, value in enumerate(zone.origin):
-            if value == FORGOTTEN:
-                parts += self.dynamics.local(self.thresholds.ahead(state)[index].both or (), state.live)
-            else:
-                *parameters, rest, _ = self.bounds.terms[value]
-                parts.append(constraint((*parameters, *[-(i == index) for i in range(size)]), rest, "="))
-        return Solid(state, self.dynamics.delay(state, Polyhedron(self._kept + size, parts[::-1])))
+    def _within_scope(self, zone: Polyhedron) -> Polyhedron:
+        return self._scope_cut().apply(zone) or zone
+
+    def successors(self, state: State, zone: Any) -> list[tuple[Step, Any]]:
+        dynamics, whole, found = self.dynamics, self._within_scope(zone.polyhedron), []
+        for move in state.moves:
+            if (guarded := dynamics.guard(move).apply(whole)) is None:
+                continue
+            if dynamics.faulty(move) and not self.possible(guarded):  # a fault is none where its guard cannot hold
+                continue
+            for step, jump in dynamics.jumps(move):
+                inside = jump.cut.apply(guarded)
+                if inside is not None and (inside is whole or self.possible(inside)):
+                    found.append((step, self.enter(step.target, jump.map.apply(inside))))
+        return found
 
     def fingerprint(self, zone: Any) -> Hashable:
-        if isinstance(zone, Solid):
-            return super().fingerprint(zone)
-        terms, point = self.bounds.terms, (*self.scope.point, 1)
-        return hash(tuple([sum(map(mul, point, terms[value])) if value else None for value in zone.origin]))
+        if self._reference is None or self._reference.point is not self.scope.point:
+            self._reference = _Probe(self.dynamics, self.scope.point)
+        return self._reference.ends(zone)
+
+    def _faces(self, whole: Polyhedron) -> list[Constraint]:
+        if whole not in self._known_faces:
+            faces = [side for face in whole.constraints() for side in face.inequalities()]
+            self.scope.remember_for_now(self._known_faces, whole, faces)
+        return self._known_faces[whole]
+
+    def _differences(self, first: Solid, second: Solid) -> Iterable[Polyhedron]:
+        for one, other in ((first, second), (second, first)):
+            # A face on the parameters alone says where the zone is reached, and the scope lies there.
+            faces = [face for face in self._faces(other.polyhedron) if any(face.coefficients[self._kept :])]
+            if faces := [face for face in faces if not one.polyhedron.entails(face)]:
+                narrow = self._within_scope(one.polyhedron)
+                yield from (narrow.where(face.negated()) for face in faces if not narrow.entails(face))
 
     def equal(self, first: Any, second: Any) -> bool:
-        if isinstance(first, Solid) or isinstance(second, Solid):
-            return super().equal(self._solid(first), self._solid(second))
-        return all(a == b or self.bounds.equal(a, b) for a, b in zip(first.origin, second.origin, strict=True))
+        if first.polyhedron.includes(second.polyhedron) and second.polyhedron.includes(first.polyhedron):
+            return True
+        return self._avoided(self._differences(first, second), False)
 
     def equalise(self, first: Any, second: Any) -> bool:
-        if isinstance(first, Solid) or isinstance(second, Solid):
-            return super().equalise(self._solid(first), self._solid(second))
-        bounds = self.bounds
-        pairs = [(a, b) for a, b in zip(first.origin, second.origin, strict=True) if a != b]
-        return all(bounds.value(a) == bounds.value(b) for a, b in pairs) and self.scope.decide(
-            bounds.at_most(*pair) for a, b in pairs for pair in ((a, b), (b, a))
-        )
+        return self._avoided(self._differences(first, second), True)
 
     def extrapolate(self, state: State, zone: Any, force: bool) -> Any:
-        if isinstance(zone, Solid):
-            return super().extrapolate(state, zone, force)
-        origin, still = list(zone.origin), (0,) * len(zone.origin)
+        narrow = self._within_scope(zone.polyhedron)
+        wide = self.widen(state, narrow, force)
+        return zone if wide is narrow else Solid(state, wide)
+
+    def widen(self, state: State, zone: Polyhedron, force: bool) -> Polyhedron:
+        """`zone` itself if nothing changes."""
+        dynamics, invariant, first = self.dynamics, self.dynamics.stay(state).invariant, zone
         for index, ahead in enumerate(self.thresholds.ahead(state)):
-            if origin[index] != FORGOTTEN and (beyond := ahead.both) is not None:
-                forms = self._window(self.dynamics.local(beyond, state.live), still).steady
-                needed = self.bounds.conditions[self._least(forms, origin, INFINITY)]
-                if needed == () or (
-                    force
-                    and needed
-                    and all(part.holds(self.scope.point) for part in needed)
-                    and self.scope.decide(needed)
-                ):
-                    origin[index] = FORGOTTEN
-        return Segment(state, tuple(origin))
+            up, down = (dynamics.axis(index, len(state.live), sign) for sign in (1, -1))
+            if ahead.lower is not None and (past := Intersection(dynamics.local(ahead.lower, state.live)).apply(zone)):
+                # Each value must have a larger one in the zone that is past the lower bounds.
+                below = Drift([down]).apply(past)
+                if below.includes(zone) or self._avoided(subtract(zone, below.constraints()), force):
+                    zone = Drift([up], invariant).apply(zone)
+            if ahead.upper is not None:
+                beyond = dynamics.local(ahead.upper, state.live)
+                if (past := Intersection(beyond).apply(zone)) and self._avoided(subtract(zone, beyond), force):
+                    zone = Drift([down], invariant + beyond).apply(past)
+        return first if zone is first or first.includes(zone) else zone
+
+    def learn(self, state: State) -> bool:
+        """A clock whose bounds depend on variables is never widened, so there is nothing to learn."""
+        return False
 
     def constraints(self, state: State, zone: Any) -> Piece:
-        return super().constraints(state, self._solid(zone))
-
-
-def _solve(equations: Iterable[Constraint], kept: int, count: int) -> list[Vector]:
-    """Each of the last `count` coordinates as a form of the first `kept`, from equations that determine them."""
-    rows = [[Fraction(number) for number in (*part.coefficients, part.constant)] for part in equations]
-    for index in range(count):
-        axis = kept + index
-        rows.insert(index, rows.pop(next(i for i in range(index, len(rows)) if rows[i][axis])))
-        pivot = rows[index] = [number / -rows[index][axis] for number in rows[index]]
-        rows = [
-            [a + row[axis] * b for a, b in zip(row, pivot, strict=True)] if row[axis] and row is not pivot else row
-            for row in rows
-        ]
-    return [tuple([exact_ratio(number, 1) for number in (*row[:kept], row[-1])]) for row in rows[:count]]
+        return self.dynamics.spelt_out(zone.polyhedron.constraints(), state.live)

@@ -2,12 +2,12 @@
 
 from collections.abc import Hashable
 
-from pta.limits import Limits
+from pta.geometry.polyhedra import Polyhedron
+from pta.geometry.polyhedra.motion import Drift, shadow
+from pta.geometry.regions import subtract
 from pta.linear import Piece
-from pta.polyhedra import Polyhedron
-from pta.polyhedra.motion import Drift, shadow
-from pta.regions import subtract
-from pta.semantics import State, Step, before_resets
+from pta.model.semantics import State, Step, before_resets
+from pta.runtime.limits import Limits
 from pta.zones.domain import Domain, Zone
 from pta.zones.sets import Focus, Sets
 

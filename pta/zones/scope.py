@@ -8,10 +8,10 @@ scopes of all forks partition the first one, and shared beginnings are computed 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from pta import polyhedra
-from pta.linear import Constraint, Piece, Point, in_piece
-from pta.polyhedra import Polyhedron
-from pta.regions import subtract_all
+from pta.geometry import polyhedra
+from pta.geometry.polyhedra import Polyhedron
+from pta.geometry.regions import subtract_all
+from pta.linear import Constraint, Piece, Point, in_piece, written
 
 _MOST_HOLES = 24
 
@@ -74,16 +74,6 @@ class Area(NamedTuple):
 
 def _distance(face: Constraint, point: Point) -> float:
     return float(face.value(point) / sum(map(abs, face.coefficients)))
-
-
-def written(piece: Iterable[Constraint]) -> Piece:
-    """In the order in which a person would list them: short constraints first, and lower bounds before upper."""
-
-    def rank(part: Constraint) -> object:
-        axes = [axis for axis, coefficient in enumerate(part.coefficients) if coefficient]
-        return len(axes), axes, [-coefficient for coefficient in part.reduced().coefficients], part
-
-    return tuple(sorted(piece, key=rank))  # type: ignore[arg-type]
 
 
 class Fork(NamedTuple):

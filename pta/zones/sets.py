@@ -9,23 +9,18 @@ from collections.abc import Hashable, Iterable
 from enum import IntEnum
 from typing import Any
 
-from pta.limits import Limits
 from pta.linear import Piece
-from pta.semantics import State, Step
+from pta.model.semantics import State, Step
+from pta.runtime.limits import Budget, Limits
 from pta.zones.domain import Domain, Zone
 
 Set = Any  # never empty, compared by identity, and meaningful only to the `Sets` that made it; None is the empty set
-_WORK_BETWEEN_CHECKS = 50
 
 
 class Focus(IntEnum):
     SCOPE = 0  # nothing is decided
     NEAR = 1  # all is decided but ties at the reference point, so the scope keeps a neighbourhood of it
     POINT = 2  # the work is that of the reference point alone, so it ends
-
-
-class OverBudget(Exception):
-    """An analysis needs more work than it was allowed."""
 
 
 class Sets(ABC):
@@ -35,17 +30,8 @@ class Sets(ABC):
 
     def __init__(self, domain: Domain, timer: int | None, limits: Limits, focus: Focus) -> None:
         self.network, self.scope, self.timer, self.focus = domain.network, domain.scope, timer, focus
-        self.work = 0  # a measure of effort that is the same on every machine
-        self.budget = float("inf")
-        self.limits, self._next_check = limits, 0
-
-    def spend(self, work: int) -> None:
-        self.work += work
-        if self.work > self.budget:
-            raise OverBudget
-        if self.work > self._next_check:
-            self._next_check = self.work + _WORK_BETWEEN_CHECKS
-            self.limits.check()
+        self.limits, self.budget = limits, Budget(limits=limits)
+        self.spend = self.budget.spend
 
     @abstractmethod
     def whole(self, state: State, zone: Zone) -> Set:
@@ -112,14 +98,3 @@ class Sets(ABC):
         for part in parts:
             left = [rest for each in left for rest in self.minus(each, part)]
         return left
-
-
-def choose_sets(domain: Domain, timer: int | None, limits: Limits, focus: Focus = Focus.SCOPE) -> Sets:
-    from pta.zones.matrices import Matrices
-    from pta.zones.matrix_sets import MatrixSets
-
-    if isinstance(domain, Matrices):
-        return MatrixSets(domain, timer, limits, focus)
-    from pta.zones.polyhedron_sets import PolyhedronSets
-
-    return PolyhedronSets(domain, timer, limits)

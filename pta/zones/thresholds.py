@@ -9,13 +9,13 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeGuard
 
-from pta.clock_usage import carry_back, clocks_in, comparisons, conditions_of, updates_of
-from pta.evaluation import assignments, expressions_read, nodes_read
-from pta.expressions import Clock, Constant, Expression, Operation, Parameter, Variable
 from pta.linear import Constraint, Piece
 from pta.model import Location
-from pta.operations import operation
-from pta.semantics import Network, State
+from pta.model.clock_usage import carry_back, clocks_in, comparisons, conditions_of, updates_of
+from pta.model.evaluation import assignments, expressions_read, nodes_read
+from pta.model.expressions import Clock, Constant, Expression, Operation, Parameter, Variable
+from pta.model.operations import operation
+from pta.model.semantics import Network, State
 
 # Whether a bound is a lower one, and where the clock is past it for good; None if that cannot be said.
 _Mark = tuple[bool, Constraint | None]

@@ -4,31 +4,32 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from pta.evaluation import Environment, Evaluator, compile_expression
-from pta.expressions import ActionTaken, Constant, Expression, InLocation, Number, Operation, Parameter
+from pta.linear import Number
 from pta.model import Model
+from pta.model.evaluation import Environment, Evaluator, compile_expression
+from pta.model.expressions import ActionTaken, Constant, Expression, InLocation, Operation, Parameter
 from smc.native.code import Code
 from smc.native.expressions import KINDS, ROUNDING, Compiler
 from smc.native.machine import Machine
 from smc.native.random import Stream
-from smc.native.terms import INT, REAL, Array, Cell, Kind, Operand, Term
+from smc.native.terms import INT, REAL, Array, Cell, NativeType, Operand, Term
 
 # What `wait` found: a step, a state that lasts for ever, one in which time stops, or steps that take no time.
 GOING, IDLE, TIMELOCK, ZENO = range(4)
 NO_STEP, UNLABELLED = 0, 1  # the first numbers in `action` and `taken`; the model's actions follow
 
-State = dict[str, bool | int | float | str]
+NamedState = dict[str, bool | int | float | str]
 _SHOWN_VALUES = 40
 
 
-def state_text(state: State) -> str:
+def state_text(state: NamedState) -> str:
     def shown(value: Any) -> str:
         return f"{value:.10g}" if isinstance(value, float) else str(value).lower() if isinstance(value, bool) else value
 
     return ", ".join(f"{name}={shown(value)}" for name, value in state.items())
 
 
-def brief_state(state: State) -> str:
+def brief_state(state: NamedState) -> str:
     """For a message."""
     shown = state_text(dict(list(state.items())[:_SHOWN_VALUES]))
     return f"({shown}{', ...' if len(state) > _SHOWN_VALUES else ''})"
@@ -67,7 +68,7 @@ class Dynamics(ABC):
         self._fixed: dict[Expression, tuple[Cell, Evaluator]] = {}
         self._is_fixed: dict[int, tuple[Expression, bool]] = {}
 
-    def state_array(self, kind: Kind, length: int) -> Array:
+    def state_array(self, kind: NativeType, length: int) -> Array:
         self._used += length
         assert self._used <= self.state.length
         return Array(self.code, kind, self.state.offset + self._used - length, length)
@@ -142,7 +143,7 @@ class Dynamics(ABC):
         machine[self.taken] = NO_STEP
         machine.restore(self.initial, machine.snapshot(self.state))
 
-    def read(self, machine: Machine) -> State:
+    def read(self, machine: Machine) -> NamedState:
         return {each.name: machine[cell] for each, cell in zip(self.model.variables, self.variables, strict=True)}
 
     def describe(self, machine: Machine) -> str:

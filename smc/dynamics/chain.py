@@ -6,14 +6,23 @@ import math
 from collections.abc import Sequence
 
 from pta.model import Edge, Model
-from pta.operations import operation
+from pta.model.operations import operation
 from smc.dynamics import choices
 from smc.dynamics.base import IDLE, NO_STEP, Dynamics
-from smc.dynamics.commands import Fork, Group, Item, blocks_of, combinations, forked, groups_of, reads_of
+from smc.dynamics.commands import (
+    CommandSwitch,
+    CommandTree,
+    Group,
+    blocks_of,
+    combinations,
+    forked,
+    groups_of,
+    reads_of,
+)
 from smc.native.code import Code, Routine
 from smc.native.expressions import Compiler
 from smc.native.random import Stream, digest
-from smc.native.terms import BOOL, INT, REAL, Kind, Term
+from smc.native.terms import BOOL, INT, REAL, NativeType, Term
 
 _INLINED_COMMANDS = 150
 
@@ -33,7 +42,7 @@ class Chain(Dynamics):
         self._groups = groups_of(model)
         self._blocks = blocks_of(forked(self._groups))
         # In discrete time a weight counts combinations of commands, and integers add faster than doubles.
-        self._kind: Kind = INT if self.discrete and combinations(self._groups) < 2**40 else REAL
+        self._kind: NativeType = INT if self.discrete and combinations(self._groups) < 2**40 else REAL
         self._width = max(1, *(sum(item.slots for item in block) for block in self._blocks))
         self._totals = code.array(self._kind, self._width * len(self._blocks))  # running, within each block
         self._members = code.array(INT, self._totals.length)
@@ -75,10 +84,10 @@ class Chain(Dynamics):
             weight.set(product())
         return weight.get()
 
-    def _weigh(self, compiler: Compiler, items: Sequence[Item], slot: int, end: int, running: Term) -> None:
+    def _weigh(self, compiler: Compiler, items: Sequence[CommandTree], slot: int, end: int, running: Term) -> None:
         """Fill the slots up to `end` with the running total of the items' weights."""
         for item in items:
-            if isinstance(item, Fork):
+            if isinstance(item, CommandSwitch):
                 for unused in range(slot, slot + item.slots):
                     self._totals[unused] = running
                 for value in self.code.switch(compiler.reads[item.variable], item.cases):
@@ -99,7 +108,7 @@ class Chain(Dynamics):
 
     @functools.cached_property
     def _has_forks(self) -> bool:
-        return any(isinstance(item, Fork) for block in self._blocks for item in block)
+        return any(isinstance(item, CommandSwitch) for block in self._blocks for item in block)
 
     def _refresh(self, block: int) -> Routine:
         start, zero = block * self._width, self.code.term(0, self._kind)

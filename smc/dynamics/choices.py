@@ -4,8 +4,8 @@ import functools
 import itertools
 from collections.abc import Sequence
 
-from pta.expressions import Constant
 from pta.model import SUM_TOLERANCE, Edge
+from pta.model.expressions import Constant
 from smc.native.expressions import Compiler, as_double
 from smc.native.random import Stream
 from smc.native.terms import INT, Term

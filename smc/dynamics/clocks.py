@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from pta.errors import InputError
-from pta.expressions import COMPARISONS, Clock, Expression, Operation, Select
+from pta.model.expressions import COMPARISONS, Clock, Expression, Operation, Select
 from smc.dynamics.base import Dynamics
 from smc.native.expressions import Compiler, compare
 from smc.native.terms import BOOL, REAL, Operand, Term

@@ -1,8 +1,8 @@
 """Arranges a chain's commands so that a step looks at few of them.
 
-Commands that fire together form a `Group`. Groups that need different values of one variable go under a `Fork`, of
-which a step evaluates one case. What is left is cut into blocks, and a step evaluates again only the blocks that read
-what it wrote.
+Commands that fire together form a `Group`. Groups that need different values of one variable go under a
+`CommandSwitch`, of which a step evaluates one case. What is left is cut into blocks, and a step evaluates again only
+the blocks that read what it wrote.
 """
 
 import math
@@ -10,9 +10,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from pta.evaluation import assignments, nodes_read
-from pta.expressions import FALSE, Constant, Expression, Operation, Variable
 from pta.model import Edge, Model
+from pta.model.evaluation import assignments, nodes_read
+from pta.model.expressions import FALSE, Constant, Expression, Operation, Variable
 
 _LEAST_SAVING = 3  # groups that a fork must spare to pay for its branch
 _ONE_BLOCK = 40
@@ -51,9 +51,9 @@ class Group:
 
 
 @dataclass(eq=False)
-class Fork:
+class CommandSwitch:
     variable: int
-    cases: dict[int, list["Group | Fork"]]
+    cases: dict[int, list["Group | CommandSwitch"]]
 
     @cached_property
     def slots(self) -> int:
@@ -61,7 +61,7 @@ class Fork:
         return max(sum(item.slots for item in items) for items in self.cases.values())
 
 
-Item = Group | Fork
+CommandTree = Group | CommandSwitch
 
 
 def _equalities(guard: Expression) -> set[tuple[int, int]]:
@@ -99,7 +99,7 @@ def combinations(groups: list[Group]) -> int:
     return sum(math.prod(map(len, group.parties)) for group in groups)
 
 
-def forked(groups: list[Group], decided: frozenset[int] = frozenset()) -> list[Item]:
+def forked(groups: list[Group], decided: frozenset[int] = frozenset()) -> list[CommandTree]:
     """The groups, under forks where that pays, in about their first order."""
     candidates: dict[int, dict[int, list[Group]]] = defaultdict(lambda: defaultdict(list))
     for group in groups:
@@ -110,7 +110,7 @@ def forked(groups: list[Group], decided: frozenset[int] = frozenset()) -> list[I
     def saving(cases: dict[int, list[Group]]) -> int:
         return sum(map(len, cases.values())) - max(map(len, cases.values()), default=0)
 
-    items: dict[int, Item] = {group.number: group for group in groups}
+    items: dict[int, CommandTree] = {group.number: group for group in groups}
     placed: set[Group] = set()
     for variable in sorted(candidates, key=lambda variable: -saving(candidates[variable])):
         cases = {value: [each for each in case if each not in placed] for value, case in candidates[variable].items()}
@@ -120,14 +120,14 @@ def forked(groups: list[Group], decided: frozenset[int] = frozenset()) -> list[I
             for group in members:
                 del items[group.number]
             inner = {value: forked(case, decided | {variable}) for value, case in cases.items() if case}
-            items[min(group.number for group in members)] = Fork(variable, inner)
+            items[min(group.number for group in members)] = CommandSwitch(variable, inner)
     return [items[number] for number in sorted(items)]
 
 
-def blocks_of(items: list[Item]) -> list[list[Item]]:
+def blocks_of(items: list[CommandTree]) -> list[list[CommandTree]]:
     slots = sum(item.slots for item in items)
     size = slots if slots <= _ONE_BLOCK else max(round(slots**0.5), slots // _MOST_BLOCKS + 1)
-    blocks: list[list[Item]] = [[]]
+    blocks: list[list[CommandTree]] = [[]]
     filled = 0
     for item in items:
         if filled >= size:
@@ -138,7 +138,7 @@ def blocks_of(items: list[Item]) -> list[list[Item]]:
     return blocks
 
 
-def reads_of(items: list[Item]) -> set[int]:
+def reads_of(items: list[CommandTree]) -> set[int]:
     return set().union(
         *(
             item.reads if isinstance(item, Group) else reads_of([each for case in item.cases.values() for each in case])

@@ -4,11 +4,22 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from pta.clock_usage import clocks_in, comparisons
-from pta.evaluation import assignments, nodes_read
-from pta.expressions import TRUE, Assign, Call, Clock, Constant, Expression, Operation, Select, Statement, Variable
 from pta.model import Automaton, Branch, Edge, Location, Model
-from pta.operations import operation
+from pta.model.clock_usage import clocks_in, comparisons
+from pta.model.evaluation import assignments, nodes_read
+from pta.model.expressions import (
+    TRUE,
+    Assign,
+    Call,
+    Clock,
+    Constant,
+    Expression,
+    Operation,
+    Select,
+    Statement,
+    Variable,
+)
+from pta.model.operations import operation
 
 # An action belongs to the participant with the highest claim, which is a sum of these.
 ACTIVE, STATED_DELAY, DEADLINE, WAITS, ONLY_WAY = 16, 8, 4, 2, 1
@@ -23,7 +34,7 @@ class Placed(NamedTuple):
     seat: int  # its automaton's place among the participants of all channels
 
 
-class Condition(NamedTuple):
+class EdgeCondition(NamedTuple):
     guard: Expression  # with as much of the invariants after the edge as can be said before it
     risks: frozenset[int]  # the automata whose invariants must still be tried after it
 
@@ -152,10 +163,10 @@ class Layout:
         return _substituted(invariant, known)
 
     @cached_property
-    def conditions(self) -> list[Condition]:
+    def conditions(self) -> list[EdgeCondition]:
         """For each edge."""
 
-        def condition(placed: Placed) -> Condition:
+        def condition(placed: Placed) -> EdgeCondition:
             guards, risks = [placed.edge.guard], set[int]()
             folds = len(placed.edge.branches) <= _MOST_FOLDED_BRANCHES
             for branch in placed.edge.branches:
@@ -168,7 +179,7 @@ class Layout:
                     guards.append(needed)
                     endangered.remove(placed.automaton)
                 risks |= endangered
-            return Condition(operation("and", dict.fromkeys(guards)), frozenset(risks))
+            return EdgeCondition(operation("and", dict.fromkeys(guards)), frozenset(risks))
 
         return [condition(placed) for placed in self.edges]
 

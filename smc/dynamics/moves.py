@@ -5,8 +5,8 @@ import itertools
 import math
 from typing import TYPE_CHECKING
 
-from pta.expressions import TRUE
 from pta.model import ONE
+from pta.model.expressions import TRUE
 from smc.dynamics import choices
 from smc.dynamics.clocks import STRICT_MARGIN
 from smc.dynamics.layout import DEADLINE, Layout, is_positive

@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from pta.errors import InputError, Place
-from pta.expressions import Type, Value, constant
-from pta.files import read_text
 from pta.model import Declaration, Model
+from pta.model.expressions import Type, Value, constant
+from pta.runtime.files import read_text
 from smc.dynamics.base import IDLE, UNLABELLED, Dynamics, add_exactly
 from smc.native.code import Code
 from smc.native.machine import Machine

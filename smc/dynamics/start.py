@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from pta.errors import InputError
-from pta.expressions import Number
-from pta.linear import axis_bound, constraint, in_piece, piece_words
+from pta.linear import Number, axis_bound, constraint, in_piece, piece_words
 from pta.model import Model
-from pta.operations import operation
-from pta.usage import initial_piece
+from pta.model.operations import operation
+from pta.model.usage import initial_piece
 
 
 class Start:
@@ -33,7 +32,7 @@ class Start:
         return self._least(point)
 
     def _least(self, point: Sequence[Number]) -> list[Number]:
-        from pta.polyhedra import polyhedron
+        from pta.geometry.polyhedra import polyhedron
 
         model, count = self._model, len(self._model.clocks)
         parts = [

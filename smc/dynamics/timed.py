@@ -4,9 +4,10 @@ import functools
 import math
 from collections.abc import Callable, Sequence
 
-from pta.expressions import Clock, Draw, Expression, Number, Select
+from pta.linear import Number
 from pta.model import Model
-from smc.dynamics.base import GOING, NO_STEP, Dynamics, State, add_exactly
+from pta.model.expressions import Clock, Draw, Expression, Select
+from smc.dynamics.base import GOING, NO_STEP, Dynamics, NamedState, add_exactly
 from smc.dynamics.clocks import STRICT_MARGIN, Clocks
 from smc.dynamics.moves import Moves
 from smc.dynamics.race import Race
@@ -212,8 +213,8 @@ class Timed(Dynamics):
             machine[self.clocks.values[clock]], machine[self.clocks.residues[clock]] = value, 0.0
         machine[self.clocks.scale], machine[self._time_residue] = max([_SMALLEST_SCALE, *map(abs, values)]), 0.0
 
-    def read(self, machine: Machine) -> State:
-        locations: State = {
+    def read(self, machine: Machine) -> NamedState:
+        locations: NamedState = {
             f"loc[{automaton.name}]": automaton.locations[machine[self.locations[number]]].name
             for number, automaton in enumerate(self.model.automata)
             if len(automaton.locations) > 1 or not self.variables

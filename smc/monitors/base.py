@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from pta.expressions import Constant, Expression, constant
-from pta.operations import as_real, operation
-from pta.properties import Bound
+from pta.model.expressions import Constant, Expression, constant
+from pta.model.operations import as_real, operation
+from pta.model.properties import Bound
 from smc.dynamics.base import Dynamics
 from smc.native.machine import Machine
 from smc.native.terms import BOOL, INT, REAL, Operand, Term

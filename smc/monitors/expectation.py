@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pta.expressions import Constant, Expression, Type
-from pta.properties import Formula
+from pta.model.expressions import Constant, Expression, Type
+from pta.model.properties import Formula
 from smc.dynamics.base import GOING, IDLE, NO_STEP, Dynamics
 from smc.monitors.base import Monitor
 from smc.native.expressions import KINDS
@@ -38,20 +38,20 @@ class Continue:
 @dataclass(frozen=True)
 class Choice:
     condition: Expression
-    then: "Body"
-    otherwise: "Body"
+    then: "DefinitionBody"
+    otherwise: "DefinitionBody"
 
 
-Body = Expression | Continue | Choice
+DefinitionBody = Expression | Continue | Choice
 
 
 @dataclass(frozen=True)
 class Definition:
     parameters: tuple[Type, ...]  # read as local variables
-    body: Body
+    body: DefinitionBody
 
 
-def parts(body: Body) -> Iterator[Body]:
+def parts(body: DefinitionBody) -> Iterator[DefinitionBody]:
     yield body
     if isinstance(body, Choice):
         yield from parts(body.then)
@@ -106,7 +106,7 @@ class ExpectationMonitor(Monitor):
                 self.compiler.locals = {(index, kind): cell for index, (kind, cell) in slots}
                 self._evaluate(definition.body, loop.done)
 
-    def _evaluate(self, body: Body, wait: str) -> None:
+    def _evaluate(self, body: DefinitionBody, wait: str) -> None:
         code, compiler = self.code, self.compiler
         if isinstance(body, Choice):
             with code.when(compiler.value(body.condition)) as start_else:

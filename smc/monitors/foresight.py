@@ -9,8 +9,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pta.errors import InputError
-from pta.evaluation import Environment, assignments, compile_expression, expressions_read, nodes_read
-from pta.expressions import (
+from pta.model import Automaton, Branch, Edge, Location, Model
+from pta.model.evaluation import Environment, assignments, compile_expression, expressions_read, nodes_read
+from pta.model.expressions import (
     FALSE,
     TRUE,
     ActionTaken,
@@ -26,10 +27,9 @@ from pta.expressions import (
     Variable,
     constant,
 )
-from pta.model import Automaton, Branch, Edge, Location, Model
-from pta.operations import operation
-from pta.properties import Formula
-from pta.semantics import Network, State
+from pta.model.operations import operation
+from pta.model.properties import Formula
+from pta.model.semantics import Network, State
 
 _MOST_REMEMBERED = 100_000
 

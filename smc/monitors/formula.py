@@ -6,8 +6,8 @@ import math
 from collections.abc import Callable
 
 from pta.errors import InputError
-from pta.expressions import TRUE, Clock, Expression, Operation
-from pta.properties import Temporal
+from pta.model.expressions import TRUE, Clock, Expression, Operation
+from pta.model.properties import Temporal
 from smc.dynamics.base import GOING, TIMELOCK, Dynamics
 from smc.dynamics.timed import Timed
 from smc.monitors.base import Monitor, Window

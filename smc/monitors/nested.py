@@ -6,20 +6,20 @@ depend on which worker met a state first.
 """
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 from pta.errors import InputError
-from pta.expressions import Expression, Number
-from pta.limits import Limits
-from pta.properties import Formula, Probability
+from pta.linear import Number
+from pta.model.expressions import Expression
+from pta.model.properties import Formula, Probability
+from pta.runtime.limits import Limits
+from smc.dynamics.base import Dynamics
 from smc.monitors.base import Monitor
 from smc.native.machine import Machine
 from smc.native.random import digest, stream_key
 from smc.native.terms import INT, Array, Term
+from smc.statistics.samples import Tally
 from smc.statistics.thresholds import decide_or_abstain
-
-if TYPE_CHECKING:
-    from smc.sampler import Sampler
 
 MOST_TESTS = 10**10  # more than any job can run: each takes over 20 microseconds
 _REMEMBERED = 1 << 18
@@ -32,15 +32,26 @@ class Nesting(NamedTuple):
     seed: int = 0
 
 
+class InnerSampler(Protocol):
+    """What simulates the runs of an inner test."""
+
+    dynamics: Dynamics
+    machine: Machine
+
+    def set_point(self, point: Sequence[Number], scheduler: int = 0) -> None: ...
+
+    def tally(self, key: int, start: int, count: int, limits: Limits) -> Tally: ...
+
+
 def has_nested(query: Expression) -> bool:
     return any(isinstance(node, Probability) for child in query.children for node in child.walk())
 
 
 class Nested:
-    def __init__(self, monitor: Monitor, nesting: Nesting, sampler_of: Callable[[Probability], "Sampler"]) -> None:
+    def __init__(self, monitor: Monitor, nesting: Nesting, sampler_of: Callable[[Probability], InnerSampler]) -> None:
         self._monitor, self._code, self._nesting, self._sampler_of = monitor, monitor.code, nesting, sampler_of
         self._tables: dict[Probability, Array] = {}
-        self._samplers: dict[Probability, Sampler] = {}
+        self._samplers: dict[Probability, InnerSampler] = {}
         self._which, self._hash, self._salt = (self._code.cell(INT) for _ in range(3))
         self._restart, self._ask = self._code.label(), self._code.label()
         self._setting: tuple[tuple[Number, ...], int] = ((), 0)

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable
 
 from pta.errors import InputError
-from pta.expressions import TRUE, Clock, Constant
 from pta.model import RewardItem
-from pta.operations import as_real
-from pta.properties import Reward
+from pta.model.expressions import TRUE, Clock, Constant
+from pta.model.operations import as_real
+from pta.model.properties import Reward
 from smc.dynamics import choices
 from smc.dynamics.base import GOING, TIMELOCK, Dynamics
 from smc.monitors.base import Monitor

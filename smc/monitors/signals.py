@@ -1,6 +1,6 @@
 """Where along a run a formula holds, and the operators of the logic on such sets.
 
-A position on a run is a time and a step, as several states may be visited at one time. A `Cut` lies between
+A position on a run is a time and a step, as several states may be visited at one time. A `SignalCut` lies between
 positions: (time, k) is just before state k is entered, and (time, BEFORE) and (time, AFTER) enclose all positions at
 that time. A `Signal` is a sorted list of the cuts at which a formula turns true, false, true, and so on.
 """
@@ -18,12 +18,12 @@ BEFORE, AFTER = -1.0, math.inf
 AND, OR, AND_NOT = 0b1000, 0b1110, 0b0100  # truth tables, indexed by 2 * first + second
 
 
-class Cut(NamedTuple):
+class SignalCut(NamedTuple):
     time: Term
     rank: Term
 
-    def get(self) -> "Cut":
-        return Cut(self.time.get(), self.rank.get())
+    def get(self) -> "SignalCut":
+        return SignalCut(self.time.get(), self.rank.get())
 
 
 class Signal(NamedTuple):
@@ -42,25 +42,25 @@ class Signals:
         self.entries, self.known = Buffer(code, REAL), code.cell(INT)
         self.slack = code.cell(REAL)
 
-    def cut(self, time: Operand, rank: Operand) -> Cut:
-        return Cut(self.code.term(time, REAL).get(), self.code.term(rank, REAL).get())
+    def cut(self, time: Operand, rank: Operand) -> SignalCut:
+        return SignalCut(self.code.term(time, REAL).get(), self.code.term(rank, REAL).get())
 
-    def at(self, index: Term) -> Cut:
+    def at(self, index: Term) -> SignalCut:
         return self.cut(self.times[index], self.ranks[index])
 
-    def less(self, first: Cut, second: Cut) -> Term:
+    def less(self, first: SignalCut, second: SignalCut) -> Term:
         if self._discrete:
             return first.time < second.time
         same_time = (first.time <= second.time + self.slack) & (first.time < math.inf)  # infinity has no positions
         return (first.time < second.time - self.slack) | (same_time & (first.rank < second.rank))
 
-    def _select(self, condition: Term, then: Cut, otherwise: Cut) -> Cut:
-        return Cut(*(self.code.select(condition, *pair) for pair in zip(then, otherwise, strict=True)))
+    def _select(self, condition: Term, then: SignalCut, otherwise: SignalCut) -> SignalCut:
+        return SignalCut(*(self.code.select(condition, *pair) for pair in zip(then, otherwise, strict=True)))
 
-    def _earlier(self, first: Cut, second: Cut) -> Cut:
+    def _earlier(self, first: SignalCut, second: SignalCut) -> SignalCut:
         return self._select(self.less(first, second), first, second)
 
-    def _later(self, first: Cut, second: Cut) -> Cut:
+    def _later(self, first: SignalCut, second: SignalCut) -> SignalCut:
         return self._select(self.less(first, second), second, first)
 
     def build(self, write: Callable[[Term], object]) -> Signal:
@@ -68,7 +68,7 @@ class Signals:
         write(start)
         return Signal(start, self.top.get())
 
-    def toggle(self, start: Term, cut: Cut) -> None:
+    def toggle(self, start: Term, cut: SignalCut) -> None:
         """Append to the signal that begins at `start`. A cut that is not past the last one cancels it."""
         self._toggle(start, *cut)
 
@@ -79,7 +79,7 @@ class Signals:
         @code.routine(INT, REAL, REAL)
         def toggle(start: Term, time: Term, rank: Term) -> None:
             top = self.top.get()
-            with code.when(top > start), code.when(~self.less(self.at(top - 1), Cut(time, rank))):
+            with code.when(top > start), code.when(~self.less(self.at(top - 1), SignalCut(time, rank))):
                 self.top.set(top - 1)
                 code.leave()
             self.times[top], self.ranks[top] = time, rank
@@ -119,16 +119,16 @@ class Signals:
 
     # Steps
 
-    def _entry(self, state: Term) -> Cut:
+    def _entry(self, state: Term) -> SignalCut:
         """Just before a state is entered. Earlier than the first is the start, and past the known ones is never."""
         code = self.code
         state = code.max(state, 0.0)
         if self._discrete:
-            return Cut(state, state)
+            return SignalCut(state, state)
         time = self.entries[code.min(state, self.known - 1).to(INT)]
-        return Cut(code.select(state < self.known, time, math.inf), state)
+        return SignalCut(code.select(state < self.known, time, math.inf), state)
 
-    def _state(self, cut: Cut, after: Operand) -> Term:
+    def _state(self, cut: SignalCut, after: Operand) -> Term:
         """The number of the state just before a cut, or just after it."""
         if self._discrete:
             return cut.time - 1 + self.code.term(after, REAL)
@@ -140,7 +140,7 @@ class Signals:
 
         @code.routine(REAL, REAL, BOOL, result=REAL)
         def search(time: Term, rank: Term, after: Term) -> Term:
-            cut, low, high = Cut(time, rank), code.local(INT, 0), code.local(INT, self.known)
+            cut, low, high = SignalCut(time, rank), code.local(INT, 0), code.local(INT, self.known)
             with code.loop() as loop:
                 code.jump(loop.done, low >= high)
                 middle = (low + high) >> 1
@@ -192,7 +192,7 @@ class Signals:
 
         return self.build(write)
 
-    def _back_from_start(self, cut: Cut, window: Window) -> Cut:
+    def _back_from_start(self, cut: SignalCut, window: Window) -> SignalCut:
         if not window.has_high:
             return self.cut(0, 0)
         if window.steps:
@@ -200,7 +200,7 @@ class Signals:
         attained = (cut.rank < AFTER) & (not window.high_strict)
         return self.cut(cut.time - window.high, self.code.select(attained, BEFORE, AFTER))
 
-    def _back_from_end(self, cut: Cut, inclusive: Term, window: Window) -> Cut:
+    def _back_from_end(self, cut: SignalCut, inclusive: Term, window: Window) -> SignalCut:
         """With `inclusive`, the position just after the cut is a goal too."""
         if not window.has_low:
             return cut

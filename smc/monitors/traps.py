@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pta.expressions import Expression
+from pta.model.expressions import Expression
 from smc.dynamics.base import Dynamics
 from smc.dynamics.python import PythonDynamics
 from smc.monitors.foresight import Foresight, Moment

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from pta.expressions import TRUE, Clock, Expression, Operation
-from pta.operations import operation
-from pta.properties import Bound, Temporal
+from pta.model.expressions import TRUE, Clock, Expression, Operation
+from pta.model.operations import operation
+from pta.model.properties import Bound, Temporal
 from smc.dynamics.base import GOING, IDLE, Dynamics
 from smc.monitors.base import Monitor, Window
 from smc.native.terms import BOOL, REAL, Term

@@ -18,7 +18,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pta.errors import Place
-from smc.native.terms import BOOL, INT, REAL, Array, Cell, Kind, Operand, Plain, Table, Term, spell
+from smc.native.terms import BOOL, INT, REAL, Array, Cell, ConstantArray, NativeType, Operand, Plain, Term, spell
 
 RARELY = ', !prof !{!"branch_weights", i32 1, i32 100000}'
 
@@ -28,7 +28,7 @@ class Failure(NamedTuple):
 
     message: str
     place: Place | None
-    kind: Kind
+    kind: NativeType
 
 
 class Loop(NamedTuple):
@@ -44,8 +44,8 @@ class Routine:
 
     code: "Code"
     symbol: str
-    arguments: tuple[Kind, ...]
-    result: Kind | None
+    arguments: tuple[NativeType, ...]
+    result: NativeType | None
     can_fail: bool = False
     prologue: list[str] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
@@ -89,18 +89,18 @@ class Code:
 
     # Storage
 
-    def array(self, kind: Kind, length: int) -> Array:
+    def array(self, kind: NativeType, length: int) -> Array:
         """Cells in memory, zero at first."""
         self.words += length
         return Array(self, kind, self.words - length, length)
 
-    def cell(self, kind: Kind, initial: Plain = 0) -> Cell:
+    def cell(self, kind: NativeType, initial: Plain = 0) -> Cell:
         cell = self.array(kind, 1)[0]
         if initial:
             self.initial.append((cell, initial))
         return cell
 
-    def local(self, kind: Kind, initial: Operand | None = None) -> Cell:
+    def local(self, kind: NativeType, initial: Operand | None = None) -> Cell:
         """A variable of the function being written. It does not survive a `request`."""
         address = self._fresh("%")
         self._open[-1].prologue.append(f"{address} = alloca {REAL if kind == REAL else INT}")
@@ -109,11 +109,11 @@ class Code:
             cell.set(initial)
         return cell
 
-    def table(self, kind: Kind, values: Iterable[Plain]) -> Table:
+    def table(self, kind: NativeType, values: Iterable[Plain]) -> ConstantArray:
         stored, symbol = REAL if kind == REAL else INT, self._fresh("@")
         items = [f"{stored} {spell(value, stored)}" for value in values]
         self._definitions.append(f"{symbol} = private constant [{len(items)} x {stored}] [{', '.join(items)}]")
-        return Table(self, kind, symbol, len(items))
+        return ConstantArray(self, kind, symbol, len(items))
 
     def word_address(self, offset: int) -> str:
         routine = self._open[-1]
@@ -127,7 +127,7 @@ class Code:
     def line(self, instruction: str) -> None:
         self._open[-1].lines.append(instruction)
 
-    def emit(self, kind: Kind, instruction: str) -> Term:
+    def emit(self, kind: NativeType, instruction: str) -> Term:
         name = self._fresh("%")
         self._open[-1].lines.append(f"{name} = {instruction}")
         return Term(self, kind, name)
@@ -135,7 +135,7 @@ class Code:
     def declare(self, signature: str) -> None:
         self._declarations[signature] = None
 
-    def term(self, value: Operand, kind: Kind | None = None) -> Term:
+    def term(self, value: Operand, kind: NativeType | None = None) -> Term:
         if isinstance(value, Term):
             return value.to(kind or value.kind)
         kind = kind or _kind(value)
@@ -160,7 +160,7 @@ class Code:
         first, second = (term.get() for term in self.unify(left, right))
         return self.select(first > second, first, second)
 
-    def intrinsic(self, name: str, *operands: Operand, kind: Kind = REAL) -> Term:
+    def intrinsic(self, name: str, *operands: Operand, kind: NativeType = REAL) -> Term:
         """One of LLVM's functions whose operands and result are of one kind, such as log, pow or floor."""
         symbol = f"@llvm.{name}.{'f64' if kind == REAL else kind}"
         self.declare(f"{kind} {symbol}({', '.join(kind for _ in operands)})")
@@ -241,7 +241,7 @@ class Code:
     # Functions
 
     def routine(
-        self, *arguments: Kind, result: Kind | None = None, inline: bool = False
+        self, *arguments: NativeType, result: NativeType | None = None, inline: bool = False
     ) -> Callable[[Callable[..., Operand | None]], Routine]:
         """A decorator that writes a function at once, even in the middle of another."""
 
@@ -308,7 +308,7 @@ class Code:
         return f"{sigil}n{self._names}"
 
 
-def _kind(value: Operand) -> Kind:
+def _kind(value: Operand) -> NativeType:
     if isinstance(value, Term):
         return value.kind
     return BOOL if isinstance(value, bool) else INT if isinstance(value, int) else REAL

@@ -10,7 +10,9 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from pta.errors import InputError, Place
-from pta.expressions import (
+from pta.linear import Number
+from pta.model import Declaration
+from pta.model.expressions import (
     COMPARISONS,
     Assign,
     Call,
@@ -20,7 +22,6 @@ from pta.expressions import (
     Expression,
     Function,
     If,
-    Number,
     Operation,
     Return,
     Select,
@@ -30,13 +31,12 @@ from pta.expressions import (
     Variable,
     While,
 )
-from pta.model import Declaration
 from smc.native.code import Code, Routine
 from smc.native.random import Stream
 from smc.native.ranges import Ranges
-from smc.native.terms import BOOL, INT, REAL, Cell, Kind, Term
+from smc.native.terms import BOOL, INT, REAL, Cell, NativeType, Term
 
-KINDS: Mapping[Type, Kind] = {"bool": BOOL, "int": INT, "real": REAL}
+KINDS: Mapping[Type, NativeType] = {"bool": BOOL, "int": INT, "real": REAL}
 ROUNDING = 2.0**-46  # the relative difference below which two reals are the same number
 MOST_ITERATIONS = 10_000_000
 _OVERFLOW = "an integer does not fit in 64 bits"

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from pta.expressions import Constant, Draw, Expression, Operation, Select, Variable
 from pta.model import Declaration
+from pta.model.expressions import Constant, Draw, Expression, Operation, Select, Variable
 
 Range = tuple[float, float]
 UNBOUNDED: Range = (-math.inf, math.inf)

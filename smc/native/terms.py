@@ -1,20 +1,31 @@
 """Values in generated code. Python's operators on them emit LLVM instructions."""
 
 import struct
-from typing import TYPE_CHECKING, Literal
+from typing import Literal, Protocol
 
-if TYPE_CHECKING:
-    from smc.native.code import Code
-
-Kind = Literal["i1", "i64", "double"]
-BOOL: Kind = "i1"
-INT: Kind = "i64"
-REAL: Kind = "double"
+NativeType = Literal["i1", "i64", "double"]
+BOOL: NativeType = "i1"
+INT: NativeType = "i64"
+REAL: NativeType = "double"
 
 Plain = bool | int | float
 
 
-def spell(value: Plain, kind: Kind) -> str:
+class Emitter(Protocol):
+    """What terms need of the code that they are part of."""
+
+    def line(self, instruction: str) -> None: ...
+    def emit(self, kind: NativeType, instruction: str) -> "Term": ...
+    def declare(self, signature: str) -> None: ...
+    def term(self, value: "Operand", kind: NativeType | None = None) -> "Term": ...
+    def unify(self, left: "Operand", right: "Operand") -> tuple["Term", "Term"]: ...
+    def max(self, left: "Operand", right: "Operand") -> "Term": ...
+    def intrinsic(self, name: str, *operands: "Operand") -> "Term": ...
+    def cell(self, kind: NativeType) -> "Cell": ...
+    def word_address(self, offset: int) -> str: ...
+
+
+def spell(value: Plain, kind: NativeType) -> str:
     if kind == REAL:
         return "0x" + struct.pack(">d", value).hex()
     return str((int(value) + 2**63) % 2**64 - 2**63) if kind == INT else "true" if value else "false"
@@ -25,7 +36,7 @@ class Term:
 
     __slots__ = ("_name", "code", "kind")
 
-    def __init__(self, code: "Code", kind: Kind, name: str) -> None:
+    def __init__(self, code: Emitter, kind: NativeType, name: str) -> None:
         self.code, self.kind, self._name = code, kind, name
 
     def name(self) -> str:
@@ -35,7 +46,7 @@ class Term:
         """The value as it is at this point of the code."""
         return Term(self.code, self.kind, self.name())
 
-    def to(self, kind: Kind) -> "Term":
+    def to(self, kind: NativeType) -> "Term":
         """Convert. A double is truncated towards zero, and must fit."""
         if kind == self.kind:
             return self
@@ -48,7 +59,7 @@ class Term:
         """An integer that tells this value from every other of its kind."""
         return self.code.emit(INT, f"bitcast double {self.name()} to i64") if self.kind == REAL else self.to(INT)
 
-    def apply(self, integer: str, real: str, other: "Operand", result: Kind | None = None) -> "Term":
+    def apply(self, integer: str, real: str, other: "Operand", result: NativeType | None = None) -> "Term":
         left, right = self.code.unify(self, other)
         instruction = real if left.kind == REAL else integer
         return self.code.emit(result or left.kind, f"{instruction} {left.kind} {left.name()}, {right.name()}")
@@ -131,7 +142,7 @@ class Cell(Term):
 
     __slots__ = ("_address", "offset")
 
-    def __init__(self, code: "Code", kind: Kind, address: str | None, offset: int = -1) -> None:
+    def __init__(self, code: Emitter, kind: NativeType, address: str | None, offset: int = -1) -> None:
         super().__init__(code, kind, "")
         self._address, self.offset = address, offset
 
@@ -155,7 +166,7 @@ class Cell(Term):
 class Array:
     """Consecutive cells in the machine's memory. Nothing checks an index."""
 
-    def __init__(self, code: "Code", kind: Kind, offset: int, length: int) -> None:
+    def __init__(self, code: Emitter, kind: NativeType, offset: int, length: int) -> None:
         self.code, self.kind, self.offset, self.length = code, kind, offset, length
 
     def base(self) -> str:
@@ -180,10 +191,10 @@ class Array:
         self.code.line(f"call void @llvm.memcpy.p0.p0.i64({arguments})")
 
 
-class Table(Array):
+class ConstantArray(Array):
     """Constants that are part of the code."""
 
-    def __init__(self, code: "Code", kind: Kind, symbol: str, length: int) -> None:
+    def __init__(self, code: Emitter, kind: NativeType, symbol: str, length: int) -> None:
         super().__init__(code, kind, -1, length)
         self._symbol = symbol
 
@@ -194,7 +205,7 @@ class Table(Array):
 class Buffer(Array):
     """An array outside the machine's memory, which `Machine.reserve` allocates and grows."""
 
-    def __init__(self, code: "Code", kind: Kind) -> None:
+    def __init__(self, code: Emitter, kind: NativeType) -> None:
         super().__init__(code, kind, -1, 0)
         self.pointer, self.capacity = code.cell(INT), code.cell(INT)
 

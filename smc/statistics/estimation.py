@@ -5,11 +5,11 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pta.console import Progress, no_progress
 from pta.errors import InputError
+from pta.runtime.console import Progress, no_progress
 from smc.statistics import binomial
 from smc.statistics.binomial import Interval
-from smc.statistics.samples import DEFAULT_EPSILON, TEST_METHODS, Accuracy, Estimate, Extent, Source, Tally
+from smc.statistics.samples import DEFAULT_EPSILON, TEST_METHODS, Accuracy, Estimate, Extent, SampleSource, Tally
 
 UNKNOWN_EXTENT = Extent()
 
@@ -22,7 +22,7 @@ _BOUNDS = {"sequence": binomial.sequence, "clopper-pearson": binomial.clopper_pe
 _NAMES = {"sequence": "confidence sequence", "clopper-pearson": "Clopper-Pearson", "hoeffding": "Chernoff-Hoeffding"}
 
 
-def looks(source: Source, first: int, last: int | None = None) -> Iterator[tuple[Tally, bool]]:
+def looks(source: SampleSource, first: int, last: int | None = None) -> Iterator[tuple[Tally, bool]]:
     """Tallies at sizes that are fixed in advance, each with whether the source delivered all it was asked for."""
     tally, size = Tally(), first
     while last is None or tally.runs < last:
@@ -71,7 +71,7 @@ def _is_narrow(tally: Tally, interval: Interval, epsilon: float) -> bool:
     return reach <= max(epsilon, tally.undecided / tally.runs / 4)
 
 
-def estimate_probability(source: Source, accuracy: Accuracy, progress: Progress = no_progress) -> Estimate:
+def estimate_probability(source: SampleSource, accuracy: Accuracy, progress: Progress = no_progress) -> Estimate:
     """The chance that a sample is true."""
     method = _estimation_method(accuracy) or ("clopper-pearson" if accuracy.samples else "sequence")
     if method == "bernstein":
@@ -125,7 +125,9 @@ def mean_interval(tally: Tally, alpha: float, bounds: Interval, width: float, ho
     return end(-1), end(1)
 
 
-def mean_sequence(source: Source, accuracy: Accuracy, extent: Extent, precision: float | None) -> Iterator[Estimate]:
+def mean_sequence(
+    source: SampleSource, accuracy: Accuracy, extent: Extent, precision: float | None
+) -> Iterator[Estimate]:
     """Estimates of a mean from ever more samples, whose intervals all hold at once.
 
     Without usable bounds, the range seen so far stands in for the true one, but never less than the extent's leap.
@@ -185,7 +187,7 @@ def default_precision(size: float, extent: Extent) -> float:
 
 
 def estimate_mean(
-    source: Source, accuracy: Accuracy, extent: Extent = UNKNOWN_EXTENT, progress: Progress = no_progress
+    source: SampleSource, accuracy: Accuracy, extent: Extent = UNKNOWN_EXTENT, progress: Progress = no_progress
 ) -> Estimate:
     """The mean of samples, to epsilon or else to `default_precision`."""
     fixed = _estimation_method(accuracy) == "hoeffding" or accuracy.samples
@@ -202,7 +204,7 @@ def estimate_mean(
     return estimate
 
 
-def estimate_value(source: Source, accuracy: Accuracy, extent: Extent | None, progress: Progress) -> Estimate:
+def estimate_value(source: SampleSource, accuracy: Accuracy, extent: Extent | None, progress: Progress) -> Estimate:
     """A mean; or, of samples that have no extent as they are true or false, a probability."""
     if extent is None:
         return estimate_probability(source, accuracy, progress)

@@ -78,7 +78,7 @@ class Tally(NamedTuple):
 
 # `source(start, count)` tallies the samples numbered start, ..., start + count - 1. Each must depend on its number
 # alone. A source that a limit stops returns the first few of them, and the answer is then marked incomplete.
-Source = Callable[[int, int], Tally]
+SampleSource = Callable[[int, int], Tally]
 
 
 class Extent(NamedTuple):

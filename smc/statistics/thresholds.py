@@ -4,14 +4,14 @@ import functools
 import math
 from dataclasses import replace
 
-from pta.console import Progress, no_progress
 from pta.errors import InputError
-from pta.operations import EXACT
-from pta.properties import Threshold
+from pta.model.operations import EXACT
+from pta.model.properties import Threshold
+from pta.runtime.console import Progress, no_progress
 from smc.statistics import binomial
 from smc.statistics.binomial import Interval
 from smc.statistics.estimation import UNKNOWN_EXTENT, estimate_probability, mean_reach, mean_sequence
-from smc.statistics.samples import DEFAULT_DELTA, ESTIMATION_METHODS, Accuracy, Decision, Extent, Source, Tally
+from smc.statistics.samples import DEFAULT_DELTA, ESTIMATION_METHODS, Accuracy, Decision, Extent, SampleSource, Tally
 
 _FINEST_PLAN = 1e-3  # delta, as a share of the way from the threshold to 0 or 1
 
@@ -64,7 +64,9 @@ class _Wald:
             self.share = max(ratio / self.top, ratio / self.bottom)
 
 
-def _sequential(source: Source, cautious: _Wald, hopeful: _Wald, progress: Progress) -> tuple[bool | None, Tally, bool]:
+def _sequential(
+    source: SampleSource, cautious: _Wald, hopeful: _Wald, progress: Progress
+) -> tuple[bool | None, Tally, bool]:
     """High if `cautious` says so with undecided runs as failures; low if `hopeful` does with them as successes."""
     tally = Tally()
     while True:
@@ -119,7 +121,7 @@ def single_sampling_plan(low: float, high: float, wrongly_low: float, wrongly_hi
 
 
 def decide_probability(
-    source: Source, threshold: Threshold, accuracy: Accuracy, progress: Progress = no_progress
+    source: SampleSource, threshold: Threshold, accuracy: Accuracy, progress: Progress = no_progress
 ) -> Decision:
     """Whether the chance that a sample is true meets the threshold.
 
@@ -160,7 +162,9 @@ def decide_probability(
     return Decision(None if is_high is None else is_high == upward, name, tally, complete, (low, high))
 
 
-def decide_or_abstain(source: Source, threshold: Threshold, error: float, delta: float | None = None) -> bool | None:
+def decide_or_abstain(
+    source: SampleSource, threshold: Threshold, error: float, delta: float | None = None
+) -> bool | None:
     """A verdict that is wrong with probability at most `error` for every p, and may be None within delta of it.
 
     No sample proves a probability of 0 or 1, so those two thresholds keep an indifference region.
@@ -175,7 +179,7 @@ def decide_or_abstain(source: Source, threshold: Threshold, error: float, delta:
 
 
 def decide_mean(
-    source: Source,
+    source: SampleSource,
     threshold: Threshold,
     accuracy: Accuracy,
     extent: Extent = UNKNOWN_EXTENT,
@@ -195,7 +199,7 @@ def decide_mean(
 
 
 def decide_value(
-    source: Source, threshold: Threshold, accuracy: Accuracy, extent: Extent | None, progress: Progress
+    source: SampleSource, threshold: Threshold, accuracy: Accuracy, extent: Extent | None, progress: Progress
 ) -> Decision:
     """Of a mean; or, of samples that have no extent as they are true or false, of a probability."""
     if extent is None:

@@ -5,8 +5,8 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from pta.expressions import COMPARISONS, Constant, Expression, Operation, Variable
-from pta.operations import operation
+from pta.model.expressions import COMPARISONS, Constant, Expression, Operation, Variable
+from pta.model.operations import operation
 from smc.steady.intervals import End, Program, Span, between
 
 _MOST_CASES = 24
@@ -15,14 +15,14 @@ _NEGATED = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">=": "<", ">": "<="}
 _NUMBERS = Program()  # stays empty, for it meets only numbers
 
 
-class Case(NamedTuple):
+class EventCase(NamedTuple):
     box: Mapping[int, Span]
     conditions: tuple[Expression, ...] = ()  # those that are not bounds on one variable
 
-    def narrowed(self, index: int, least: End, most: End) -> list["Case"]:
+    def narrowed(self, index: int, least: End, most: End) -> list["EventCase"]:
         span = self.box[index]
         least, most = max(least, span.least), min(most, span.most)
-        return [Case({**self.box, index: between(least, most)}, self.conditions)] if least <= most else []
+        return [EventCase({**self.box, index: between(least, most)}, self.conditions)] if least <= most else []
 
     def span(self, expression: Expression) -> Span:
         return _NUMBERS.span(expression, self.box)
@@ -36,7 +36,7 @@ def variables_of(*expressions: Expression) -> list[int]:
     return [node.index for expression in expressions for node in expression.walk() if isinstance(node, Variable)]
 
 
-def split(case: Case, condition: Expression, wanted: bool = True) -> list[Case]:
+def split(case: EventCase, condition: Expression, wanted: bool = True) -> list[EventCase]:
     """The part of `case` in which `condition` has the value `wanted`."""
     if isinstance(condition, Variable):
         return case.narrowed(condition.index, wanted, wanted)
@@ -54,17 +54,17 @@ def split(case: Case, condition: Expression, wanted: bool = True) -> list[Case]:
     asked, other = (condition, opposite) if wanted else (opposite, condition)
     if other in case.conditions:
         return []
-    return [case if asked in case.conditions else Case(case.box, (*case.conditions, asked))]
+    return [case if asked in case.conditions else EventCase(case.box, (*case.conditions, asked))]
 
 
-def split_all(cases: Iterable[Case], condition: Expression, wanted: bool = True) -> list[Case]:
+def split_all(cases: Iterable[EventCase], condition: Expression, wanted: bool = True) -> list[EventCase]:
     return [part for case in cases for part in split(case, condition, wanted)]
 
 
-def _connected(case: Case, node: Operation, wanted: bool) -> list[Case] | None:
+def _connected(case: EventCase, node: Operation, wanted: bool) -> list[EventCase] | None:
     """None if there would be too many cases."""
     deciding = node.operator == "or"
-    decided: list[Case] = []
+    decided: list[EventCase] = []
     undecided = [case]
     for operand in node.operands:
         if wanted == deciding:
@@ -75,7 +75,7 @@ def _connected(case: Case, node: Operation, wanted: bool) -> list[Case] | None:
     return decided if wanted == deciding else undecided
 
 
-def _bounded(case: Case, node: Operation, wanted: bool) -> list[Case] | None:
+def _bounded(case: EventCase, node: Operation, wanted: bool) -> list[EventCase] | None:
     """None unless it compares an integer variable with a constant."""
     relation = node.operator if wanted else _NEGATED[node.operator]
     variable, limit = node.operands
@@ -92,7 +92,7 @@ def _bounded(case: Case, node: Operation, wanted: bool) -> list[Case] | None:
     return [part for ends in ranges[relation] for part in case.narrowed(variable.index, *ends)]
 
 
-def value_range(cases: Iterable[Case], expression: Expression) -> tuple[End, End]:
+def value_range(cases: Iterable[EventCase], expression: Expression) -> tuple[End, End]:
     """Bounds on a number over the cases. They are tightened where reading a variable twice made them loose."""
     cases, read = list(cases), variables_of(expression)
     if len(read) == len(set(read)):
@@ -101,7 +101,7 @@ def value_range(cases: Iterable[Case], expression: Expression) -> tuple[End, End
     return -_greatest(cases, expression, lambda span: -span.least), _greatest(cases, expression, lambda span: span.most)
 
 
-def stays_within(cases: list[Case], expression: Expression, least: End, most: End) -> bool:
+def stays_within(cases: list[EventCase], expression: Expression, least: End, most: End) -> bool:
     """Whether it can be shown that a number stays in a range."""
     return bool(
         _greatest(cases, expression, lambda span: span.most, most) <= most
@@ -109,7 +109,9 @@ def stays_within(cases: list[Case], expression: Expression, least: End, most: En
     )
 
 
-def _greatest(cases: list[Case], expression: Expression, end: Callable[[Span], End], enough: End = -math.inf) -> End:
+def _greatest(
+    cases: list[EventCase], expression: Expression, end: Callable[[Span], End], enough: End = -math.inf
+) -> End:
     """An upper bound on `end`, by halving the most promising box again and again."""
     heap = [(-end(case.span(expression)), -order, case) for order, case in enumerate(cases)]
     heapq.heapify(heap)

@@ -9,14 +9,14 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pta.expressions import Expression
 from pta.model import Declaration, Model
+from pta.model.expressions import Expression
 from smc.native.code import Code
 from smc.native.expressions import KINDS, Compiler
 from smc.native.machine import Machine
 from smc.native.random import Stream, unit
 from smc.native.terms import BOOL, INT, REAL, Buffer, Term
-from smc.steady.envelopes import Bounds, next_envelope, value_bounds
+from smc.steady.envelopes import EnvelopeProgram, next_envelope, value_bounds
 from smc.steady.events import Event, all_states
 
 _STEPS_BETWEEN_PAUSES = 1 << 23
@@ -124,7 +124,7 @@ class Coupler:
             self._envelope[index].set(bound)
         return changed
 
-    def _evaluate(self, bounds: Bounds, uniform: Term | float) -> dict[int, Term]:
+    def _evaluate(self, bounds: EnvelopeProgram, uniform: Term | float) -> dict[int, Term]:
         """Each step becomes a variable with a range, from which the compiler sees that it needs no checks."""
         declarations = [*self._declarations, Declaration("uniform", "real", 0, (0, 1))]
         terms = [*self._envelope, self._code.term(uniform)]

@@ -11,29 +11,29 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
-from pta.expressions import Constant, Expression, Operation, Operator, Variable
-from smc.steady.cases import Case, variables_of
+from pta.model.expressions import Constant, Expression, Operation, Operator, Variable
+from smc.steady.cases import EventCase, variables_of
 from smc.steady.events import Event
 from smc.steady.intervals import End, Program, Span, as_expression
 
 _MOST_SLICES = 4  # at each end of a variable's interval
 
 
-class Bounds(NamedTuple):
+class EnvelopeProgram(NamedTuple):
     """Run the program, then evaluate `results`."""
 
     program: Program
     results: dict[int, Expression]
 
 
-def value_bounds(value: Expression, everything: Case) -> Bounds:
+def value_bounds(value: Expression, everything: EventCase) -> EnvelopeProgram:
     """The least (result 0) and the greatest (result 1) value on the envelope."""
     program = Program(2 * len(everything.box) - 1)
     span = program.span(value, _envelope(everything))
-    return Bounds(program, {0: as_expression(span.low), 1: as_expression(span.high)})
+    return EnvelopeProgram(program, {0: as_expression(span.low), 1: as_expression(span.high)})
 
 
-def next_envelope(event: Event, everything: Case) -> Bounds:
+def next_envelope(event: Event, everything: EventCase) -> EnvelopeProgram:
     """The results are the new values of the bounds that may change."""
     program, before = Program(2 * len(everything.box) - 1), _envelope(everything)
     changed = sorted({index for _, updates in event.cases for index in updates})
@@ -53,10 +53,10 @@ def next_envelope(event: Event, everything: Case) -> Bounds:
     results = {}
     for index in changed:
         results[2 * index], results[2 * index + 1] = map(as_expression, _hull(program, images[index], before[index]))
-    return Bounds(program, results)
+    return EnvelopeProgram(program, results)
 
 
-def _envelope(everything: Case) -> dict[int, Span]:
+def _envelope(everything: EventCase) -> dict[int, Span]:
     spans = {}
     for index, span in everything.box.items():
         if isinstance(span.least, Fraction):
@@ -71,7 +71,7 @@ def _lattice(span: Span) -> tuple[Operator, Operator]:
     return ("and", "or") if isinstance(span.least, bool) else ("min", "max")
 
 
-def _intersect(program: Program, envelope: Mapping[int, Span], case: Case) -> tuple[End, dict[int, Span]]:
+def _intersect(program: Program, envelope: Mapping[int, Span], case: EventCase) -> tuple[End, dict[int, Span]]:
     """Whether the envelope meets the case's box, and where."""
     do, tests, box = program.do, [], dict(envelope)
     for index, (least, most, _, _) in case.box.items():

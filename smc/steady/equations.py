@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
-from pta.limits import NO_LIMITS, Limits
+from pta.runtime.limits import NO_LIMITS, Limits
 
 Vector = NDArray[np.float64]
-Matrix = Any  # a scipy.sparse.csr_array of rates, with no diagonal and no stored zero
-Bounds = tuple[float, float]
+SparseMatrix = Any  # a scipy.sparse.csr_array of rates, with no diagonal and no stored zero
+MeanBounds = tuple[float, float]
 
 _PRECISION = 1e-9  # relative; refinement stops there
 _POOR_PRECISION = 1e-6  # worth an elimination
@@ -26,7 +26,7 @@ _MOST_DIRECT_BANDWIDTH = 1500
 _MOST_ELIMINATED_STATES = 2000
 
 
-def long_run_mean(rates: Matrix, values: Vector, limits: Limits = NO_LIMITS) -> Bounds:
+def long_run_mean(rates: SparseMatrix, values: Vector, limits: Limits = NO_LIMITS) -> MeanBounds:
     """Bound the long-run mean from state 0, which reaches every state. The chain may be reducible."""
     count, component = csgraph.connected_components(rates, connection="strong")
     sources = np.repeat(component, np.diff(rates.indptr))
@@ -52,7 +52,7 @@ def long_run_mean(rates: Matrix, values: Vector, limits: Limits = NO_LIMITS) -> 
     return max(low - margin, float(np.nextafter(least, most))), min(high + margin, float(np.nextafter(most, least)))
 
 
-def _absorbed_mean(rates: Matrix, recurrent: NDArray[np.bool_], values: Vector, limits: Limits) -> Bounds:
+def _absorbed_mean(rates: SparseMatrix, recurrent: NDArray[np.bool_], values: Vector, limits: Limits) -> MeanBounds:
     """The mean of `values`, one for each recurrent state, at the first such state that a run meets.
 
     Each is replaced by a lottery between two new states, for the least and the greatest value, which both lead back to
@@ -74,7 +74,7 @@ def _absorbed_mean(rates: Matrix, recurrent: NDArray[np.bool_], values: Vector, 
     return least + (most - least) * low, least + (most - least) * high
 
 
-def _irreducible_mean(rates: Matrix, values: Vector, limits: Limits) -> Bounds:
+def _irreducible_mean(rates: SparseMatrix, values: Vector, limits: Limits) -> MeanBounds:
     low, high = float(values.min()), float(values.max())
     edges = rates.tocoo(copy=False)
     size, degree = len(values), np.diff(rates.indptr)
@@ -103,7 +103,7 @@ def _irreducible_mean(rates: Matrix, values: Vector, limits: Limits) -> Bounds:
     return low, high
 
 
-def _solvers(rates: Matrix, limits: Limits) -> Iterator[Callable[[Vector], Vector]]:
+def _solvers(rates: SparseMatrix, limits: Limits) -> Iterator[Callable[[Vector], Vector]]:
     """Ways to find an h that makes f + Qh constant, given f, the cheapest first.
 
     The unknowns are h, whose first entry is 0, and in that entry's place the constant.
@@ -140,7 +140,7 @@ def _solvers(rates: Matrix, limits: Limits) -> Iterator[Callable[[Vector], Vecto
         yield iterating(linalg.gcrotmk, maxiter=30, M=linalg.LinearOperator(system.shape, factors.solve))
 
 
-def _eliminate(rates: Matrix, limits: Limits) -> NDArray[np.longdouble]:
+def _eliminate(rates: SparseMatrix, limits: Limits) -> NDArray[np.longdouble]:
     """The stationary distribution by the method of Grassmann, Taksar and Heyman.
 
     It never subtracts, so every entry is accurate however stiff the rates are.

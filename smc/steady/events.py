@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from pta.errors import Place
-from pta.expressions import TRUE, Constant, Expression, Operation, Variable
 from pta.model import Edge, Model
-from pta.operations import operation
+from pta.model.expressions import TRUE, Constant, Expression, Operation, Variable
+from pta.model.operations import operation
 from smc.dynamics.commands import combinations, groups_of
-from smc.steady.cases import Case, split, split_all, stays_within, value_range
+from smc.steady.cases import EventCase, split, split_all, stays_within, value_range
 from smc.steady.intervals import NoEnvelope, as_expression, between
 from smc.steady.rates import count_holding, enabled_choices, is_positive, total_weight, updates_of
 
@@ -31,19 +31,19 @@ Updates = Mapping[int, Expression]
 @dataclass(frozen=True)
 class Event:
     rate: float
-    cases: tuple[tuple[Case, Updates], ...]  # they cover every state, and agree where they overlap
+    cases: tuple[tuple[EventCase, Updates], ...]  # they cover every state, and agree where they overlap
     thinned: bool = False  # whether the cases read the uniform number, as the variable after the model's last
 
 
 @dataclass(frozen=True)
 class _Move:
     guard: Expression
-    cases: list[Case]
+    cases: list[EventCase]
     rate: float
     updates: Updates
 
 
-def all_states(model: Model) -> Case:
+def all_states(model: Model) -> EventCase:
     """The box of the declared ranges. It may hold states that no run reaches, which does no harm."""
     box = {len(model.variables): between(Fraction(0), Fraction(1))}
     for index, variable in enumerate(model.variables):
@@ -52,7 +52,7 @@ def all_states(model: Model) -> Case:
         box[index] = between(*(variable.range or (False, True)))
         if max(map(abs, box[index])) > 2**52:
             raise NoEnvelope(f"the range of '{variable.name}' is too large")
-    return Case(box)
+    return EventCase(box)
 
 
 def derive_events(model: Model) -> list[Event]:
@@ -76,7 +76,7 @@ def derive_events(model: Model) -> list[Event]:
     return events
 
 
-def _outcomes(model: Model, everything: Case) -> Iterator[tuple[Expression, list[Case], Expression, Updates]]:
+def _outcomes(model: Model, everything: EventCase) -> Iterator[tuple[Expression, list[EventCase], Expression, Updates]]:
     groups = groups_of(model)
     actions = [group.parties for group in groups]
     size = sum(math.prod(sum(len(edge.branches) for edge in edges) for edges in modules) for modules in actions)
@@ -104,7 +104,7 @@ def _outcomes(model: Model, everything: Case) -> Iterator[tuple[Expression, list
             yield guard, cases, operation("/", [rate, divisor]) if divisor else rate, updates
 
 
-def _count_in_sets(everything: Case, guards: list[Expression]) -> Expression:
+def _count_in_sets(everything: EventCase, guards: list[Expression]) -> Expression:
     """How many guards hold. Of `x=0` and `x>0` it is always one, which intervals do not see guard by guard."""
     sets: list[list[Expression]] = []  # each of guards that exclude one another
     for guard in guards:
@@ -119,18 +119,18 @@ def _count_in_sets(everything: Case, guards: list[Expression]) -> Expression:
     return count_holding([union if split(everything, union, False) else TRUE for union in unions])
 
 
-def _simplified(number: Expression, cases: list[Case]) -> Expression:
+def _simplified(number: Expression, cases: list[EventCase]) -> Expression:
     ends = {end for case in cases for end in case.span(number)}
     return as_expression(ends.pop()) if len(ends) == 1 else number
 
 
-def _check_update(model: Model, index: int, value: Expression, cases: list[Case], place: Place | None) -> None:
+def _check_update(model: Model, index: int, value: Expression, cases: list[EventCase], place: Place | None) -> None:
     variable = model.variables[index]
     if variable.range and not stays_within(cases, value, *variable.range):
         raise NoEnvelope(f"the guard at {place} does not show that '{variable.name}' stays in its range")
 
 
-def _check_weights(edge: Edge, cases: list[Case], model: Model) -> None:
+def _check_weights(edge: Edge, cases: list[EventCase], model: Model) -> None:
     if not all(stays_within(cases, branch.weight, 0, math.inf) for branch in edge.branches):
         raise NoEnvelope(f"the guard at {edge.place} does not show that no rate or probability is negative")
     if model.kind == "dtmc":
@@ -184,7 +184,7 @@ def _groups(moves: list[_Move]) -> list[list[_Move]]:
     return groups
 
 
-def _layers(group: list[_Move], everything: Case) -> Iterator[Event]:
+def _layers(group: list[_Move], everything: EventCase) -> Iterator[Event]:
     """With rates 1 and 3, both moves occur together at rate 1, and the second alone at rate 2."""
     for below, rate in itertools.pairwise([0.0, *sorted({move.rate for move in group})]):
         moves = [move for move in group if move.rate >= rate]

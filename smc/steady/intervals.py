@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from pta.expressions import COMPARISONS, Constant, Expression, Operation, Operator, Variable, constant
-from pta.operations import EXACT, operation
+from pta.model.expressions import COMPARISONS, Constant, Expression, Operation, Operator, Variable, constant
+from pta.model.operations import EXACT, operation
 
 End = Any  # a `Value` that is known now, or a `Variable` that will hold one
 

@@ -8,13 +8,13 @@ import math
 from contextlib import suppress
 from dataclasses import replace
 
-from pta.console import Progress, no_progress
 from pta.errors import InputError
-from pta.expressions import ActionTaken, Expression
-from pta.limits import NO_LIMITS, LimitReached, Limits
 from pta.model import Model
-from pta.properties import Formula, Reward, Steady
-from pta.workers import Workers
+from pta.model.expressions import ActionTaken, Expression
+from pta.model.properties import Formula, Reward, Steady
+from pta.runtime.console import Progress, no_progress
+from pta.runtime.limits import NO_LIMITS, LimitReached, Limits
+from pta.runtime.workers import Workers
 from smc.dynamics.commands import combinations, groups_of
 from smc.monitors.rewards import stated
 from smc.statistics.estimation import estimate_value

@@ -6,10 +6,10 @@ the long run, and the second is never periodic.
 
 from collections.abc import Callable, Iterable
 
-from pta.expressions import Assign, Expression, Variable, constant
 from pta.model import ONE, Branch, Edge, Model, RewardItem
-from pta.operations import operation
-from pta.properties import Reward, Steady
+from pta.model.expressions import Assign, Expression, Variable, constant
+from pta.model.operations import operation
+from pta.model.properties import Reward, Steady
 from smc.dynamics.commands import Group, groups_of
 
 ZERO = constant(0)

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pta.expressions import Expression
-from pta.limits import LimitReached, Limits
 from pta.model import Model
-from pta.workers import Job
+from pta.model.expressions import Expression
+from pta.runtime.limits import LimitReached, Limits
+from pta.runtime.workers import Job
 from smc.native.random import stream_key
 from smc.statistics.samples import Tally
 from smc.steady.coupling import Coupler
@@ -60,7 +60,7 @@ def run_pilot(sampler: Coupler, key: int, most_steps: int, limits: Limits) -> Pi
     return Pilot(Tally.of_values(values), first, cost / len(values))
 
 
-class _Task(NamedTuple):
+class _SamplingTask(NamedTuple):
     key: int
     start: int
     size: int
@@ -69,7 +69,7 @@ class _Task(NamedTuple):
     limits: Limits
 
 
-def _run_task(sampler: Coupler, task: _Task) -> Tally:
+def _run_task(sampler: Coupler, task: _SamplingTask) -> Tally:
     tally = Tally()
     for batch in sampler.draw(task.key, task.start, task.size, task.pilot.first_horizon, task.pilot.patience):
         decided = [value for value in batch.values if not math.isnan(value)]
@@ -97,7 +97,7 @@ class PerfectSamples:
     def __call__(self, start: int, count: int) -> Tally:
         size, end = max(1, round(_TASK_STEPS / (self.pilot.steps + 16))), start + count
         tasks = (
-            _Task(self.key, first, min(size, end - first), self.pilot, self.patient, self.limits)
+            _SamplingTask(self.key, first, min(size, end - first), self.pilot, self.patient, self.limits)
             for first in range(start, end, size)
         )
         tally = Tally()

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from pta.expressions import Expression
-from pta.limits import Limits
 from pta.model import Declaration, Edge, Model
+from pta.model.expressions import Expression
+from pta.runtime.limits import Limits
 from smc.dynamics.base import brief_state
 from smc.dynamics.choices import weights
 from smc.dynamics.commands import groups_of
@@ -18,7 +18,7 @@ from smc.native.expressions import KINDS, Compiler
 from smc.native.machine import Machine
 from smc.native.random import digest
 from smc.native.terms import INT, REAL, Buffer, Term
-from smc.steady.equations import Matrix, Vector
+from smc.steady.equations import SparseMatrix, Vector
 from smc.steady.rates import is_positive, updates_of
 
 TRANSITIONS_PER_STATE = 12  # the room for transitions, for each state that there is room for
@@ -28,7 +28,7 @@ _STATES_BETWEEN_PAUSES = 1 << 14
 class ExplicitChain(NamedTuple):
     """State 0 is the initial one. The rates of a `dtmc` are its probabilities."""
 
-    rates: Matrix
+    rates: SparseMatrix
     values: Vector
 
 

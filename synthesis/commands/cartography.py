@@ -5,13 +5,13 @@ from typing import Literal
 
 import click
 
-from pta import console
 from pta.readers import as_properties
 from pta.readers.boxes import read_box
 from pta.readers.points import parse_assignments
+from pta.runtime import console, outputs
 from synthesis.commands.maps import Drawing, drawing_options, show
 from synthesis.commands.options import graph_option, property_option, statistics_options
-from synthesis.results import Cartography
+from synthesis.reports.cartography import Cartography
 from synthesis.tiling.cover import HOLE_TILES
 from synthesis.tiling.job import cartography
 from synthesis.verdicts.settings import Statistics
@@ -37,7 +37,7 @@ from synthesis.verdicts.settings import Statistics
 @graph_option("Draw each tile's trace set: traces.svg gives traces-1.svg, traces-2.svg and so on.")
 @console.constants_option
 @console.json_option
-@console.output_option
+@outputs.output_option
 @click.option("--resume", is_flag=True, help="Go on from the unfinished result in the file of -o.")
 @console.jobs_option
 @console.cluster_option
@@ -75,7 +75,7 @@ def main(
     """
     values = parse_assignments(", ".join(constants)) if constants else {}
     box = read_box(box_path, model, values)
-    console.refuse_overwriting([output, drawing.plot], [box_path, box.model_path])
+    outputs.refuse_overwriting([output, drawing.plot], [box_path, box.model_path])
     wanted = as_properties(properties, box.model) or box.properties
     drawing.check(Cartography(box.ranges, (), order=box.order, fixed=box.fixed), wanted)
     with console.progress_bar() as progress:
@@ -99,6 +99,6 @@ def main(
         show(result, as_json, drawing)
     finally:  # the tiles of a partial map are drawn too
         if traces:
-            from synthesis.traces import save_tile_traces
+            from synthesis.tiling.traces import save_tile_traces
 
             save_tile_traces(result, box.model, traces)

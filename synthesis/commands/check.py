@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from pta.console import OutputPath, command, constants_option, json_option, output_option, report
+from pta.runtime.console import command, constants_option, json_option
+from pta.runtime.outputs import OutputPath, output_option, report
 
 
 @command

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from pta import console
 from pta.readers import as_properties
+from pta.runtime import console, outputs
 from synthesis.commands.maps import Drawing, drawing_options, show
 from synthesis.commands.options import model_option, property_option, result_argument, statistics_options
 from synthesis.verdicts.saved import open_result, reclassify
@@ -16,7 +16,7 @@ from synthesis.verdicts.settings import Statistics
 @model_option
 @drawing_options
 @console.json_option
-@console.output_option
+@outputs.output_option
 @console.jobs_option
 @console.cluster_option
 @statistics_options
@@ -45,7 +45,7 @@ def main(
       classify result.json --property 'close always occurs before enter' -o order.json
     """
     saved, model = open_result(result_path, model_path)
-    console.refuse_overwriting([output, drawing.plot], [model.source])
+    outputs.refuse_overwriting([output, drawing.plot], [model.source])
     wanted = as_properties(properties or saved.properties, model)
     drawing.check(saved, wanted)
     with console.progress_bar() as progress:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from pta import console
-from pta.limits import Limits
+from pta.runtime import console, outputs
+from pta.runtime.limits import Limits
 from synthesis.commands.options import model_option, result_argument
 from synthesis.verdicts.explanation import compare_tiles, explain_tile
 from synthesis.verdicts.saved import open_result
@@ -17,7 +17,7 @@ from synthesis.verdicts.saved import open_result
 @click.argument("other", type=int, required=False)
 @model_option
 @console.json_option
-@console.output_option
+@outputs.output_option
 @console.time_limit_option
 @console.state_limit_option
 def main(
@@ -41,10 +41,10 @@ def main(
     """
     limits = Limits.starting_now(time_limit, state_limit)
     result, model = open_result(result_path, model_path)
-    console.refuse_overwriting([output], [result_path, model.source])
+    outputs.refuse_overwriting([output], [result_path, model.source])
     answer = (
         explain_tile(result, tile, model=model, limits=limits)
         if other is None
         else compare_tiles(result, tile, other, model=model, limits=limits)
     )
-    console.report(answer.document(), answer.words, as_json, output)
+    outputs.report(answer.document(), answer.words, as_json, output)

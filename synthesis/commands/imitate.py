@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
-from pta import console
-from pta.limits import LimitReached, Limits
 from pta.readers import as_properties, read_model
 from pta.readers.points import parse_assignments, read_point
+from pta.runtime import console, outputs
+from pta.runtime.graphviz import write_graph
+from pta.runtime.limits import LimitReached, Limits
 from synthesis.commands.options import graph_option, property_option, statistics_options
-from synthesis.graphviz import write_graph
-from synthesis.inverse import inverse_method, unfinished_document
+from synthesis.tiling.inverse import inverse_method, unfinished_document
 from synthesis.verdicts.settings import Statistics
 
 
@@ -22,7 +22,7 @@ from synthesis.verdicts.settings import Statistics
 @graph_option("Draw the trace set in this .dot, .svg, .png or .pdf file.")
 @console.constants_option
 @console.json_option
-@console.output_option
+@outputs.output_option
 @console.jobs_option
 @statistics_options
 @console.time_limit_option
@@ -49,7 +49,7 @@ def main(
       imitate model.imi --pi0 'delay=30, period=1/2' --complete --traces traces.svg
     """
     limits = Limits.starting_now(time_limit, state_limit)
-    console.refuse_overwriting([output, traces], [model_path, pi0])
+    outputs.refuse_overwriting([output, traces], [model_path, pi0])
     values = parse_assignments(", ".join(constants)) if constants else {}
     model = read_model(model_path, values)
     point = read_point(pi0, model)
@@ -62,7 +62,7 @@ def main(
         result = inverse_method(model, point, complete=complete, limits=limits)
     except LimitReached as reason:
         words = f"Stopped by {reason} before the exploration ended, so there is no tile."
-        console.report(unfinished_document(model, point, str(reason)), lambda: words, as_json, output)
+        outputs.report(unfinished_document(model, point, str(reason)), lambda: words, as_json, output)
         return
     if traces:
         write_graph(result.traces_dot(), traces)
@@ -77,4 +77,4 @@ def main(
             given = {name: str(value).lower() for name, value in values.items()}
             document |= {"model": model.source, "constants": given, **assessment.document()}  # so that a run replays
             texts.append(assessment.words())
-    console.report(document, lambda: "\n\n".join(texts), as_json, output)
+    outputs.report(document, lambda: "\n\n".join(texts), as_json, output)

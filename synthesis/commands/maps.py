@@ -4,22 +4,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pta import console
 from pta.errors import InputError
-from pta.properties import Probability, Property
+from pta.model.properties import Probability, Property
+from pta.runtime import outputs
 from synthesis.commands.options import grouped
-from synthesis.document import cartography_document
 from synthesis.maps import options, save_map
 from synthesis.maps.scene import Colouring, heat_scale, map_view
-from synthesis.maps.view import Values
-from synthesis.report import cartography_words
-from synthesis.results import Cartography
+from synthesis.maps.view import SliceValues
+from synthesis.reports.cartography import Cartography
+from synthesis.reports.words import cartography_words
+from synthesis.results.document import cartography_document
 
 
 class Drawing(NamedTuple):
     plot: Path | None
     axes: tuple[str, ...] | None
-    at: Values | None
+    at: SliceValues | None
     colour: Colouring
 
     def check(self, result: Cartography, properties: Sequence[Property]) -> None:
@@ -49,7 +49,7 @@ def show(result: Cartography, as_json: bool, drawing: Drawing) -> None:
     if as_json and result.properties:
         document["summary"] = result.summary().document()
     try:
-        console.report(document, lambda: cartography_words(result), as_json, None)
+        outputs.report(document, lambda: cartography_words(result), as_json, None)
     finally:
         if drawing.plot:
             colour = drawing.colour if heat_scale(result) else "verdict"  # a limit may come before any probability

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from pta import console
 from pta.errors import InputError
-from synthesis.graphviz import check_graph_path
+from pta.runtime import console, outputs
+from pta.runtime.graphviz import check_graph_path
 from synthesis.verdicts.settings import Statistics
 
 Decorator = Callable[[Any], Any]
@@ -56,4 +56,4 @@ def graph_option(help: str) -> Decorator:
             raise click.BadParameter(str(error)) from None
         return path
 
-    return click.option("--traces", type=console.OutputPath(), metavar="FILE", callback=checked, help=help)
+    return click.option("--traces", type=outputs.OutputPath(), metavar="FILE", callback=checked, help=help)

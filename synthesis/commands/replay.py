@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from pta import console
 from pta.readers.points import parse_assignments
+from pta.runtime import console, outputs
 from synthesis.commands.options import model_option
 from synthesis.verdicts.replaying import replay_file
 
@@ -28,4 +28,4 @@ def main(run_path: Path, model_path: Path | None, at: str | None, constants: tup
     """
     values = parse_assignments(", ".join(constants)) if constants else {}
     answer = replay_file(run_path, model_path, values, parse_assignments(at) if at else None)
-    console.report(answer.document(), answer.words, as_json, None)
+    outputs.report(answer.document(), answer.words, as_json, None)

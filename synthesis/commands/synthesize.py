@@ -6,17 +6,17 @@ from typing import Any
 
 import click
 
-from pta import console
 from pta.errors import InputError
-from pta.expressions import Value
-from pta.limits import Limits, no_garbage_collection
 from pta.model import Model
+from pta.model.expressions import Value
 from pta.readers import read_model
 from pta.readers.imiprop import Query
 from pta.readers.points import parse_assignments
+from pta.runtime import console, outputs
+from pta.runtime.limits import Limits, no_garbage_collection
 from synthesis.maps import options as map_options
 from synthesis.maps import save_region
-from synthesis.properties.solving import query_of, synthesize
+from synthesis.queries.solving import query_of, synthesize
 
 
 @console.command
@@ -27,7 +27,7 @@ from synthesis.properties.solving import query_of, synthesize
 @map_options.at_option
 @console.constants_option
 @console.json_option
-@console.output_option
+@outputs.output_option
 @console.jobs_option
 @console.time_limit_option
 @console.state_limit_option
@@ -55,7 +55,7 @@ def main(
       synthesize model.imi '#witness EF(loc[gate] = broken)' --time-limit 60
     """
     limits = Limits.starting_now(time_limit, state_limit)
-    console.refuse_overwriting([output, plot], [model_path, query_source])
+    outputs.refuse_overwriting([output, plot], [model_path, query_source])
     values: Mapping[str, Value] = parse_assignments(", ".join(constants)) if constants else {}
     with no_garbage_collection(for_good=True):
         model = read_model(model_path, values)
@@ -85,7 +85,7 @@ def main(
     with console.progress_bar() as progress, no_garbage_collection(for_good=True):
         answer = synthesize(model, query, limits=limits, progress=progress)
     try:
-        console.report(answer.document(), answer.words, as_json, output)
+        outputs.report(answer.document(), answer.words, as_json, output)
     finally:  # an approximation is drawn too
         if plot:
             save_region(answer.parameters, answer.region, plot, axes, at, title=answer.title)

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import click
 
-from pta.console import OutputPath, command, refuse_overwriting
+from pta.runtime.console import command
+from pta.runtime.outputs import OutputPath, refuse_overwriting
 from synthesis.maps import check_map_path, save_map
 from synthesis.maps.options import at_option, axes_option, colour_option
 from synthesis.maps.scene import Colouring
-from synthesis.maps.view import Values
+from synthesis.maps.view import SliceValues
 
 
 @command
@@ -27,7 +28,7 @@ from synthesis.maps.view import Values
 @at_option
 @colour_option
 def main(
-    result: Path, outputs: tuple[Path, ...], axes: tuple[str, ...] | None, at: Values | None, colour: Colouring
+    result: Path, outputs: tuple[Path, ...], axes: tuple[str, ...] | None, at: SliceValues | None, colour: Colouring
 ) -> None:
     """Draw a result that `cartography -o` saved: as a picture, an explorable page, or a table of its tiles.
 
@@ -37,7 +38,7 @@ def main(
       tilemap result.json -o map.html
       tilemap result.json -o heat.svg --colour probability --axes a,b --at c=3
     """
-    from synthesis.document import load_cartography
+    from synthesis.reports.cartography import load_cartography
 
     refuse_overwriting(map(check_map_path, outputs), [result])
     cartography = load_cartography(result)

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from pta.expressions import TRUE
 from pta.model import ONE, Automaton, Location, Model
-from pta.printing import expression_text, statement_texts
-from synthesis.graphviz import quoted, write_graph
+from pta.model.expressions import TRUE
+from pta.model.printing import expression_text, statement_texts
+from pta.runtime.graphviz import quoted, write_graph
 
 _WIDEST_LINE = 100
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from pta.expressions import Constant
 from pta.model import Model
-from pta.printing import expression_text, value_text
+from pta.model.expressions import Constant
+from pta.model.printing import expression_text, value_text
 from pta.readers import read_model
 from synthesis.inspection.surprises import Surprise, surprises
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pta.errors import Place
-from pta.expressions import Clock, Expression, Parameter, Variable
+from pta.geometry.polyhedra import find_point
 from pta.linear import Constraint, Piece, axis_bound
 from pta.model import Model
-from pta.polyhedra import find_point
-from pta.usage import initial_piece, mentioned
+from pta.model.expressions import Clock, Expression, Parameter, Variable
+from pta.model.usage import initial_piece, mentioned
 
 
 class Surprise(NamedTuple):

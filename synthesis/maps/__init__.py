@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pta.errors import InputError
-from pta.files import check_writable, write_atomically
 from pta.linear import Region
+from pta.runtime.files import check_writable, write_atomically
 from synthesis.maps.scene import Colouring, map_scene, map_view
-from synthesis.maps.view import Values, Window, box_view
-from synthesis.results import Cartography
+from synthesis.maps.view import AxisRanges, SliceValues, box_view
+from synthesis.results import MapData
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,7 +40,7 @@ def check_region_path(path: str | Path) -> Path:
 
 
 def map_figure(
-    result: Cartography, axes: Sequence[str] | None = None, at: Values | None = None, colour: Colouring = "verdict"
+    result: MapData, axes: Sequence[str] | None = None, at: SliceValues | None = None, colour: Colouring = "verdict"
 ) -> "Figure":
     """The map over one or two `axes`, sliced where `at` says, or else through the middle of the box."""
     scene = map_scene(result, map_view(result, axes, at), colour)
@@ -50,10 +50,10 @@ def map_figure(
 
 
 def save_map(
-    result: Cartography,
+    result: MapData,
     path: str | Path,
     axes: Sequence[str] | None = None,
-    at: Values | None = None,
+    at: SliceValues | None = None,
     colour: Colouring = "verdict",
 ) -> None:
     """Write a picture (.png, .svg, .pdf), an explorable page (.html) or a table of all the tiles (.csv)."""
@@ -75,8 +75,8 @@ def region_figure(
     names: Sequence[str],
     region: Region,
     axes: Sequence[str] | None = None,
-    at: Values | None = None,
-    window: Window | None = None,
+    at: SliceValues | None = None,
+    window: AxisRanges | None = None,
     title: str = "",
 ) -> "Figure":
     """A region over the parameters `names`. The picture holds all its corners, unless `window` gives other ranges."""
@@ -91,8 +91,8 @@ def save_region(
     region: Region,
     path: str | Path,
     axes: Sequence[str] | None = None,
-    at: Values | None = None,
-    window: Window | None = None,
+    at: SliceValues | None = None,
+    window: AxisRanges | None = None,
     title: str = "",
 ) -> None:
     """Write `region_figure` to a .png, .svg or .pdf file."""
@@ -109,6 +109,6 @@ def _checked(path: Path, suffixes: tuple[str, ...]) -> Path:
 
 
 def _save_picture(figure: "Figure", path: Path) -> None:
-    from pta.pictures import picture_bytes
+    from pta.runtime.pictures import picture_bytes
 
     write_atomically(path, picture_bytes(figure, path.suffix[1:].lower()))

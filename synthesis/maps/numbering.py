@@ -6,10 +6,10 @@ from fractions import Fraction
 from itertools import chain
 from typing import NamedTuple
 
-from synthesis.maps.outlines import Outline, Position
-from synthesis.maps.view import Range
+from synthesis.maps.outlines import Outline, PlanePosition
+from synthesis.maps.view import AxisRange
 
-Frame = tuple[Range, Range]
+PaperFrame = tuple[AxisRange, AxisRange]
 Numbered = Sequence[tuple[str, Outline]]
 
 CROWD = 80  # with more tiles than this, the picture grows, and its lines and numbers shrink
@@ -29,33 +29,33 @@ class Paper(NamedTuple):
     height: float
 
     @staticmethod
-    def over(frame: Frame, width: float, height: float) -> "Paper":
+    def over(frame: PaperFrame, width: float, height: float) -> "Paper":
         ends = [(float(low), float(high)) for low, high in frame]
         across, up = ((low, high) if low < high else (low - 1 - abs(low) / 10, high + 1) for low, high in ends)
         return Paper(across, up, width, height)
 
-    def place(self, positions: Sequence[Position]) -> list[Position]:
+    def place(self, positions: Sequence[PlanePosition]) -> list[PlanePosition]:
         (left, right), (bottom, top) = self.across, self.up
         across, up = self.width / (right - left), self.height / (top - bottom)
         return [((x - left) * across, (y - bottom) * up) for x, y in positions]
 
-    def value(self, place: Position) -> Position:
+    def value(self, place: PlanePosition) -> PlanePosition:
         (left, right), (bottom, top) = self.across, self.up
         return left + place[0] / self.width * (right - left), bottom + place[1] / self.height * (top - bottom)
 
 
-class Number(NamedTuple):
+class TileNumber(NamedTuple):
     text: str
-    position: Position
+    position: PlanePosition
     size: float
     boxed: bool  # it is wider than its tile, and gets a ground of its own
 
 
-def area(corners: Sequence[Position]) -> float:
+def area(corners: Sequence[PlanePosition]) -> float:
     return sum(x * v - y * u for (x, y), (u, v) in _sides(corners)) / 2
 
 
-def cluster_window(tiles: Numbered, paper: Paper) -> Frame | None:
+def cluster_window(tiles: Numbered, paper: Paper) -> PaperFrame | None:
     """A small window on the largest cluster of tiles that have no room for their numbers, if there is one."""
     if len(tiles) > CROWD:
         return None
@@ -75,7 +75,7 @@ def cluster_window(tiles: Numbered, paper: Paper) -> Frame | None:
     return (min(xs), max(xs)), (min(ys), max(ys))
 
 
-def place_numbers(numbered: Numbered, paper: Paper, enlarged: Frame | None = None) -> list[Number]:
+def place_numbers(numbered: Numbered, paper: Paper, enlarged: PaperFrame | None = None) -> list[TileNumber]:
     """Numbers that fit their tiles and cover no other number. Unless the map is crowded, thin tiles get a box.
 
     Tiles that lie in the `enlarged` window get their numbers there.
@@ -101,7 +101,9 @@ def place_numbers(numbered: Numbered, paper: Paper, enlarged: Frame | None = Non
 
     placed, thin = [], []
     for text, corners in sorted(tiles, key=lambda tile: area(tile[1])):  # small tiles have the least choice
-        fitting: Iterable[Number] = (Number(text, *place, False) for place in _fitting(text, corners, _SIZES[crowded:]))
+        fitting: Iterable[TileNumber] = (
+            TileNumber(text, *place, False) for place in _fitting(text, corners, _SIZES[crowded:])
+        )
         if not crowded:  # where tiles overlap, a number is clearest in a part that its tile has alone
             others = [other for _, other in tiles if other is not corners and len(other) > 2]
             fitting = list(fitting)
@@ -114,15 +116,17 @@ def place_numbers(numbered: Numbered, paper: Paper, enlarged: Frame | None = Non
         lift = _THIN_SIZE * (len(corners) == 1)  # beside a point, so as not to hide it
         spots = ((x + lift, y + lift) for x, y in _spots(corners))
         if spot := next((spot for spot in spots if claim(text, *spot, _THIN_SIZE + 2)), None):
-            placed.append(Number(text, spot, _THIN_SIZE, True))
+            placed.append(TileNumber(text, spot, _THIN_SIZE, True))
     return placed
 
 
-def _clear_of(numbers: Iterable[Number], polygons: Sequence[Sequence[Position]]) -> Iterator[Number]:
+def _clear_of(numbers: Iterable[TileNumber], polygons: Sequence[Sequence[PlanePosition]]) -> Iterator[TileNumber]:
     return (number for number in numbers if not any(_holds(corners, number.position) for corners in polygons))
 
 
-def _holds(corners: Sequence[Position], spot: Position, half_width: float = 0, half_height: float = 0) -> bool:
+def _holds(
+    corners: Sequence[PlanePosition], spot: PlanePosition, half_width: float = 0, half_height: float = 0
+) -> bool:
     """Whether a rectangle about a spot lies in an anticlockwise polygon."""
     x, y = spot
     return all(
@@ -131,26 +135,28 @@ def _holds(corners: Sequence[Position], spot: Position, half_width: float = 0, h
     )
 
 
-def _lies_in(outline: Outline, frame: Frame) -> bool:
+def _lies_in(outline: Outline, frame: PaperFrame) -> bool:
     (left, right), (bottom, top) = frame
     return all(left * w <= x <= right * w and bottom * w <= y <= top * w for x, y, w in outline.corners)
 
 
-def _sides(corners: Sequence[Position]) -> Iterator[tuple[Position, Position]]:
+def _sides(corners: Sequence[PlanePosition]) -> Iterator[tuple[PlanePosition, PlanePosition]]:
     return zip(corners, (*corners[1:], corners[0]), strict=True)
 
 
-def _half_extent(text: str, size: float) -> Position:
+def _half_extent(text: str, size: float) -> PlanePosition:
     return len(text) * size * _DIGIT_WIDTH / 2 + 0.5, size * _DIGIT_HEIGHT / 2 + 0.5
 
 
-def _spots(corners: Sequence[Position]) -> list[Position]:
+def _spots(corners: Sequence[PlanePosition]) -> list[PlanePosition]:
     """The middle, then places between it and each corner."""
     x, y = (sum(values) / len(corners) for values in zip(*corners, strict=True))
     return [(x, y), *((x + (u - x) * way, y + (v - y) * way) for way in (0.3, 0.6) for u, v in corners)]
 
 
-def _fitting(text: str, corners: Sequence[Position], sizes: Sequence[float]) -> Iterator[tuple[Position, float]]:
+def _fitting(
+    text: str, corners: Sequence[PlanePosition], sizes: Sequence[float]
+) -> Iterator[tuple[PlanePosition, float]]:
     if area(corners) < 4 * math.prod(_half_extent(text, sizes[-1])):
         return
     spots = _spots(corners)

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from pta.console import OutputPath
 from pta.errors import InputError
+from pta.runtime.outputs import OutputPath
 from synthesis.maps import check_map_path, check_region_path
 
 

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from pta.linear import Piece
-from synthesis.maps.view import Line, Range, View
+from synthesis.maps.view import AxisRange, PlaneLine, View
 
 Corner = tuple[int, int, int]  # x/w and y/w, with w > 0 and no common factor
-Position = tuple[float, float]
+PlanePosition = tuple[float, float]
 Side = Literal["closed", "open", "frame"]  # "frame": the piece goes on beyond the picture
 
 
@@ -22,10 +22,10 @@ class Outline(NamedTuple):
     holes: tuple[Corner, ...]  # corners that are left out, and that no open side accounts for
 
     @property
-    def positions(self) -> list[Position]:
+    def positions(self) -> list[PlanePosition]:
         return [(x / w, y / w) for x, y, w in self.corners]
 
-    def within(self, frame: tuple[Range, Range]) -> "Outline | None":
+    def within(self, frame: tuple[AxisRange, AxisRange]) -> "Outline | None":
         """What a smaller frame shows of it."""
         (left, right), (bottom, top) = frame
         corners = list(self.corners)
@@ -39,7 +39,7 @@ class Outline(NamedTuple):
         return Outline(tuple(corners), sides, tuple(hole for hole in self.holes if hole in corners))
 
 
-def _through(start: Corner, end: Corner) -> Line:
+def _through(start: Corner, end: Corner) -> PlaneLine:
     (x, y, w), (u, v, z) = start, end
     return _reduced(y * z - w * v, w * u - x * z, x * v - y * u)
 
@@ -51,7 +51,7 @@ def _edges(corners: Sequence[Corner]) -> Iterator[tuple[Corner, Corner]]:
 class Slicer:
     """Cuts pieces with the plane of a view, and clips them to its frame."""
 
-    def __init__(self, view: View, frame: tuple[Range, Range] | None = None) -> None:
+    def __init__(self, view: View, frame: tuple[AxisRange, AxisRange] | None = None) -> None:
         (left, right), (bottom, top) = frame or view.frame
         corners = (
             _reduced(x.numerator * y.denominator, y.numerator * x.denominator, x.denominator * y.denominator)
@@ -91,7 +91,7 @@ class Slicer:
 
 def neighbours(outlines: Sequence[Outline]) -> list[set[int]]:
     """For each outline, the others with which it shares a stretch of border."""
-    stretches: defaultdict[Line, list[tuple[float, float, int]]] = defaultdict(list)
+    stretches: defaultdict[PlaneLine, list[tuple[float, float, int]]] = defaultdict(list)
     for index, outline in enumerate(outlines):
         for (x, y, w), (u, v, z) in _edges(outline.corners) if len(outline.corners) > 1 else ():
             a, b, c = _through((x, y, w), (u, v, z))
@@ -114,7 +114,7 @@ def _reduced(x: int, y: int, w: int) -> Corner:
     return x // factor, y // factor, w // factor
 
 
-def _clipped(corners: list[Corner], line: Line) -> list[Corner]:
+def _clipped(corners: list[Corner], line: PlaneLine) -> list[Corner]:
     """The part of a closed convex polygon where the line's expression is not negative."""
     a, b, c = line
     values = [a * x + b * y + c * w for x, y, w in corners]

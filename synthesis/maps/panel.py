@@ -18,9 +18,9 @@ from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Affine2D
 
 from synthesis.maps.colours import HATCH_INK, HEAT, INK, VAGUE, VAGUE_WIDTH, Paint
-from synthesis.maps.numbering import CROWD, Number, Paper, area
-from synthesis.maps.outlines import Outline, Position
-from synthesis.maps.scene import Interval, Patch, Scene
+from synthesis.maps.numbering import CROWD, Paper, TileNumber, area
+from synthesis.maps.outlines import Outline, PlanePosition
+from synthesis.maps.scene import Patch, ProbabilityRange, Scene
 
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # users' text is never markup
 _DASHES = (0, (3.2, 2.2))
@@ -31,7 +31,7 @@ _SLIVER = 0.5  # a tile thinner than this would be hidden by its own border
 class Panel:
     """`legend` holds a sample of each kind of thing that was painted."""
 
-    def __init__(self, axes: Axes, scene: Scene, paper: Paper, numbers: Sequence[Number]) -> None:
+    def __init__(self, axes: Axes, scene: Scene, paper: Paper, numbers: Sequence[TileNumber]) -> None:
         self._axes, self._scene, self._paper = axes, scene, paper
         self._stroke = max(0.12, _STROKE / max(1.0, len(scene.borders) / CROWD) ** 0.4)
         self.legend: dict[str, Artist] = {}
@@ -46,16 +46,16 @@ class Panel:
         self._thin()
         self._numbers(numbers)
 
-    def _heat(self, intervals: Sequence[Interval]) -> Any:
+    def _heat(self, intervals: Sequence[ProbabilityRange]) -> Any:
         assert self._scene.heat
         return matplotlib.colormaps[HEAT](Normalize(*self._scene.heat)([(low + high) / 2 for low, high in intervals]))
 
-    def _colour(self, paint: Paint | Interval) -> str:
+    def _colour(self, paint: Paint | ProbabilityRange) -> str:
         return paint.colour if isinstance(paint, Paint) else to_hex(self._heat([paint])[0])
 
     def _fill(self, patches: list[Patch]) -> None:
         groups: dict[Paint, list[Outline]] = {}
-        heated: list[tuple[Outline, Interval]] = []
+        heated: list[tuple[Outline, ProbabilityRange]] = []
         for outline, paint in patches:
             if isinstance(paint, Paint):
                 groups.setdefault(paint, []).append(outline)
@@ -108,14 +108,14 @@ class Panel:
             self.legend["closed face"] = Line2D([], [], color=INK, linewidth=_STROKE)
             self.legend["open face"] = Line2D([], [], color=INK, linewidth=_STROKE, linestyle=_DASHES)
 
-    def _inwards(self, start: Position, end: Position, size: float) -> Position:
+    def _inwards(self, start: PlanePosition, end: PlanePosition, size: float) -> PlanePosition:
         length = math.dist(start, end)
         if not (length and self._scene.tiled):
             return 0, 0
         shift = min(2.2 * self._stroke, size / length / 3) / length
         return (start[1] - end[1]) * shift, (end[0] - start[0]) * shift
 
-    def _skeleton(self, outline: Outline) -> list[Position]:
+    def _skeleton(self, outline: Outline) -> list[PlanePosition]:
         """The segment or the point that stands for an outline too thin to see. Empty if it needs none."""
         positions = outline.positions
         if not outline.sides:
@@ -156,7 +156,7 @@ class Panel:
             xs, ys = zip(*points, strict=True)
             self._axes.scatter(xs, ys, s=(7 * scale) ** 2, c=list(points.values()), marker="D", **look)
 
-    def _numbers(self, numbers: Sequence[Number]) -> None:
+    def _numbers(self, numbers: Sequence[TileNumber]) -> None:
         box = {"boxstyle": "round,pad=0.18", "facecolor": "white", "edgecolor": INK, "linewidth": 0.4}
         halo = [withStroke(linewidth=1.8, foreground="white")] if self._scene.heat else []
         common: dict[str, Any] = {"color": INK, "ha": "center", "va": "center_baseline", "zorder": 5, **PLAIN}

@@ -10,18 +10,18 @@ from pta.errors import InputError
 from pta.linear import Piece
 from synthesis.maps.colours import PAINTS, TINTS, Paint, tints
 from synthesis.maps.outlines import Outline, Slicer, neighbours
-from synthesis.maps.view import Range, Values, View, box_view
-from synthesis.results import Cartography, Judgement, Part, Tile
+from synthesis.maps.view import AxisRange, SliceValues, View, box_view
+from synthesis.results import Judgement, MapData, Part, Tile
 
 Colouring = Literal["verdict", "probability"]
-Interval = tuple[float, float]
+ProbabilityRange = tuple[float, float]
 
 _MOST_CONSTANTS = 6
 
 
 class Patch(NamedTuple):
     outline: Outline
-    paint: Paint | Interval  # an interval is a probability
+    paint: Paint | ProbabilityRange  # an interval is a probability
 
 
 @dataclass
@@ -32,10 +32,10 @@ class Scene:
     patches: list[Patch] = field(default_factory=list)  # from the back to the front
     borders: list[Outline] = field(default_factory=list)
     numbers: list[tuple[str, Outline]] = field(default_factory=list)
-    heat: Interval | None = None  # the ends of the colour scale
+    heat: ProbabilityRange | None = None  # the ends of the colour scale
     tiled: bool = True  # what lies across an open face has the same border as a closed one
 
-    def within(self, frame: tuple[Range, Range]) -> "Scene":
+    def within(self, frame: tuple[AxisRange, AxisRange]) -> "Scene":
         return replace(
             self,
             patches=[Patch(part, paint) for outline, paint in self.patches if (part := outline.within(frame))],
@@ -44,7 +44,7 @@ class Scene:
         )
 
 
-def map_view(result: Cartography, axes: Sequence[str] | None, at: Values | None) -> View:
+def map_view(result: MapData, axes: Sequence[str] | None, at: SliceValues | None) -> View:
     """If the middle of the box meets no tile, the slice goes through the reference point nearest to it."""
     view = box_view(result.ranges, result.order, axes, at)
     free = {name: result.parameters.index(name) for name in view.at if name not in (at or {})}
@@ -57,11 +57,11 @@ def map_view(result: Cartography, axes: Sequence[str] | None, at: Values | None)
     )
 
 
-def has_verdicts(result: Cartography) -> bool:
+def has_verdicts(result: MapData) -> bool:
     return any(tile.judgement for tile in result.tiles)
 
 
-def heat_scale(result: Cartography) -> Interval | None:
+def heat_scale(result: MapData) -> ProbabilityRange | None:
     """Round numbers about all the probabilities of a map, so that its slices share a scale. None if it has none."""
     parts = (part for tile in result.tiles if tile.judgement for part in tile.judgement.parts)
     ends = [end for part in parts for end in part.probability or ()]
@@ -74,11 +74,11 @@ def heat_scale(result: Cartography) -> Interval | None:
     return math.floor(low / step + 1e-9) * step, min(1.0, math.ceil(high / step - 1e-9) * step)
 
 
-def has_only_queries(result: Cartography) -> bool:
+def has_only_queries(result: MapData) -> bool:
     return bool(result.properties) and all("=?" in "".join(text.split()) for text in result.properties)
 
 
-def chosen_colouring(result: Cartography, colour: Colouring) -> Colouring:
+def chosen_colouring(result: MapData, colour: Colouring) -> Colouring:
     """Queries give no verdicts, so their probabilities are drawn."""
     if colour not in ("verdict", "probability"):
         raise InputError(f"cannot colour a map by '{colour}'", hint="choose 'verdict' or 'probability'")
@@ -103,7 +103,7 @@ def _verdict_areas(tile: Tile) -> list[tuple[Piece, str]]:
     return [(tile.constraints, areas[0][1])] if len({name for _, name in areas}) == 1 else areas
 
 
-def map_notes(result: Cartography) -> list[str]:
+def map_notes(result: MapData) -> list[str]:
     given = [f"{name}={value}" for name, value in {**result.constants, **result.fixed}.items()]
     if len(given) > _MOST_CONSTANTS:
         given[_MOST_CONSTANTS - 1 :] = [f"and {len(given) - _MOST_CONSTANTS + 1} more"]
@@ -114,11 +114,11 @@ def map_notes(result: Cartography) -> list[str]:
     ]
 
 
-def map_title(result: Cartography) -> str:
-    return PurePath(result.model).name or "Cartography"
+def map_title(result: MapData) -> str:
+    return PurePath(result.model).name or "MapData"
 
 
-def map_scene(result: Cartography, view: View, colour: Colouring) -> Scene:
+def map_scene(result: MapData, view: View, colour: Colouring) -> Scene:
     colour = chosen_colouring(result, colour)
     slicer = Slicer(view)
     shown = [(tile, outline) for tile in result.tiles if (outline := slicer.outline(tile.constraints))]
@@ -133,7 +133,7 @@ def map_scene(result: Cartography, view: View, colour: Colouring) -> Scene:
     scene.borders = [outline for _, outline in shown]
     scene.numbers = [(str(tile.id), outline) for tile, outline in shown]
 
-    areas: list[tuple[Outline | None, Paint | Interval]] = [
+    areas: list[tuple[Outline | None, Paint | ProbabilityRange]] = [
         *((slicer.outline(piece), PAINTS["uncovered"]) for piece in result.uncovered),
         *((slicer.outline(piece), PAINTS["excluded"]) for piece in result.excluded),
     ]
@@ -149,7 +149,9 @@ def map_scene(result: Cartography, view: View, colour: Colouring) -> Scene:
         ]
     else:
         areas += zip(scene.borders, (TINTS[tint] for tint in tints(neighbours(scene.borders))), strict=True)
-    depth: dict[Paint | Interval, int] = {paint: index for index, paint in reversed(list(enumerate(PAINTS.values())))}
+    depth: dict[Paint | ProbabilityRange, int] = {
+        paint: index for index, paint in reversed(list(enumerate(PAINTS.values())))
+    }
     scene.patches = [Patch(outline, paint) for outline, paint in areas if outline]
     scene.patches.sort(key=lambda patch: depth.get(patch.paint, len(PAINTS)))
     return scene

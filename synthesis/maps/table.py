@@ -4,13 +4,13 @@ import csv
 import io
 
 from pta.linear import piece_words
-from synthesis.results import Cartography, Tile
+from synthesis.results import MapData, Tile
 
 _HEADINGS = ("tile", "verdict", "basis", "probability low", "probability high", "states", "transitions", "shrunk")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def tile_table(result: Cartography) -> str:
+def tile_table(result: MapData) -> str:
     """CSV with a row for each tile. The reference point is one cell, since a spreadsheet reads `1/2` as a date."""
     table = io.StringIO()
     writer = csv.writer(table)

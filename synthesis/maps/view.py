@@ -8,14 +8,13 @@ from functools import cached_property
 from operator import mul
 
 from pta.errors import InputError, unknown_name
-from pta.expressions import Number
-from pta.linear import Constraint
-from synthesis.valuations import exact_number
+from pta.linear import Constraint, Number
+from pta.model.valuations import exact_number
 
-Range = tuple[Fraction, Fraction]
-Values = Mapping[str, Number | float | str]
-Window = Mapping[str, tuple[Number | float | str, Number | float | str]]
-Line = tuple[int, int, int]  # a*x + b*y + c, in the plane of a view
+AxisRange = tuple[Fraction, Fraction]
+SliceValues = Mapping[str, Number | float | str]
+AxisRanges = Mapping[str, tuple[Number | float | str, Number | float | str]]
+PlaneLine = tuple[int, int, int]  # a*x + b*y + c, in the plane of a view
 
 _UNIT = (Fraction(0), Fraction(1))
 _LARGEST_DRAWN = 10**150  # areas must fit a float
@@ -25,12 +24,12 @@ _LARGEST_DRAWN = 10**150  # areas must fit a float
 class View:
     """Up to two parameters on the axes, and a value for each of the others."""
 
-    ranges: Mapping[str, Range]
+    ranges: Mapping[str, AxisRange]
     axes: tuple[str, ...]
     at: Mapping[str, Fraction]
 
     @cached_property
-    def frame(self) -> tuple[Range, Range]:
+    def frame(self) -> tuple[AxisRange, AxisRange]:
         """The ranges across and up. A missing axis runs from 0 to 1, and no constraint depends on it."""
         across, up, *_ = *(self.ranges[name] for name in self.axes), _UNIT, _UNIT
         if max(map(abs, across + up)) > _LARGEST_DRAWN:
@@ -43,14 +42,14 @@ class View:
         weights = [int(self.at.get(name, 0) * scale) for name in self.ranges]
         return scale, weights, [list(self.ranges).index(name) for name in self.axes]
 
-    def line(self, face: Constraint) -> Line:
+    def line(self, face: Constraint) -> PlaneLine:
         """A positive multiple of a constraint's left side, with the slice's values put in."""
         scale, weights, indices = self._substitution
         a, b, *_ = *[face.coefficients[index] * scale for index in indices], 0, 0
         return a, b, sum(map(mul, face.coefficients, weights), face.constant * scale)
 
 
-def exact_values(values: Values, names: Iterable[str]) -> dict[str, Fraction]:
+def exact_values(values: SliceValues, names: Iterable[str]) -> dict[str, Fraction]:
     """Parameter values as fractions. A float means the decimal that it prints as."""
     known, exact = list(names), {}
     for name, value in values.items():
@@ -60,7 +59,7 @@ def exact_values(values: Values, names: Iterable[str]) -> dict[str, Fraction]:
     return exact
 
 
-def choose_axes(order: Sequence[str], axes: Sequence[str] | None, at: Values) -> tuple[str, ...]:
+def choose_axes(order: Sequence[str], axes: Sequence[str] | None, at: SliceValues) -> tuple[str, ...]:
     """The axes that were asked for, or the first two parameters that have no value in `at`."""
     if axes is None:
         return tuple(name for name in order if name not in at)[:2]
@@ -78,7 +77,10 @@ def choose_axes(order: Sequence[str], axes: Sequence[str] | None, at: Values) ->
 
 
 def box_view(
-    ranges: Mapping[str, Range], order: Sequence[str] = (), axes: Sequence[str] | None = None, at: Values | None = None
+    ranges: Mapping[str, AxisRange],
+    order: Sequence[str] = (),
+    axes: Sequence[str] | None = None,
+    at: SliceValues | None = None,
 ) -> View:
     """A view of a box. Parameters that are neither on an axis nor in `at` stand in the middle of their ranges."""
     given = exact_values(at or {}, ranges)

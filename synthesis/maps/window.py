@@ -5,18 +5,23 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from pta.errors import InputError
+from pta.geometry.polyhedra import find_point
 from pta.linear import Piece, Region, axis_bound
-from pta.polyhedra import find_point
 from synthesis.maps.colours import PAINTS
 from synthesis.maps.outlines import Slicer
 from synthesis.maps.scene import Patch, Scene
-from synthesis.maps.view import Range, Values, View, Window, choose_axes, exact_values
+from synthesis.maps.view import AxisRange, AxisRanges, SliceValues, View, choose_axes, exact_values
 
 _PLAIN_WIDTH = Fraction(10)  # of an axis on which the region has no corner but at zero
 
 
 def region_scene(
-    names: Sequence[str], region: Region, axes: Sequence[str] | None, at: Values | None, window: Window, title: str
+    names: Sequence[str],
+    region: Region,
+    axes: Sequence[str] | None,
+    at: SliceValues | None,
+    window: AxisRanges,
+    title: str,
 ) -> Scene:
     given = exact_values(at or {}, names)
     chosen = choose_axes(names, axes, given)
@@ -35,7 +40,7 @@ def region_scene(
     return Scene(view, title, notes, [Patch(outline, PAINTS["region"]) for outline in outlines], outlines, tiled=False)
 
 
-def _given_ranges(window: Window, names: Sequence[str]) -> dict[str, Range]:
+def _given_ranges(window: AxisRanges, names: Sequence[str]) -> dict[str, AxisRange]:
     lows, highs = (exact_values({name: ends[end] for name, ends in window.items()}, names) for end in (0, 1))
     for name in window:
         if lows[name] >= highs[name]:
@@ -57,7 +62,7 @@ def _inner_values(names: Sequence[str], region: Region, given: Mapping[str, Frac
     return {}
 
 
-def _fitted_frame(view: View, region: Region) -> tuple[Range, Range]:
+def _fitted_frame(view: View, region: Region) -> tuple[AxisRange, AxisRange]:
     """A frame that holds every corner of the slice, with room to see where its unbounded parts go."""
     lines = [view.line(face) for piece in region for face in piece]
     far = Fraction(2 * max((abs(n) for line in lines for n in line), default=1) ** 2 + 1)  # past where any two cross
@@ -80,7 +85,7 @@ def _fitted_frame(view: View, region: Region) -> tuple[Range, Range]:
         spans.append((min(marks), max(marks)))
     usual = max(high - low for low, high in spans) or _PLAIN_WIDTH / 2
 
-    def padded(axis: int) -> Range:
+    def padded(axis: int) -> AxisRange:
         low, high = spans[axis]
         room = (high - low) / 10 if bounded and high > low else (high - low) / 2 or usual * 3 / 2
         below = any(point[axis] < low for point in points)
@@ -91,5 +96,5 @@ def _fitted_frame(view: View, region: Region) -> tuple[Range, Range]:
     return padded(0), padded(1)
 
 
-def _halves(far: Fraction) -> tuple[Range, Range]:
+def _halves(far: Fraction) -> tuple[AxisRange, AxisRange]:
     return (-far, Fraction(0)), (Fraction(0), far)

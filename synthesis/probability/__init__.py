@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from pta.limits import NO_LIMITS, Limits
 from pta.linear import Piece, Point
 from pta.model import Model
-from pta.properties import Probability
+from pta.model.properties import Probability
+from pta.runtime.limits import NO_LIMITS, Limits
 from synthesis.probability.pieces import Cutter, ValuedPiece
-from synthesis.probability.question import Question, as_until
+from synthesis.probability.question import ProbabilityQuestion, as_until
 
 __all__ = ["ValuedPiece", "as_until", "tile_probabilities"]
 
-_question = lru_cache(maxsize=8)(Question)  # the tiles of a map share the model's unfolded states
+_question = lru_cache(maxsize=8)(ProbabilityQuestion)  # the tiles of a map share the model's unfolded states
 
 
 def tile_probabilities(

@@ -6,18 +6,19 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from pta.linear import Piece
-from pta.zones.sets import OverBudget, Sets
+from pta.runtime.limits import OverBudget
+from pta.zones.sets import Sets
 from synthesis.probability.arena import Arena
 from synthesis.probability.cover import Cover
-from synthesis.probability.endings import Ending, Endings
-from synthesis.probability.question import Question, Status
-from synthesis.probability.values import ONE, Plan, Values
+from synthesis.probability.endings import Endings, OpenEnding
+from synthesis.probability.question import ProbabilityQuestion, Status
+from synthesis.probability.values import ONE, Plan, WinningValues
 
 _ROUNDS = (4, 8, 16, 32, 64, 128)
 _NOTES = {
-    Ending.TIMELOCK: "a scheduler can walk into a timelock; such a run counts as stopping there, short of any goal",
-    Ending.IDLE: "a scheduler can wait for ever before the goal, since no invariant forces a step",
-    Ending.ZENO: "schedulers that loop for ever in bounded time exist, and are left out",
+    OpenEnding.TIMELOCK: "a scheduler can walk into a timelock; such a run counts as stopping there, short of any goal",
+    OpenEnding.IDLE: "a scheduler can wait for ever before the goal, since no invariant forces a step",
+    OpenEnding.ZENO: "schedulers that loop for ever in bounded time exist, and are left out",
 }
 
 
@@ -36,7 +37,7 @@ def _fraction(plan: Plan) -> Fraction:
 class Analysis:
     """At a valuation, the first level that holds it is a lower bound, or else 0 is. It is the value, if `exact`."""
 
-    def __init__(self, question: Question, graph: Cover, sets: Sets, patience: float) -> None:
+    def __init__(self, question: ProbabilityQuestion, graph: Cover, sets: Sets, patience: float) -> None:
         """Each phase gives up on cycles after `patience` in work, and altogether after twice that."""
         self.arena = arena = Arena(question, graph, sets)
         self.levels: list[Level] = []
@@ -64,30 +65,32 @@ class Analysis:
 
     def ceilings(self) -> Iterator[list[Level]]:
         """Ever better upper bounds that vary over the scope: the first level that holds a valuation, or else 0."""
-        values = Values(self.arena, self._endings.failures(with_doubtful=True))
-        budget = self._sets.work + self._patience
+        values = WinningValues(self.arena, self._endings.failures(with_doubtful=True))
+        budget = self._sets.budget.spent + self._patience
         for rounds in _ROUNDS:
-            self._sets.budget = budget
+            self._sets.budget.allowed = budget
             try:
                 values.descend(rounds)
             except OverBudget:
                 return
             finally:
-                self._sets.budget = float("inf")
+                self._sets.budget.allowed = float("inf")
             yield self._levels(values.plans[0])
 
     def _allow(self) -> float:
-        self._sets.budget = self._sets.work + 2 * self._patience
-        return self._sets.work + self._patience
+        self._sets.budget.allowed = self._sets.budget.spent + 2 * self._patience
+        return self._sets.budget.spent + self._patience
 
     def _settle_at_once(self) -> None:
         arena, question = self.arena, self.arena.question
         status, state = question.status(arena.states[0], None), arena.states[0]
         piece: Piece | None
         if status is Status.MET:
-            piece, ending = (question.late, Ending.LATE) if question.avoiding else (question.in_time, Ending.MET)
+            piece, ending = (
+                (question.late, OpenEnding.LATE) if question.avoiding else (question.in_time, OpenEnding.MET)
+            )
         else:
-            piece, ending = () if question.avoiding else None, Ending.BROKEN
+            piece, ending = () if question.avoiding else None, OpenEnding.BROKEN
         part = None if piece is None else arena.sets.where(state, arena.whole(0), piece)
         self.levels, self.exact = self._levels([Plan(0, part, ONE, ending)] if part else []), True
 
@@ -101,12 +104,12 @@ class Analysis:
         return levels
 
     def _solve(self, with_doubtful: bool, blind: bool = False) -> tuple[list[Level], bool]:
-        self._sets.budget = float("inf")
-        values = Values(self.arena, self._endings.failures(with_doubtful), blind)
+        self._sets.budget.allowed = float("inf")
+        values = WinningValues(self.arena, self._endings.failures(with_doubtful), blind)
         try:
             final = values.solve() if blind else values.solve(self._allow())
         except OverBudget:
             return [], False
         finally:
-            self._sets.budget = float("inf")
+            self._sets.budget.allowed = float("inf")
         return self._levels(values.plans[0]), final

@@ -11,12 +11,12 @@ from functools import cache, cached_property
 
 from gmpy2 import mpq
 
-from pta.expressions import Number
-from pta.semantics import Move, Step
+from pta.linear import Number
+from pta.model.semantics import Move, Step
 from pta.zones.sets import Set, Sets
 from synthesis.probability.chains import Rational
 from synthesis.probability.cover import Cover
-from synthesis.probability.question import Question, Status
+from synthesis.probability.question import ProbabilityQuestion, Status
 
 Arc = tuple[Step, Rational, int]
 
@@ -38,7 +38,7 @@ class Option:
 class Arena:
     """The nodes that can be reached while the until is open."""
 
-    def __init__(self, question: Question, graph: Cover, sets: Sets) -> None:
+    def __init__(self, question: ProbabilityQuestion, graph: Cover, sets: Sets) -> None:
         self.question, self.graph, self.sets, self.states = question, graph, sets, graph.states
         self.options: dict[int, list[Option]] = {}
         self._wholes: dict[int, Set] = {}

@@ -6,7 +6,7 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from pta.limits import Limits
+from pta.runtime.limits import Limits
 
 Rational = Any  # an `mpq`, which is ten times as fast as a `Fraction`
 

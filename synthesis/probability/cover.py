@@ -3,19 +3,20 @@
 Traces do not matter here, so a zone that lies in another is dropped. That keeps the graph far smaller than a tile's.
 """
 
-from pta.limits import NO_LIMITS
-from pta.semantics import State, Step
+from pta.model.semantics import State, Step
+from pta.runtime.limits import NO_LIMITS
+from pta.zones.choice import choose_sets
 from pta.zones.domain import Domain, Zone
-from pta.zones.sets import Focus, Set, choose_sets
-from synthesis.exploration import ZONES_PER_STATE, Position, Stage, ZoneGraph
-from synthesis.probability.question import Question, Status
+from pta.zones.sets import Focus, Set
+from synthesis.exploration.graph import ZONES_PER_STATE, GraphPosition, Stage, ZoneGraph
+from synthesis.probability.question import ProbabilityQuestion, Status
 
 MET, BROKEN = -Status.MET, -Status.BROKEN  # in place of a node, where a step settles the until
 _FEW_STATES = 300
 
 
 class Cover(ZoneGraph):
-    def __init__(self, question: Question, domain: Domain, stage: Stage = Stage.PLAIN) -> None:
+    def __init__(self, question: ProbabilityQuestion, domain: Domain, stage: Stage = Stage.PLAIN) -> None:
         self.question = question
         self._clear(domain, stage)
 
@@ -29,7 +30,7 @@ class Cover(ZoneGraph):
     def restarted(self, stage: Stage) -> "Cover":
         return Cover(self.question, self.domain, stage)
 
-    def rewind(self, position: Position) -> None:
+    def rewind(self, position: GraphPosition) -> None:
         """To the start, since nodes are enlarged in place."""
         self._clear(self.domain, self.stage)
 

@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import combinations
 
+from pta.components import components
 from pta.zones.matrix_sets import MatrixSets
 from pta.zones.sets import Set
-from synthesis.components import components
 from synthesis.probability.arena import Arena, Option
 
 Allowed = dict[Option, list[Set]]  # where each move may be taken

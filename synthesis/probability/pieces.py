@@ -7,19 +7,20 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain, groupby, takewhile
 
-from pta.limits import Limits, no_garbage_collection
+from pta.geometry.points import rational_point
+from pta.geometry.polyhedra import Polyhedron
+from pta.geometry.regions import merge, subtract_all
 from pta.linear import Piece, Point, in_piece
-from pta.polyhedra import Polyhedron
-from pta.regions import merge, subtract_all
+from pta.runtime.limits import Limits, no_garbage_collection
+from pta.zones.choice import choose_sets
 from pta.zones.matrices import Matrices
 from pta.zones.scope import Area
-from pta.zones.sets import Focus, choose_sets
-from synthesis.points import rational_point
+from pta.zones.sets import Focus
+from synthesis.exploration.sweep import sweep_piece
 from synthesis.probability.analysis import Analysis, Level
 from synthesis.probability.cover import Cover
-from synthesis.probability.question import Question
-from synthesis.probability.witness import Witness, find_witness
-from synthesis.sweep import sweep_piece
+from synthesis.probability.question import ProbabilityQuestion
+from synthesis.probability.witness import LikeliestRun, find_witness
 
 # Budgets, in operations on sets, so that results are the same on every machine.
 _PATIENCE = 20_000  # for all the valuations of an area at once, before the reference point is followed instead
@@ -41,13 +42,13 @@ class ValuedPiece:
     high: Fraction
     holds: bool | None = None  # None without a threshold, and where the bounds leave it open
     notes: tuple[str, ...] = ()
-    witness: Witness | None = None  # at a point of the piece
+    witness: LikeliestRun | None = None  # at a point of the piece
 
 
 class Cutter:
     """Works through one tile."""
 
-    def __init__(self, question: Question, limits: Limits, threshold_only: bool, explained: bool) -> None:
+    def __init__(self, question: ProbabilityQuestion, limits: Limits, threshold_only: bool, explained: bool) -> None:
         self._question, self._limits, self._explained = question, limits, explained
         self._threshold_only = threshold_only and question.threshold is not None
         self._work_left: float = WORK_PER_TILE
@@ -80,12 +81,14 @@ class Cutter:
             scope.resume(area, point, remembered or 0)
 
     @no_garbage_collection()
-    def _run(self, graph: Cover, focus: Focus, patience: float, question: Question | None = None) -> Analysis:
+    def _run(
+        self, graph: Cover, focus: Focus, patience: float, question: ProbabilityQuestion | None = None
+    ) -> Analysis:
         sets = choose_sets(graph.domain, self._question.timer, self._limits, focus)
         if not sets.can_decide:
             patience *= _LAST_RESORT
         analysis = Analysis(question or self._question, graph, sets, patience)
-        self._work_left -= sets.work
+        self._work_left -= sets.budget.spent
         return analysis
 
     def _analyse(self, graph: Cover) -> Analysis:
@@ -112,7 +115,7 @@ class Cutter:
         analysis = self._run(graph, Focus.NEAR, max(_NEAR * patience, _POINTS_PER_AREA * self._work_at_a_point))
         if not analysis.exact:
             analysis = self._run(graph, Focus.POINT, max(self._work_left, 0) if self._work_at_a_point else math.inf)
-        self._work_at_a_point = analysis.arena.sets.work + 1
+        self._work_at_a_point = int(analysis.arena.sets.budget.spent) + 1
         return analysis
 
     def _squeeze(self, analysis: Analysis) -> bool:
@@ -124,7 +127,7 @@ class Cutter:
         if not self._threshold_only or () in (high := self._settled(analysis)):
             return False
         rest = [left for part in scope.area.pieces() for left in subtract_all(part, high)]
-        work = sets.work
+        work = sets.budget.spent
         for levels in analysis.ceilings():
             unsettled = list(takewhile(lambda level: holds(Fraction(0), level.value) is None, levels))
             if all(part.narrowed(level.valuations).is_empty() for part in rest for level in unsettled):
@@ -132,7 +135,7 @@ class Cutter:
                     highest = next((level.value for level in levels[len(unsettled) :]), Fraction(0))
                     analysis.ceiling = min(analysis.ceiling, highest)
                 return True
-        self._work_left -= sets.work - work
+        self._work_left -= sets.budget.spent - work
         return False
 
     def _other_deadlines(self, graph: Cover, patience: float) -> Iterator[Analysis]:
@@ -173,7 +176,7 @@ class Cutter:
                 taken += [(level, part) for part in parts if not part.is_empty()]
                 left = [rest for part in left for rest in subtract_all(part, [level.valuations])]
             parts = [part for _, part in taken]
-            for part in merge(parts) if all(part.keeps_vertices for part in parts) else parts:
+            for part in merge(parts):
                 levels = [(level, each) for level, each in taken if each.meets(part)]
                 found.append((part, levels, bounds(levels[-1][0])[0], bounds(levels[0][0])[1]))
         for part, levels, low, high in sorted(found, key=lambda each: not each[0].holds(scope.point)):
@@ -184,7 +187,9 @@ class Cutter:
             witness = self._witness(analysis, levels, low) if holds is False else None
             yield ValuedPiece(scope.spelt(part), *question.answer(low, high), holds, tuple(notes), witness)
 
-    def _witness(self, analysis: Analysis, levels: list[tuple[Level, Polyhedron]], low: Fraction) -> Witness | None:
+    def _witness(
+        self, analysis: Analysis, levels: list[tuple[Level, Polyhedron]], low: Fraction
+    ) -> LikeliestRun | None:
         """A run explains only a bound that fails because some scheduler does too much."""
         if not self._explained or self._question.holds(low, Fraction(1)) is not False:
             return None

@@ -7,14 +7,14 @@ from fractions import Fraction
 from functools import cache
 
 from pta.errors import InputError, Place
-from pta.evaluation import compile_expression, is_timed
-from pta.expressions import TRUE, Clock, Expression, Operation, constant
 from pta.linear import Piece, axis_bound
 from pta.model import Model
-from pta.operations import EXACT, operation
-from pta.properties import Bound, Formula, Probability, Temporal
-from pta.semantics import Move, Network, State
-from pta.slicing import without_idle_variables
+from pta.model.evaluation import compile_expression, is_timed
+from pta.model.expressions import TRUE, Clock, Expression, Operation, constant
+from pta.model.operations import EXACT, operation
+from pta.model.properties import Bound, Formula, Probability, Temporal
+from pta.model.semantics import Move, Network, State
+from pta.model.slicing import without_idle_variables
 
 _TIMER = "(time)"  # no model can have a clock of this name
 _SUPPORTED = "Pmin and Pmax take F, G, U, W or R over conditions on locations, variables and the action just taken"
@@ -56,7 +56,7 @@ def as_until(path: Expression, place: Place | None = None) -> tuple[Expression, 
     return path.operands[0] if path.operator == "U" else TRUE, path.operands[-1], bound, negated
 
 
-class Question:
+class ProbabilityQuestion:
     """One formula on one model. It holds what all tiles share.
 
     The analysis always maximises: the probability that the until is met or, if `avoiding`, that it is not.
@@ -87,7 +87,7 @@ class Question:
         self._statuses: dict[tuple[State, str | None], Status] = {}
         self.needs = cache(Move.needs)
 
-    def sooner(self, times: int) -> "Question":
+    def sooner(self, times: int) -> "ProbabilityQuestion":
         """With a deadline so many times as short. Zero takes the deadline away."""
         relative, (face,) = copy(self), self.in_time
         face = face._replace(coefficients=(*face.coefficients[:-1], times * face.coefficients[-1]))

@@ -13,13 +13,13 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from pta.semantics import Step
+from pta.components import components
+from pta.model.semantics import Step
 from pta.zones.sets import Set
-from synthesis.components import components
 from synthesis.probability.arena import Arena, Option
 from synthesis.probability.chains import Rational, solve_chain
 from synthesis.probability.cover import BROKEN, MET
-from synthesis.probability.endings import Ending
+from synthesis.probability.endings import OpenEnding
 
 ZERO, ONE = mpq(0), mpq(1)
 # The plans chosen for some of a move's branches, as a linked list: (the earlier ones, step, probability, plan).
@@ -32,7 +32,9 @@ class Plan:
 
     __slots__ = ("aim", "choices", "ending", "node", "part", "value")
 
-    def __init__(self, node: int, part: Set, value: Rational, ending: Ending | None = None, aim: Set = None) -> None:
+    def __init__(
+        self, node: int, part: Set, value: Rational, ending: OpenEnding | None = None, aim: Set = None
+    ) -> None:
         self.node, self.part, self.value, self.ending, self.aim = node, part, value, ending, aim
         self.choices: Choices = None
 
@@ -43,14 +45,14 @@ class Plan:
             yield step, probability, plan
 
 
-class Values:
+class WinningValues:
     """With `blind`, every plan counts for its whole node: the zone graph is read as an MDP, for an upper bound."""
 
-    def __init__(self, arena: Arena, failures: dict[int, list[tuple[Set, Ending]]], blind: bool = False) -> None:
+    def __init__(self, arena: Arena, failures: dict[int, list[tuple[Set, OpenEnding]]], blind: bool = False) -> None:
         self._arena, self._sets, self._failures, self._blind = arena, arena.sets, failures, blind
         avoiding = arena.question.avoiding
         self._winning = BROKEN if avoiding else MET
-        self._won = Plan(self._winning, None, ONE, Ending.BROKEN if avoiding else Ending.MET)
+        self._won = Plan(self._winning, None, ONE, OpenEnding.BROKEN if avoiding else OpenEnding.MET)
         self.plans: dict[int, list[Plan]] = {}  # of each node, the best first
         self._known: dict[tuple[int, Hashable], list[Plan]] = defaultdict(list)
         self._revised = False
@@ -103,7 +105,7 @@ class Values:
                         stale.update(sources[node])
             if self._revised:  # only then can plans have come to form a cycle
                 stale.update(source for node in self._evaluate(nodes) for source in sources[node])
-            if self._sets.work > patience:
+            if self._sets.budget.spent > patience:
                 break
         self._known.clear()
         return not stale

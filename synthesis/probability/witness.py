@@ -6,19 +6,19 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from pta.linear import Point
-from pta.semantics import Step
+from pta.model.semantics import Step
 from synthesis.probability.arena import Arena
-from synthesis.probability.endings import Ending
+from synthesis.probability.endings import OpenEnding
 from synthesis.probability.values import ONE, Plan
-from synthesis.runs import Run, timed_run
+from synthesis.runs import TimedRun, timed_run
 
 
-class Witness(NamedTuple):
-    run: Run
+class LikeliestRun(NamedTuple):
+    run: TimedRun
     reason: str
 
 
-def find_witness(arena: Arena, first: Plan, point: Point) -> Witness | None:
+def find_witness(arena: Arena, first: Plan, point: Point) -> LikeliestRun | None:
     """The plan must hold a start of the model at this point."""
     order, seen = count(), set()
     queue: list[tuple[Any, int, Plan, Any]] = [(-ONE, next(order), first, None)]
@@ -42,10 +42,10 @@ def _unlinked(steps: Any) -> list[Step]:
 
 
 def _witness(
-    arena: Arena, last: Plan, ending: Ending, trace: list[Step], point: Point, chance: float
-) -> Witness | None:
+    arena: Arena, last: Plan, ending: OpenEnding, trace: list[Step], point: Point, chance: float
+) -> LikeliestRun | None:
     question = arena.question
-    aim = question.in_time if ending is Ending.MET else ()
+    aim = question.in_time if ending is OpenEnding.MET else ()
     if last.aim is not None:
         aim = arena.sets.constraints(arena.states[last.node], last.aim)
     run = timed_run(question.network, trace, point, aim)
@@ -54,4 +54,4 @@ def _witness(
     if question.timer is not None:
         run = replace(run, clocks=dict(list(run.clocks.items())[: question.timer]))
     odds = "" if chance == 1 else f"; its branches have probability {chance:.4g}"
-    return Witness(run, ending.value + odds)
+    return LikeliestRun(run, ending.value + odds)

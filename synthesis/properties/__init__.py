@@ -1,8 +1,6 @@
 """Property synthesis: where a state is reachable, a pattern holds, a run loops or none gets stuck."""
 
-from synthesis.properties.answers import Answer
-from synthesis.properties.questions import Question, Recurring
-from synthesis.properties.solving import synthesize
+from synthesis.properties.questions import Recurring, RunQuestion
 from synthesis.properties.zones import Reductions
 
-__all__ = ["Answer", "Question", "Recurring", "Reductions", "synthesize"]
+__all__ = ["Recurring", "Reductions", "RunQuestion"]

@@ -8,13 +8,13 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pta.evaluation import compile_expression
-from pta.limits import LimitReached, Limits
-from pta.polyhedra import Polyhedron
-from pta.polyhedra.motion import shadow
-from pta.semantics import State, Step
+from pta.components import components
+from pta.geometry.polyhedra import Polyhedron
+from pta.geometry.polyhedra.motion import shadow
+from pta.model.evaluation import compile_expression
+from pta.model.semantics import State, Step
+from pta.runtime.limits import LimitReached, Limits
 from pta.zones.matrices import fits_matrices
-from synthesis.components import components
 from synthesis.properties.ledger import Example, Ledger
 from synthesis.properties.search import Candidate, Parent, Search
 from synthesis.properties.zones import OpenZones

@@ -5,10 +5,10 @@ A deadlock is a state from which no step is possible, now or after any delay. In
 
 from operator import mul
 
-from pta.polyhedra import Polyhedron
-from pta.polyhedra.motion import shadow
-from pta.regions import subtract
-from pta.semantics import State
+from pta.geometry.polyhedra import Polyhedron
+from pta.geometry.polyhedra.motion import shadow
+from pta.geometry.regions import subtract
+from pta.model.semantics import State
 from synthesis.properties.ledger import Example
 from synthesis.properties.search import Search
 

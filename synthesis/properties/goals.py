@@ -5,10 +5,10 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from pta.evaluation import Environment, compile_expression
-from pta.expressions import FALSE, Constant, Expression, InLocation, Operation
+from pta.components import components
 from pta.model import Automaton, Location, Model
-from synthesis.components import components
+from pta.model.evaluation import Environment, compile_expression
+from pta.model.expressions import FALSE, Constant, Expression, InLocation, Operation
 
 # From each automaton's location, or None where any may be assumed. Infinite if the predicate is out of reach.
 Distance = Callable[[Sequence[int | None]], float]

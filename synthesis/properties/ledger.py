@@ -3,11 +3,11 @@
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
+from pta.geometry.polyhedra import Polyhedron
+from pta.geometry.polyhedra.motion import shadow
+from pta.geometry.regions import subtract
 from pta.linear import Piece, axis_bound
-from pta.polyhedra import Polyhedron
-from pta.polyhedra.motion import shadow
-from pta.regions import subtract
-from pta.semantics import Step
+from pta.model.semantics import Step
 
 _RECENT = 64  # the pieces that a new one is compared with, so that thousands of them cost no more each
 _MOST_OPEN = 48  # with more parts left, testing a zone against each costs more than it saves

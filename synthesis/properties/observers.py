@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from pta.expressions import TRUE, Assign, Clock, Expression, InLocation, constant
 from pta.model import Automaton, Branch, Edge, Location, Model
-from pta.operations import operation
-from pta.properties import Pattern
-from synthesis.runs import Run
+from pta.model.expressions import TRUE, Assign, Clock, Expression, InLocation, constant
+from pta.model.operations import operation
+from pta.model.properties import Pattern
+from synthesis.runs import TimedRun
 
 OBSERVER = "(observer)"  # of the automaton and of its clock; no model can use this name
 _BREACH, _DONE, _START, _ARMED = range(4)
@@ -80,7 +80,7 @@ def observe(model: Model, pattern: Pattern) -> tuple[Model, Expression]:
     return observed, InLocation(len(model.automata), _BREACH)
 
 
-def unobserved(run: Run) -> Run:
+def unobserved(run: TimedRun) -> TimedRun:
     """A run of an observed model, as a run of the model itself."""
     steps = [step._replace(edges=tuple(e for e in step.edges if e.automaton != OBSERVER)) for step in run.steps]
     waited = steps.pop().delay if steps and not steps[-1].edges else 0  # alone, it only moves to the breach

@@ -5,21 +5,21 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from pta.console import Progress, no_progress
-from pta.expressions import Expression
-from pta.limits import NO_LIMITS, Limits
+from pta.geometry.regions import as_region
 from pta.linear import Piece, Point, Region, axis_bound
 from pta.model import Model
-from pta.properties import Freedom, Pattern
-from pta.semantics import Network
+from pta.model.expressions import Expression
+from pta.model.properties import Freedom, Pattern
+from pta.model.semantics import Network
+from pta.runtime.console import Progress, no_progress
+from pta.runtime.limits import NO_LIMITS, Limits
 from synthesis.properties.ledger import Example, Ledger
 from synthesis.properties.reachability import Reachability
 from synthesis.properties.search import Search, fill
-from synthesis.properties.tidying import tidy
 from synthesis.properties.zones import ALL_REDUCTIONS, OpenZones, Reductions
 
 if TYPE_CHECKING:
-    from synthesis.runs import Run
+    from synthesis.runs import TimedRun
 
 
 class Recurring(NamedTuple):
@@ -28,7 +28,7 @@ class Recurring(NamedTuple):
     predicates: Sequence[Expression]
 
 
-class Question:
+class RunQuestion:
     """For which valuations does some run show `sought`?
 
     That is: reach a predicate over locations and variables, break a `Pattern` or a `Freedom`, or be `Recurring`.
@@ -61,9 +61,11 @@ class Question:
         """The exact part of `within` where the answer is yes. Its pieces may overlap. Raises `LimitReached`."""
         ledger = Ledger(self.zones.allowed(within))
         self.fill(ledger, limits)
-        return tidy([ledger.allowed] if ledger.found and ledger.exhausted else ledger.found)
+        return as_region([ledger.allowed] if ledger.found and ledger.exhausted else ledger.found)
 
-    def run(self, point: Point, limits: Limits = NO_LIMITS, hint: Example | None = None) -> "tuple[Run, int] | None":
+    def run(
+        self, point: Point, limits: Limits = NO_LIMITS, hint: Example | None = None
+    ) -> "tuple[TimedRun, int] | None":
         """A timed run of the model at a point, and how many of its last steps form a cycle; None if there is none."""
         if hint is None or (run := self._timed(hint, point)) is None:
             alone = tuple(axis_bound(len(point), axis, "=", value) for axis, value in enumerate(point))
@@ -73,7 +75,7 @@ class Question:
                 return None
         return run, hint.loop
 
-    def _timed(self, example: Example, point: Point) -> "Run | None":
+    def _timed(self, example: Example, point: Point) -> "TimedRun | None":
         from synthesis.properties.observers import unobserved
         from synthesis.runs import describe_step, find_step, timed_run
 

@@ -3,9 +3,9 @@
 from functools import cached_property
 from typing import Any
 
-from pta.evaluation import Evaluator, compile_expression
-from pta.polyhedra.motion import shadow
-from pta.semantics import State
+from pta.geometry.polyhedra.motion import shadow
+from pta.model.evaluation import Evaluator, compile_expression
+from pta.model.semantics import State
 from synthesis.properties.ledger import Example
 from synthesis.properties.search import Parent, Search
 

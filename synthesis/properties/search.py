@@ -5,13 +5,13 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from pta.console import Progress, no_progress
-from pta.limits import Limits, no_garbage_collection
-from pta.polyhedra import Polyhedron
-from pta.polyhedra.joining import Joinable
-from pta.semantics import State, Step
-from pta.zones.general import Solid
-from synthesis.exploration import ZoneGraph
+from pta.geometry.polyhedra import Polyhedron
+from pta.geometry.polyhedra.joining import Joinable
+from pta.model.semantics import State, Step
+from pta.runtime.console import Progress, no_progress
+from pta.runtime.limits import Limits, no_garbage_collection
+from pta.zones.polyhedral import Solid
+from synthesis.exploration.graph import ZoneGraph
 from synthesis.properties.ledger import Ledger
 from synthesis.properties.zones import OpenZones
 

@@ -6,15 +6,15 @@ from fractions import Fraction
 from operator import getitem
 from typing import Any
 
-from pta.expressions import Expression
+from pta.geometry.polyhedra import Polyhedron, polyhedron
+from pta.geometry.polyhedra.motion import Intersection, lean
 from pta.linear import Piece
 from pta.model import Model
-from pta.polyhedra import Polyhedron, polyhedron
-from pta.polyhedra.motion import Cut, lean
-from pta.semantics import Network, State, Step
-from pta.slicing import without_idle_variables
-from pta.zones.dynamics import Dynamics
-from pta.zones.general import GeneralZones, Solid
+from pta.model.expressions import Expression
+from pta.model.semantics import Network, State, Step
+from pta.model.slicing import without_idle_variables
+from pta.zones.dynamics import ZoneTransformer
+from pta.zones.polyhedral import PolyhedralZones, Solid
 from pta.zones.scope import Area, Scope
 from pta.zones.thresholds import Thresholds
 from synthesis.properties.goals import distance_to, stages, without_dead_ends
@@ -36,7 +36,7 @@ class Reductions:
 ALL_REDUCTIONS = Reductions()
 
 
-class OpenZones(GeneralZones):
+class OpenZones(PolyhedralZones):
     """Zones that never ask the scope anything. They serve any number of searches for one goal.
 
     With `refusals`, they keep what each state cannot do as well as what it can.
@@ -54,7 +54,7 @@ class OpenZones(GeneralZones):
         count = len(model.parameters)
         super().__init__(network, Scope(Area(Polyhedron(count)), (0,) * count))
         self.thresholds = Thresholds(network, refusals)
-        self.dynamics = Dynamics(network, self.thresholds if reductions.widening else None)
+        self.dynamics = ZoneTransformer(network, self.thresholds if reductions.widening else None)
 
     def stage(self, state: State) -> int:
         """How far the automata have come, in steps that cannot be undone."""
@@ -75,7 +75,7 @@ class OpenZones(GeneralZones):
     def first(self, allowed: Polyhedron) -> Solid | None:
         if self._start is None or allowed.is_empty():
             return None
-        entry = Cut(allowed.constraints() if allowed.keeps_vertices else ()).apply(self._start[0])
+        entry = Intersection(allowed.constraints() if allowed.keeps_vertices else ()).apply(self._start[0])
         return None if entry is None else Solid(self.network.initial, lean(entry))
 
     def initial(self) -> None:

@@ -11,10 +11,10 @@ from fractions import Fraction
 from typing import Any
 
 from pta.linear import Point, Region, box_piece, number_text, piece_words, region_texts
-from synthesis.results import Cartography
+from pta.model.valuations import Valuation, exact_point
+from synthesis.results import MapData
 from synthesis.summary.region import GoodRegion, Margin
 from synthesis.summary.volume import CONFIDENCE
-from synthesis.valuations import Valuation, exact_point
 
 __all__ = ["GoodRegion", "Margin", "Summary", "margin", "summarise"]
 
@@ -83,7 +83,7 @@ class Summary:
         }
 
 
-def summarise(result: Cartography, region: GoodRegion | None = None) -> Summary:
+def summarise(result: MapData, region: GoodRegion | None = None) -> Summary:
     """Pass the result's `region` if you have it, and its work is not done again."""
     region = region or GoodRegion(result)
     found, proved = region.most_robust()
@@ -95,7 +95,7 @@ def summarise(result: Cartography, region: GoodRegion | None = None) -> Summary:
     return Summary(result.ranges, *region.pieces(), *region.share(), point, room, proved)
 
 
-def margin(result: Cartography, point: Valuation) -> Margin | None:
+def margin(result: MapData, point: Valuation) -> Margin | None:
     """How far all parameters may move at once and stay good. None if the point is not known to be good.
 
     For many points, build one `GoodRegion` and ask it.

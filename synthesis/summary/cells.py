@@ -1,30 +1,15 @@
 """Cutting a box into convex cells, each wholly inside or wholly outside a union of overlapping pieces."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from operator import le
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from pta.limits import LimitReached
+from pta.geometry.polyhedra import Polyhedron
 from pta.linear import Constraint, Piece
-from pta.polyhedra import Polyhedron
-from pta.regions import convex_union
-from synthesis.summary.extents import Grid
+from pta.runtime.limits import Budget
 
 _DEEPEST = 300
 _TRIED_FACES, _SAMPLED_PIECES = 5, 16
-
-
-class Budget:
-    """Counts steps rather than seconds, so that an answer does not depend on the machine."""
-
-    def __init__(self, steps: float) -> None:
-        self.left = steps
-
-    def spend(self, steps: float) -> None:
-        self.left -= steps
-        if self.left < 0:
-            raise LimitReached("the budget of the summary")
 
 
 class Cells(NamedTuple):
@@ -115,42 +100,3 @@ def _split(portions: list[_Portion], face: Constraint, budget: Budget) -> tuple[
             if not half.is_empty():
                 kept.append(_Portion(half, _inequalities(half.constraints())))
     return within, beyond
-
-
-def _closed(shape: Polyhedron) -> Piece:
-    return tuple(side._replace(relation=">=") for side in _inequalities(shape.constraints()))
-
-
-class _Neighbour(NamedTuple):
-    shape: Polyhedron
-    dimension: int
-    faces: Piece
-    extent: tuple[int, ...]
-
-
-def join(cells: Sequence[Polyhedron], grid: Grid) -> list[Polyhedron]:
-    """As `pta.regions.merge`, but quick for hundreds of cells, which must be disjoint."""
-
-    def describe(shape: Polyhedron) -> _Neighbour:
-        return _Neighbour(shape, shape.affine_dimension(), _closed(shape), grid.extent(shape.vertices()))
-
-    def union(first: _Neighbour, second: _Neighbour) -> Polyhedron | None:
-        for one, other in ((first, second), (second, first)):
-            if one.dimension >= other.dimension:  # it can lose one face at most: that which the two share
-                crossed = (face for face in one.faces if not other.shape.entails(face))
-                if next(crossed, None) and next(crossed, None):
-                    return None
-        return convex_union(first.shape, second.shape)
-
-    joined: list[_Neighbour] = []
-    for cell in cells:
-        grown: Polyhedron | None = cell
-        while grown:
-            current, grown = describe(grown), None
-            reach = grid.reach(current.extent)
-            for index in reversed(range(len(joined))):
-                if all(map(le, joined[index].extent, reach)) and (grown := union(current, joined[index])):
-                    del joined[index]
-                    break
-        joined.append(current)
-    return [neighbour.shape for neighbour in joined]

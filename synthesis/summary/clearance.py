@@ -12,11 +12,10 @@ from functools import cached_property
 from operator import sub
 from typing import NamedTuple
 
-from pta.limits import LimitReached
+from pta.geometry.polyhedra import Polyhedron, find_point, polyhedron
+from pta.geometry.regions import subtract
 from pta.linear import Constraint, Piece, Point, axis_bound, constraint
-from pta.polyhedra import Polyhedron, find_point, polyhedron
-from pta.regions import subtract
-from synthesis.summary.cells import Budget
+from pta.runtime.limits import Budget, OverBudget
 from synthesis.summary.extents import Grid
 
 
@@ -157,6 +156,6 @@ class Clearance:
                 if culprit := visit(cubes):
                     for rest in culprit.avoiding(cubes.where(beating(record))):
                         enqueue(rest)
-        except LimitReached:
+        except OverBudget:
             return Farthest(best, False)
         return Farthest(best, True)

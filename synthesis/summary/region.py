@@ -8,17 +8,16 @@ from functools import cached_property
 from operator import sub
 from typing import NamedTuple, TypeVar
 
-from pta.limits import LimitReached
-from pta.linear import Constraint, Piece, Point, Region, box_piece, constraint, in_piece, in_region
-from pta.polyhedra import Polyhedron
-from pta.regions import merge
-from pta.zones.scope import written
+from pta.geometry.polyhedra import Polyhedron
+from pta.geometry.regions import merge
+from pta.linear import Constraint, Piece, Point, Region, box_piece, constraint, in_piece, in_region, written
+from pta.runtime.limits import Budget, OverBudget
 from smc.statistics.binomial import Interval
-from synthesis.results import Cartography
-from synthesis.summary.cells import Budget, Cells, cut, join
+from synthesis.results import MapData
+from synthesis.summary.cells import Cells, cut
 from synthesis.summary.clearance import Clearance, deepest_point, depths
 from synthesis.summary.extents import Grid
-from synthesis.summary.volume import Estimate, estimate_share, volume
+from synthesis.summary.volume import ShareEstimate, estimate_share, volume
 
 N = TypeVar("N")
 
@@ -43,7 +42,7 @@ class GoodRegion:
     The work is done over the parameters that the good parts constrain: the others only multiply the vertices.
     """
 
-    def __init__(self, result: Cartography) -> None:
+    def __init__(self, result: MapData) -> None:
         self._ranges = list(result.ranges.values())
         self._middle = tuple(Fraction(low + high, 2) for low, high in self._ranges)
         self._cuts: dict[Constraint, Constraint | None] = {}
@@ -95,7 +94,7 @@ class GoodRegion:
         try:
             box = Polyhedron(self._size, self._box)
             return cut(box, self._narrowed(self.parts), self._narrowed(self.holes), Budget(steps))
-        except LimitReached:
+        except OverBudget:
             return None
 
     @cached_property
@@ -103,7 +102,7 @@ class GoodRegion:
         """Disjoint pieces, the largest first."""
         assert self._cells
         inside = self._cells.inside
-        return self._ranked(join(inside, self._grid) if len(inside) <= _MOST_JOINED else inside)
+        return self._ranked(merge(inside) if len(inside) <= _MOST_JOINED else inside)
 
     def _ranked(self, shapes: list[Polyhedron]) -> list[Polyhedron]:
         def size(shape: Polyhedron) -> tuple[int, int]:
@@ -118,7 +117,7 @@ class GoodRegion:
         return Clearance(self._box, self._cells.outside, self._grid)
 
     @cached_property
-    def _estimate(self) -> Estimate:
+    def _estimate(self) -> ShareEstimate:
         return estimate_share(self._sides, self._narrowed(self.parts), self._narrowed(self.holes))
 
     def pieces(self) -> tuple[Region, bool]:
@@ -138,7 +137,7 @@ class GoodRegion:
         """Of the box's volume, with an interval if it is an estimate."""
         if self._cells:
             budget = Budget(_VOLUME_STEPS)
-            with contextlib.suppress(LimitReached):
+            with contextlib.suppress(OverBudget):
                 filled = sum((volume(shape, budget) for shape in self._joined), Fraction(0))
                 return filled / math.prod(high - low for low, high in self._sides), None
         return self._estimate.share, self._estimate.interval

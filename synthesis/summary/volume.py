@@ -6,10 +6,10 @@ from fractions import Fraction
 from operator import mul
 from typing import NamedTuple
 
+from pta.geometry.polyhedra import Polyhedron
 from pta.linear import Piece, Region
-from pta.polyhedra import Polyhedron
+from pta.runtime.limits import Budget
 from smc.statistics.binomial import Interval, clopper_pearson, interval
-from synthesis.summary.cells import Budget
 
 SAMPLES = 20_000
 CONFIDENCE = 0.99
@@ -57,13 +57,13 @@ def _determinants(rows: dict[int, list[int]], faces: set[int], divisor: int, bud
     )
 
 
-class Estimate(NamedTuple):
+class ShareEstimate(NamedTuple):
     share: float
     interval: Interval  # holds the true share, with `CONFIDENCE`
     hits: list[int]  # how many of the sampled points each piece holds
 
 
-def estimate_share(ranges: Sequence[tuple[Fraction, Fraction]], pieces: Region, holes: Region) -> Estimate:
+def estimate_share(ranges: Sequence[tuple[Fraction, Fraction]], pieces: Region, holes: Region) -> ShareEstimate:
     """From random points, always the same ones."""
     import numpy
 
@@ -90,4 +90,4 @@ def estimate_share(ranges: Sequence[tuple[Fraction, Fraction]], pieces: Region, 
     for hole in holes:
         good[members(hole)] = False
     count = int(good.sum())
-    return Estimate(count / SAMPLES, interval(clopper_pearson, count, SAMPLES, 1 - CONFIDENCE), hits)
+    return ShareEstimate(count / SAMPLES, interval(clopper_pearson, count, SAMPLES, 1 - CONFIDENCE), hits)

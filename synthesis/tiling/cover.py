@@ -6,17 +6,19 @@ from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
 
-from pta.limits import Limits
-from pta.linear import Region, box_piece
+from pta.geometry.polyhedra import polyhedron
+from pta.geometry.regions import subtract
+from pta.linear import box_piece, written
 from pta.model import Model
-from pta.polyhedra import polyhedron
-from pta.regions import subtract
-from pta.semantics import Network
-from pta.workers import Workers
-from pta.zones.scope import Area, written
-from synthesis.inverse import admissible
-from synthesis.results import Cartography, Frontier, Task
-from synthesis.tiling.tasks import Outcome, as_area, as_task, prepare, tile_areas
+from pta.model.semantics import Network
+from pta.runtime.limits import Limits
+from pta.runtime.workers import Workers
+from pta.zones.scope import Area
+from synthesis.exploration.sweep import admissible
+from synthesis.reports.cartography import Cartography
+from synthesis.results import Frontier, UntiledArea
+from synthesis.results.areas import as_task, with_uncovered
+from synthesis.tiling.tasks import TilingOutcome, prepare, tile_areas
 
 HOLE_TILES = 1_000
 _STATES_PER_HOLE_TILE = 100
@@ -81,7 +83,7 @@ def cover(
                     outcome.stopped = f"the limit of {most_tiles} tiles"
                 if outcome.stopped:
                     # The task's tiles are sound, so they are shown. A resumed run does the task again from its start.
-                    dropped = tuple(Task(tile.constraints) for tile in tiles[most_tiles:]) if most_tiles else ()
+                    dropped = tuple(UntiledArea(tile.constraints) for tile in tiles[most_tiles:]) if most_tiles else ()
                     frontier = replace(frontier, shown=after.tasks() + dropped)
                     yield replace(result, tiles=tiles[:most_tiles], frontier=frontier, stopped=outcome.stopped)
                     return
@@ -94,7 +96,7 @@ def cover(
     yield replace(with_uncovered(result), frontier=None)
 
 
-def _advanced(frontier: Frontier, outcome: Outcome, on_grid: bool) -> Frontier:
+def _advanced(frontier: Frontier, outcome: TilingOutcome, on_grid: bool) -> Frontier:
     frontier = replace(frontier, settled=frontier.settled + len(outcome.tiles))
     if on_grid:
         return replace(frontier, grid=(*frontier.grid[1:], *outcome.rest), holes=(*frontier.holes, *outcome.holes))
@@ -105,20 +107,3 @@ def _advanced(frontier: Frontier, outcome: Outcome, on_grid: bool) -> Frontier:
         hole_tiles=frontier.hole_tiles + len(outcome.tiles),
         hole_work=frontier.hole_work + outcome.work,
     )
-
-
-def with_uncovered(result: Cartography) -> Cartography:
-    """The map with `uncovered` worked out from its frontier."""
-    if (frontier := result.frontier) is None:
-        return result
-    tasks = frontier.tasks() if frontier.shown is None else frontier.shown
-    uncovered: Region = tuple(
-        written(piece)
-        for task in tasks
-        for piece in (
-            [part.constraints() for part in as_area(task, len(result.ranges)).pieces()]
-            if task.holes
-            else [task.constraints]
-        )
-    )
-    return replace(result, uncovered=uncovered)

@@ -2,35 +2,34 @@
 
 import os
 import random
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from pta.console import Progress, no_progress
 from pta.errors import InputError
-from pta.expressions import Value
-from pta.files import check_writable
-from pta.limits import LimitReached, Limits
 from pta.linear import in_piece, in_region
 from pta.model import Model
-from pta.properties import Property
-from pta.readers import NO_CONSTANTS, as_properties
+from pta.model.expressions import Value
+from pta.model.properties import Property
+from pta.model.valuations import NO_CONSTANTS, Exact, exact_number, in_order
+from pta.readers import as_properties
 from pta.readers.boxes import Box, read_box
-from pta.workers import Workers
-from synthesis.document import load_cartography, model_digest, save_cartography
-from synthesis.results import Cartography
-from synthesis.tiling.cover import begin, cover, hole_budget, with_uncovered
-from synthesis.valuations import Exact, exact_number, in_order
+from pta.runtime.console import Progress, no_progress
+from pta.runtime.files import check_writable
+from pta.runtime.limits import LimitReached, Limits
+from pta.runtime.workers import Workers
+from synthesis.reports.cartography import Cartography, load_cartography
+from synthesis.results.areas import with_uncovered
+from synthesis.results.document import model_digest, save_cartography
+from synthesis.results.store import Store
+from synthesis.tiling.cover import begin, cover, hole_budget
 
 if TYPE_CHECKING:
     from synthesis.verdicts.settings import Statistics
 
 _TILING_SHARE = 2 / 3  # of a time limit, when verdicts are to follow
-_SECONDS_BETWEEN_SAVES = 0.5
-_WORK_TO_SAVING = 10  # a large result is saved less often
 
 
 def make_box(model: Model, ranges: Mapping[str, tuple[Exact, Exact]]) -> Box:
@@ -180,17 +179,3 @@ def _resumable(
             hint = "resume with what it was started with, or name another file after -o"
             raise InputError(f"cannot resume {os.fspath(path)}: it was made with another {what}", hint=hint)
     return replace(stored, stopped=None)
-
-
-class Store:
-    """Saves unfinished maps now and then, each as a whole result that can be drawn or resumed."""
-
-    def __init__(self, path: str | os.PathLike[str] | None) -> None:
-        self._path, self._due = path, 0.0
-
-    def offer(self, result: Cartography) -> None:
-        if self._path and os.path.isfile(self._path) == os.path.exists(self._path) and time.monotonic() >= self._due:
-            start = time.monotonic()
-            save_cartography(replace(with_uncovered(result), stopped=result.stopped or "an interruption"), self._path)
-            end = time.monotonic()
-            self._due = end + max(_SECONDS_BETWEEN_SAVES, _WORK_TO_SAVING * (end - start))

@@ -8,17 +8,18 @@ import gc
 import math
 from dataclasses import dataclass, field, replace
 
-from pta.limits import LimitReached, Limits, no_garbage_collection
+from pta.geometry.points import integer_point, rational_point
+from pta.geometry.polyhedra import Polyhedron
 from pta.linear import Piece
 from pta.model import Model
-from pta.polyhedra import Polyhedron, polyhedron
-from pta.semantics import Network
-from pta.slicing import without_idle_variables
+from pta.model.semantics import Network
+from pta.model.slicing import without_idle_variables
+from pta.runtime.limits import LimitReached, Limits, no_garbage_collection
 from pta.zones.scope import Area
-from synthesis.exploration import ZoneGraph
-from synthesis.points import integer_point, rational_point
-from synthesis.results import Batch, Task, Tile
-from synthesis.sweep import Pick, Sweep
+from synthesis.exploration.graph import ZoneGraph
+from synthesis.exploration.sweep import Pick, Sweep
+from synthesis.results import Batch, Tile, UntiledArea
+from synthesis.results.areas import as_area, as_task
 
 # Effort is counted in expansions of symbolic states, and a tile counts for some too.
 _WORK_OF_A_TILE = 30
@@ -42,7 +43,7 @@ def prepare(model: Model, limits: Limits, most_tiles: int | None, hole_states: i
 
 
 @dataclass
-class Outcome:
+class TilingOutcome:
     tiles: list[Tile] = field(default_factory=list)  # not numbered yet
     rest: list[Batch] = field(default_factory=list)
     holes: list[Batch] = field(default_factory=list)  # areas with no integer point, or in the holes those given up
@@ -50,20 +51,12 @@ class Outcome:
     stopped: str | None = None
 
 
-def as_task(area: Area, shrunk: bool = False) -> Task:
-    return Task(area.polyhedron.constraints(), area.holes, shrunk)
-
-
-def as_area(task: Task, dimension: int) -> Area:
-    return Area(polyhedron(dimension, task.constraints), task.holes)
-
-
 @no_garbage_collection()
-def tile_areas(tiler: Tiler, batch: Batch) -> Outcome:
+def tile_areas(tiler: Tiler, batch: Batch) -> TilingOutcome:
     if tiler.uncollected > _WORK_BETWEEN_COLLECTIONS:  # memos are full of cycles, and would pile up
         gc.collect()
         tiler.uncollected = 0
-    on_grid, limits, outcome = tiler.hole_states is None, tiler.limits, Outcome()
+    on_grid, limits, outcome = tiler.hole_states is None, tiler.limits, TilingOutcome()
     may_give_up = tiler.hole_states is not None and tiler.hole_states < (limits.states or math.inf)
     if may_give_up:
         limits = replace(limits, states=tiler.hole_states)
@@ -96,11 +89,11 @@ def tile_areas(tiler: Tiler, batch: Batch) -> Outcome:
     return outcome
 
 
-def _batches(tasks: list[Task], size: int = _HOLES_IN_A_BATCH) -> list[Batch]:
+def _batches(tasks: list[UntiledArea], size: int = _HOLES_IN_A_BATCH) -> list[Batch]:
     return [tuple(tasks[start : start + size]) for start in range(0, len(tasks), size)]
 
 
-def _cut_into_tiles(sweep: Sweep, graph: ZoneGraph, pick: Pick, outcome: Outcome) -> None:
+def _cut_into_tiles(sweep: Sweep, graph: ZoneGraph, pick: Pick, outcome: TilingOutcome) -> None:
     """Cover the area of one class. Its tiles may overlap, so each is as large as it can be."""
     scope = sweep.scope
     left, point = scope.area, scope.point

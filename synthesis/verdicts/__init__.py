@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from pta.lazy import lazy_exports
+from pta.runtime.lazy import lazy_exports
 from synthesis.verdicts.settings import Statistics
 
 if TYPE_CHECKING:

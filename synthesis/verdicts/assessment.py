@@ -4,21 +4,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from pta.limits import NO_LIMITS, Limits
+from pta.geometry.polyhedra import polyhedron
 from pta.linear import Piece, Point, in_piece, piece_texts, piece_words
 from pta.model import Model
-from pta.polyhedra import polyhedron
-from pta.properties import Property
-from synthesis.report import interval_words
+from pta.model.properties import Property
+from pta.runtime.limits import NO_LIMITS, Limits
+from synthesis.reports.words import interval_words
 from synthesis.results import Basis
 from synthesis.verdicts.claims import Method, check_properties, planned_claims
-from synthesis.verdicts.findings import Case, Colour
+from synthesis.verdicts.findings import Colour, JudgedTile
 from synthesis.verdicts.judge import Judge
 from synthesis.verdicts.settings import Statistics
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PropertyOutcome:
     """Of one property."""
 
     property: str
@@ -34,7 +34,7 @@ class Outcome:
 class Assessment:
     parameters: tuple[str, ...]
     tile: Piece
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[PropertyOutcome, ...]
     statistics: Statistics
 
     @property
@@ -76,7 +76,7 @@ class Assessment:
     def __str__(self) -> str:
         return self.words()
 
-    def _lines(self, outcome: Outcome) -> list[str]:
+    def _lines(self, outcome: PropertyOutcome) -> list[str]:
         answers = (
             [{"good": "holds", "bad": "fails", "unknown": "undecided"}[outcome.verdict]] if outcome.verdict else []
         )
@@ -120,11 +120,13 @@ def assess(
     outcomes = []
     for number, found in enumerate(properties):
         judge = Judge(model, [found], statistics)
-        case = Case(judge.graphs, point, limits, number, len(properties))
+        case = JudgedTile(judge.graphs, point, limits, number, len(properties))
         finding = judge.checker.around(case, piece)
         part = next(part for part in finding.parts if in_piece(part.constraints, point))
         verdict = None if all(claim.is_query() for claim in judge.claims) else part.verdict
         run = finding.witness if verdict == "bad" else None
         valid = _minimal(part.constraints, len(point))
-        outcomes.append(Outcome(found.text, verdict, finding.basis, part.probability, valid, run, tuple(finding.notes)))
+        outcomes.append(
+            PropertyOutcome(found.text, verdict, finding.basis, part.probability, valid, run, tuple(finding.notes))
+        )
     return Assessment(model.parameters, piece, tuple(outcomes), statistics)

@@ -6,10 +6,10 @@ from enum import IntEnum
 from typing import Literal, NamedTuple
 
 from pta.errors import InputError, Place
-from pta.expressions import Expression, Operation
 from pta.model import Model
-from pta.operations import operation
-from pta.properties import Freedom, Pattern, Probability, Property, Quantified, Reward, Steady, Threshold
+from pta.model.expressions import Expression, Operation
+from pta.model.operations import operation
+from pta.model.properties import Freedom, Pattern, Probability, Property, Quantified, Reward, Steady, Threshold
 from synthesis.verdicts.untimed import is_state_formula, shown_by_a_trace
 
 _OPPOSITES: dict[str, Literal["<", "<=", ">=", ">"]] = {"<": ">=", "<=": ">", ">=": "<", ">": "<="}

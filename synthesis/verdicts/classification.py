@@ -6,14 +6,15 @@ from dataclasses import asdict, replace
 from fractions import Fraction
 from typing import NamedTuple
 
-from pta.console import Progress, no_progress
-from pta.limits import NO_LIMITS, LimitReached, Limits
 from pta.model import Model
-from pta.properties import Property
-from pta.workers import Workers
-from synthesis.results import Cartography, Judgement, Tile
+from pta.model.properties import Property
+from pta.runtime.console import Progress, no_progress
+from pta.runtime.limits import NO_LIMITS, LimitReached, Limits
+from pta.runtime.workers import Workers
+from synthesis.reports.cartography import Cartography
+from synthesis.results import Judgement, Tile
 from synthesis.verdicts.claims import Method, check_properties, planned_claims
-from synthesis.verdicts.findings import Case
+from synthesis.verdicts.findings import JudgedTile
 from synthesis.verdicts.guarantees import guarantee
 from synthesis.verdicts.judge import Judge
 from synthesis.verdicts.settings import Statistics
@@ -24,18 +25,20 @@ _MOST_TILES_A_TASK = 16
 _TASKS_A_WORKER = 32
 
 
-class _Task(NamedTuple):
+class _JudgingTask(NamedTuple):
     tiles: Sequence[Tile]
     total: int
     box: Sequence[tuple[Fraction, Fraction]]
     limits: Limits
 
 
-def _judge_tiles(judge: Judge, task: _Task) -> tuple[list[Judgement], str | None]:
+def _judge_tiles(judge: Judge, task: _JudgingTask) -> tuple[list[Judgement], str | None]:
     """The judgements that were finished, and the limit that stopped the rest."""
     judgements = []
     for tile in task.tiles:
-        case = Case(judge.graphs, tile.point, task.limits, tile.id, task.total, task.box, tile.id <= MOST_WITNESSES)
+        case = JudgedTile(
+            judge.graphs, tile.point, task.limits, tile.id, task.total, task.box, tile.id <= MOST_WITNESSES
+        )
         try:
             task.limits.check()
             judgements.append(judge.judgement(case, tile.constraints))
@@ -73,7 +76,7 @@ def classify(
     size = min(1 + len(waiting) // (_TASKS_A_WORKER * workers.count), _MOST_TILES_A_TASK) if workers.count > 1 else 1
     batches = [waiting[start : start + size] for start in range(0, len(waiting), size)]
     box = tuple(result.ranges.values())
-    tasks = (_Task([tiles[index] for index in batch], len(tiles), box, limits) for batch in batches)
+    tasks = (_JudgingTask([tiles[index] for index in batch], len(tiles), box, limits) for batch in batches)
     answers = workers.job(Judge, model, tuple(properties), statistics).map(_judge_tiles, tasks)
     done, due, stopped = len(tiles) - len(waiting), time.monotonic() + _SECONDS_BETWEEN_SNAPSHOTS, None
     progress(done / max(len(tiles), 1), "verdicts")

@@ -6,16 +6,17 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from pta.errors import InputError
-from pta.limits import NO_LIMITS, Limits
 from pta.model import Model
+from pta.model.semantics import Network
 from pta.readers import as_properties
-from pta.semantics import Network
-from synthesis.report import basis_words, interval_words, tile_words
-from synthesis.results import Cartography, Tile
-from synthesis.runs import Run, replay
-from synthesis.traces import distinguishing_trace
+from pta.runtime.limits import NO_LIMITS, Limits
+from synthesis.exploration.traces import distinguishing_trace
+from synthesis.reports.cartography import Cartography
+from synthesis.reports.words import basis_words, interval_words, tile_words
+from synthesis.results import Tile
+from synthesis.runs import TimedRun, replay
 from synthesis.verdicts.classification import MOST_WITNESSES
-from synthesis.verdicts.findings import Case, Graphs
+from synthesis.verdicts.findings import Graphs, JudgedTile
 from synthesis.verdicts.judge import Judge
 from synthesis.verdicts.saved import FilePath, constants_of, open_result
 from synthesis.verdicts.settings import Statistics
@@ -48,8 +49,8 @@ class Explanation:
     witness: Mapping[str, Any] | None  # as it is stored, with the property that it violates
 
     @property
-    def run(self) -> Run | None:
-        return Run.from_document(self.witness) if self.witness else None
+    def run(self) -> TimedRun | None:
+        return TimedRun.from_document(self.witness) if self.witness else None
 
     def document(self) -> dict[str, Any]:
         judgement = self.tile.judgement
@@ -104,10 +105,10 @@ def explain_tile(
     if witness is None and found.judgement.violated and found.id > MOST_WITNESSES:
         settings: dict[str, Any] = {name: result.statistics.get(name) for name in asdict(Statistics())}
         judge = Judge(model, as_properties(result.properties, model), Statistics(**settings))
-        case = Case(judge.graphs, found.point, limits, found.id, len(result.tiles), tuple(result.ranges.values()))
+        case = JudgedTile(judge.graphs, found.point, limits, found.id, len(result.tiles), tuple(result.ranges.values()))
         witness = judge.judgement(case, found.constraints).witness
     if witness:
-        replay(Network(model), Run.from_document(witness))
+        replay(Network(model), TimedRun.from_document(witness))
     return Explanation(result, model, found, witness)
 
 
@@ -117,7 +118,7 @@ class Comparison:
     model: Model
     tiles: tuple[Tile, Tile]
     only_in: int | None  # the tile that allows `run`; None if both have the same traces
-    run: Run | None  # all its steps but the last are possible in both tiles
+    run: TimedRun | None  # all its steps but the last are possible in both tiles
 
     def document(self) -> dict[str, Any]:
         return {

@@ -6,18 +6,18 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from pta.limits import Limits
+from pta.geometry.points import rational_point
+from pta.geometry.polyhedra import polyhedron
 from pta.linear import Piece, Point, axis_bound, in_piece
 from pta.model import Model
-from pta.polyhedra import polyhedron
-from pta.semantics import Network, Step
-from pta.slicing import without_idle_variables
+from pta.model.semantics import Network, Step
+from pta.model.slicing import without_idle_variables
+from pta.runtime.limits import Limits
 from pta.zones.scope import Area
-from synthesis.exploration import ZoneGraph
-from synthesis.points import rational_point
+from synthesis.exploration.graph import ZoneGraph
+from synthesis.exploration.sweep import Sweep, sweep_piece
 from synthesis.results import Basis, Part
-from synthesis.runs import Run, timed_run, with_all_changes
-from synthesis.sweep import Sweep, sweep_piece
+from synthesis.runs import TimedRun, timed_run, with_all_changes
 
 Colour = Literal["good", "bad", "unknown"]
 
@@ -49,7 +49,7 @@ class Graphs:
             sweep.graph, sweep.limits = ZoneGraph(sweep.domain, sweep.graph.stage), limits
         return sweep.explore()
 
-    def run(self, trace: Sequence[Step], point: Point) -> Run:
+    def run(self, trace: Sequence[Step], point: Point) -> TimedRun:
         """A timed run of the whole model, for a trace of a graph whose tile holds the point."""
         run = timed_run(self._sliced, trace, point)
         assert run is not None
@@ -57,7 +57,7 @@ class Graphs:
 
 
 @dataclass(frozen=True)
-class Case:
+class JudgedTile:
     """The tile that is being judged."""
 
     graphs: Graphs
@@ -92,17 +92,17 @@ class Finding(NamedTuple):
     violated: Sequence[str] = ()  # the texts of the properties that fail on some part
 
 
-class Checker:
+class ClaimChecker:
     """Decides one claim. It is made once in each worker, and may keep what does not depend on the tile."""
 
-    def over(self, case: Case, piece: Piece) -> Finding:
+    def over(self, case: JudgedTile, piece: Piece) -> Finding:
         """Judge a convex part of the tile, all of it."""
         raise NotImplementedError
 
-    def around(self, case: Case, piece: Piece) -> Finding:
+    def around(self, case: JudgedTile, piece: Piece) -> Finding:
         """Judge only one part, which holds the tile's point. The piece may be unbounded."""
         return self.over(case, piece)
 
 
-def witness(run: Run | None, reason: str) -> dict[str, Any] | None:
+def witness(run: TimedRun | None, reason: str) -> dict[str, Any] | None:
     return {**run.document(), "reason": reason} if run else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pta.properties import Probability
+from pta.model.properties import Probability
 from synthesis.verdicts.claims import Claim, Method
 from synthesis.verdicts.settings import Statistics
 

@@ -6,12 +6,12 @@ from functools import cached_property
 
 from pta.linear import Piece, in_piece, in_region
 from pta.model import Model
-from pta.properties import Freedom, Pattern, Probability, Property, Quantified
-from pta.slicing import idle_variables
+from pta.model.properties import Freedom, Pattern, Probability, Property, Quantified
+from pta.model.slicing import idle_variables
 from synthesis.results import Judgement, Part, Verdict
-from synthesis.runs import Run
+from synthesis.runs import TimedRun
 from synthesis.verdicts.claims import Claim, Junction, Method, as_probability, claims_in, plan
-from synthesis.verdicts.findings import Case, Checker, Finding, Graphs
+from synthesis.verdicts.findings import ClaimChecker, Finding, Graphs, JudgedTile
 from synthesis.verdicts.proofs import SchedulerChecker, ZoneChecker
 from synthesis.verdicts.settings import Statistics
 from synthesis.verdicts.untimed import OrderMonitor, PathMonitor, TraceChecker
@@ -19,14 +19,14 @@ from synthesis.verdicts.untimed import OrderMonitor, PathMonitor, TraceChecker
 _QUERY = "'=?' has no threshold, so it gives probabilities and no verdict"
 
 
-class _Leaf(Checker):
+class _Leaf(ClaimChecker):
     """One claim. Its checker is made when it is first needed, as that may compile the model."""
 
     def __init__(self, judge: "Judge", claim: Claim, number: int, measured: bool) -> None:
         self._judge, self._claim, self._number, self._measured = judge, claim, number, measured
 
     @cached_property
-    def _checker(self) -> Checker:
+    def _checker(self) -> ClaimChecker:
         (method, formula, _), model = self._claim, self._judge.model
         if method is Method.SIMULATION:
             from synthesis.verdicts.sampling.checker import SimulationChecker
@@ -53,27 +53,27 @@ class _Leaf(Checker):
             violated=[text] if any(part.verdict == "bad" for part in finding.parts) else [],
         )
 
-    def over(self, case: Case, piece: Piece) -> Finding:
+    def over(self, case: JudgedTile, piece: Piece) -> Finding:
         return self._labelled(self._checker.over(case, piece))
 
-    def around(self, case: Case, piece: Piece) -> Finding:
+    def around(self, case: JudgedTile, piece: Piece) -> Finding:
         return self._labelled(self._checker.around(case, piece))
 
 
-class _Combination(Checker):
+class _Combination(ClaimChecker):
     """Each operand judges only the parts that those before it left open."""
 
-    def __init__(self, operator: str, operands: Sequence[Checker]) -> None:
+    def __init__(self, operator: str, operands: Sequence[ClaimChecker]) -> None:
         self._deciding, self._neutral = ("bad", "good") if operator == "and" else ("good", "bad")
         self._operands = operands
 
-    def over(self, case: Case, piece: Piece) -> Finding:
+    def over(self, case: JudgedTile, piece: Piece) -> Finding:
         return self._combine(case, piece, whole=True)
 
-    def around(self, case: Case, piece: Piece) -> Finding:
+    def around(self, case: JudgedTile, piece: Piece) -> Finding:
         return self._combine(case, piece, whole=False)
 
-    def _combine(self, case: Case, piece: Piece, whole: bool) -> Finding:
+    def _combine(self, case: JudgedTile, piece: Piece, whole: bool) -> Finding:
         decided: list[Part] = []
         pending: list[Part] = [Part(piece, "good" if self._neutral == "good" else "bad")]
         findings = []
@@ -91,7 +91,7 @@ class _Combination(Checker):
         return Finding(
             parts,
             "proof" if all(found.basis == "proof" for found in findings) else "statistical",
-            next((run for run in witnesses if in_region(bad, Run.from_document(run).valuation)), None),
+            next((run for run in witnesses if in_region(bad, TimedRun.from_document(run).valuation)), None),
             list(dict.fromkeys(note for found in findings for note in found.notes)),
             list(dict.fromkeys(text for found in findings for text in found.violated)) if bad else [],
         )
@@ -107,7 +107,7 @@ class Judge:
         self._measured = next((claim for claim in self.claims if isinstance(claim.formula, Probability)), None)
         self.checker = self._checker(self.tree)
 
-    def _checker(self, tree: Claim | Junction) -> Checker:
+    def _checker(self, tree: Claim | Junction) -> ClaimChecker:
         if isinstance(tree, Claim):
             number = next(number for number, claim in enumerate(self.claims) if claim is tree)
             return _Leaf(self, tree, number, tree is self._measured)
@@ -125,7 +125,7 @@ class Judge:
         parts = [replace(part, verdict="unknown") for part in finding.parts]
         return finding._replace(parts=parts, notes=[_QUERY, *finding.notes])
 
-    def judgement(self, case: Case, piece: Piece) -> Judgement:
+    def judgement(self, case: JudgedTile, piece: Piece) -> Judgement:
         parts, basis, witness, notes, violated = self.settled(self.checker.over(case, piece))
         colours = {part.verdict for part in parts}
         verdict: Verdict = "mixed" if {"good", "bad"} <= colours else colours.pop() if len(colours) == 1 else "unknown"

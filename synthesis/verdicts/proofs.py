@@ -7,16 +7,24 @@ from fractions import Fraction
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from pta.limits import LimitReached, Limits
-from pta.linear import Piece, box_piece, in_piece
+from pta.geometry.polyhedra import Polyhedron, polyhedron
+from pta.geometry.regions import merge, subtract
+from pta.linear import Piece, box_piece, in_piece, written
 from pta.model import Model
-from pta.polyhedra import Polyhedron, polyhedron
-from pta.properties import Freedom, Pattern, Probability
-from pta.regions import merge, subtract
-from pta.zones.scope import written
+from pta.model.properties import Freedom, Pattern, Probability
+from pta.runtime.limits import LimitReached, Limits
 from synthesis.results import Part
-from synthesis.runs import Run, with_all_changes
-from synthesis.verdicts.findings import MOST_STATES, UNFINISHED, Case, Checker, Colour, Finding, colour_of, witness
+from synthesis.runs import TimedRun, with_all_changes
+from synthesis.verdicts.findings import (
+    MOST_STATES,
+    UNFINISHED,
+    ClaimChecker,
+    Colour,
+    Finding,
+    JudgedTile,
+    colour_of,
+    witness,
+)
 
 if TYPE_CHECKING:
     from synthesis.properties.ledger import Ledger
@@ -28,13 +36,13 @@ _REASONS = {
 }
 
 
-class ZoneChecker(Checker):
+class ZoneChecker(ClaimChecker):
     """A timed pattern, or freedom from deadlock or timelock."""
 
     def __init__(self, model: Model, formula: Pattern | Freedom) -> None:
-        from synthesis.properties import Question
+        from synthesis.properties import RunQuestion
 
-        self._question = Question(model, formula)
+        self._question = RunQuestion(model, formula)
         self._whole_box: tuple[Ledger, bool] | None = None
         self._reason = _REASONS[formula.of] if isinstance(formula, Freedom) else "at its end, the pattern is broken"
 
@@ -51,7 +59,7 @@ class ZoneChecker(Checker):
             return ledger, False
         return ledger, True
 
-    def _failures(self, case: Case, piece: Piece) -> tuple["Ledger", bool]:
+    def _failures(self, case: JudgedTile, piece: Piece) -> tuple["Ledger", bool]:
         """One search of the whole box usually costs no more than a few tiles do."""
         if case.tiles >= _MANY_TILES and 0 < len(case.box) <= _FEW_PARAMETERS:
             if self._whole_box is None:
@@ -64,7 +72,7 @@ class ZoneChecker(Checker):
             case.limits.check(case.limits.states + 1)
         return ledger, finished
 
-    def over(self, case: Case, piece: Piece) -> Finding:
+    def over(self, case: JudgedTile, piece: Piece) -> Finding:
         ledger, finished = self._failures(case, piece)
         rest: Colour = "good" if finished else "unknown"
         whole = polyhedron(len(case.point), piece)
@@ -87,12 +95,12 @@ class ZoneChecker(Checker):
         return Finding(parts, witness=_witness(case, run[0], self._reason) if run else None, notes=notes)
 
 
-def _witness(case: Case, run: Run, reason: str) -> dict[str, Any] | None:
+def _witness(case: JudgedTile, run: TimedRun, reason: str) -> dict[str, Any] | None:
     return witness(with_all_changes(case.network, run), reason)
 
 
 def _parts(shapes: list[Polyhedron], colour: Colour) -> list[Part]:
-    merged = merge(shapes) if all(shape.keeps_vertices for shape in shapes) else shapes
+    merged = merge(shapes)
     return [Part(written(shape.constraints()), colour) for shape in merged]
 
 
@@ -101,20 +109,20 @@ def _outward(low: Fraction, high: Fraction) -> tuple[float, float]:
     return math.nextafter(below, 0) if below > low else below, math.nextafter(above, 1) if above < high else above
 
 
-class SchedulerChecker(Checker):
+class SchedulerChecker(ClaimChecker):
     """`Pmin` or `Pmax`."""
 
     def __init__(self, model: Model, formula: Probability) -> None:
         self._model, self._formula = model, formula
 
-    def over(self, case: Case, piece: Piece) -> Finding:
+    def over(self, case: JudgedTile, piece: Piece) -> Finding:
         finding = self._finding(case, piece, whole=True)
         return finding._replace(parts=_joined(finding.parts, piece, len(case.point)))
 
-    def around(self, case: Case, piece: Piece) -> Finding:
+    def around(self, case: JudgedTile, piece: Piece) -> Finding:
         return self._finding(case, piece, whole=False)
 
-    def _finding(self, case: Case, piece: Piece, whole: bool) -> Finding:
+    def _finding(self, case: JudgedTile, piece: Piece, whole: bool) -> Finding:
         from synthesis.probability import tile_probabilities
 
         options = {"threshold_only": whole, "explained": case.explained}

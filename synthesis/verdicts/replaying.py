@@ -7,12 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pta.errors import InputError, Place, unknown_name
-from pta.expressions import Value
-from pta.files import read_text
-from pta.readers import NO_CONSTANTS
-from pta.semantics import Network
-from synthesis.runs import NotARun, Run, Visit, replay
-from synthesis.valuations import Valuation, exact_number
+from pta.model.expressions import Value
+from pta.model.semantics import Network
+from pta.model.valuations import NO_CONSTANTS, Valuation, exact_number
+from pta.runtime.files import read_text
+from synthesis.runs import NotARun, TimedRun, Visit, replay
 from synthesis.verdicts.saved import FilePath, find_model, read_with
 
 _PLACES_OF_A_RUN = ("witness", "counterexample", "run", "properties")
@@ -20,7 +19,7 @@ _PLACES_OF_A_RUN = ("witness", "counterexample", "run", "properties")
 
 @dataclass(frozen=True)
 class Replay:
-    run: Run
+    run: TimedRun
     visits: tuple[Visit, ...]  # empty if the model does not allow the run
     fault: str | None
 
@@ -42,7 +41,7 @@ class Replay:
         )
 
 
-def _load(path: FilePath) -> tuple[Mapping[str, Any], Run]:
+def _load(path: FilePath) -> tuple[Mapping[str, Any], TimedRun]:
     name = os.fspath(path)
     try:
         document = json.loads(read_text(name))
@@ -54,7 +53,7 @@ def _load(path: FilePath) -> tuple[Mapping[str, Any], Run]:
         pending: list[Any] = [document]
         for holder in pending:
             if isinstance(holder, dict) and "steps" in holder:
-                return document, Run.from_document(holder)
+                return document, TimedRun.from_document(holder)
             if isinstance(holder, dict | list):
                 pending += holder if isinstance(holder, list) else map(holder.get, _PLACES_OF_A_RUN)
     raise InputError(f"{name} holds no run", hint="save one with: explain RESULT.json TILE -o FILE")

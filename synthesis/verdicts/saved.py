@@ -5,18 +5,18 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pta.console import Progress, no_progress
 from pta.errors import InputError
-from pta.files import check_writable
-from pta.limits import LimitReached, Limits
 from pta.model import Model
-from pta.properties import Property
+from pta.model.properties import Property
 from pta.readers import as_properties, read_model
 from pta.readers.points import parse_assignments
-from pta.workers import Workers
-from synthesis.document import load_cartography, model_digest, save_cartography
-from synthesis.results import Cartography
-from synthesis.tiling.job import Store
+from pta.runtime.console import Progress, no_progress
+from pta.runtime.files import check_writable
+from pta.runtime.limits import LimitReached, Limits
+from pta.runtime.workers import Workers
+from synthesis.reports.cartography import Cartography, load_cartography
+from synthesis.results.document import model_digest, save_cartography
+from synthesis.results.store import Store
 from synthesis.verdicts.claims import check_properties
 from synthesis.verdicts.classification import classify
 from synthesis.verdicts.settings import Statistics

@@ -5,24 +5,24 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, Protocol
 
-from pta.evaluation import Environment, compile_expression, is_timed
-from pta.expressions import Constant, Expression, InLocation, Operation
-from pta.limits import Limits
 from pta.linear import Piece
 from pta.model import Model
-from pta.properties import Bound, Formula, Pattern, Temporal
-from pta.semantics import State, Step
-from synthesis.exploration import ZONES_PER_STATE, ZoneGraph
+from pta.model.evaluation import Environment, compile_expression, is_timed
+from pta.model.expressions import Constant, Expression, InLocation, Operation
+from pta.model.properties import Bound, Formula, Pattern, Temporal
+from pta.model.semantics import State, Step
+from pta.runtime.limits import Limits, OverBudget
+from synthesis.exploration.graph import ZONES_PER_STATE, ZoneGraph
 from synthesis.results import Part
 from synthesis.runs import same_step
-from synthesis.verdicts.findings import MOST_STATES, UNFINISHED, Case, Checker, Finding, colour_of, witness
+from synthesis.verdicts.findings import MOST_STATES, UNFINISHED, ClaimChecker, Finding, JudgedTile, colour_of, witness
 
 Duties = frozenset[tuple[int, int]]  # subformulas that must hold from the next state on, each with its age in steps
 _MET: Duties = frozenset()
 _Place = tuple[int, State, Hashable]  # of a search: a node, the state that the monitor reads there, and its memory
 
 
-class Monitor(Protocol):
+class TraceMonitor(Protocol):
     """A nondeterministic automaton that reads each state with the action that led there."""
 
     start: Hashable
@@ -136,15 +136,13 @@ class PathMonitor:
         return moves
 
 
-class Unfinished(Exception):
-    """A search used up its budget."""
-
-
-def shortest_trace(graph: ZoneGraph, monitor: Monitor, limits: Limits, start: State | None = None) -> list[Step] | None:
+def shortest_trace(
+    graph: ZoneGraph, monitor: TraceMonitor, limits: Limits, start: State | None = None
+) -> list[Step] | None:
     """One on which the monitor finds what it looks for.
 
     If the monitor reads variables that the graph leaves out, `start` is the first state of the model that has them.
-    They may grow for ever, so that search may raise `Unfinished`.
+    They may grow for ever, so that search may raise `OverBudget`.
     """
     first, budget = start or graph.states[0], max(MOST_STATES, ZONES_PER_STATE * len(graph.states))
     parents: dict[_Place, tuple[_Place, Step] | None]
@@ -155,7 +153,7 @@ def shortest_trace(graph: ZoneGraph, monitor: Monitor, limits: Limits, start: St
     while pending:
         limits.check(len(parents) if start else 0)
         if start and not limits.states and len(parents) > budget:
-            raise Unfinished
+            raise OverBudget
         place = pending.popleft()
         for step, node in graph.arcs[place[0]]:
             state = same_step(place[1], step).target if start else step.target
@@ -172,17 +170,17 @@ def shortest_trace(graph: ZoneGraph, monitor: Monitor, limits: Limits, start: St
     return None
 
 
-class TraceChecker(Checker):
+class TraceChecker(ClaimChecker):
     """The claim is that the monitor finds a trace (`wanted`), or that it finds none."""
 
-    def __init__(self, monitor: Monitor, wanted: bool, reads_idle_variables: bool = False) -> None:
+    def __init__(self, monitor: TraceMonitor, wanted: bool, reads_idle_variables: bool = False) -> None:
         self._monitor, self._wanted, self._reads_idle_variables = monitor, wanted, reads_idle_variables
 
-    def over(self, case: Case, piece: Piece) -> Finding:
+    def over(self, case: JudgedTile, piece: Piece) -> Finding:
         start = case.network.initial if self._reads_idle_variables else None
         try:
             trace = shortest_trace(case.graph, self._monitor, case.limits, start)
-        except Unfinished:
+        except OverBudget:
             return Finding([Part(piece, "unknown")], notes=[UNFINISHED])
         parts = [Part(piece, colour_of((trace is not None) == self._wanted))]
         if trace is None or self._wanted or not case.explained:

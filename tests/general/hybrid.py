@@ -4,9 +4,9 @@ import os
 import re
 from fractions import Fraction
 
-from pta.polyhedra import Polyhedron
+from pta.geometry.polyhedra import Polyhedron
+from pta.geometry.regions import subtract_all
 from pta.readers import parse_model
-from pta.regions import subtract_all
 from synthesis.runs import timed_run
 from tests.tiling.networks import RandomNetwork
 

@@ -5,12 +5,13 @@ import random
 
 import pytest
 
-from pta.limits import LimitReached, Limits
+from pta.geometry.polyhedra import Polyhedron
 from pta.linear import box_piece, constraint, in_region
-from pta.polyhedra import Polyhedron
-from pta.properties import Freedom
-from pta.semantics import Network
-from synthesis.properties import Question, Reductions, synthesize
+from pta.model.properties import Freedom
+from pta.model.semantics import Network
+from pta.runtime.limits import LimitReached, Limits
+from synthesis.properties import Reductions, RunQuestion
+from synthesis.queries.solving import synthesize
 from synthesis.runs import replay, timed_run
 from tests.general.hybrid import ROUNDS, random_model, random_point, same_region, timed_traces
 from tests.tiling.networks import RandomNetwork, TooLarge
@@ -128,10 +129,10 @@ def is_stuck(network, run, point):
 def test_deadlocks_are_where_runs_get_stuck(seed):
     chance = random.Random(seed)
     model, point = random_model(chance, cyclic=True), random_point(chance)
-    network, question = Network(model), Question(model, Freedom("deadlock"))
+    network, question = Network(model), RunQuestion(model, Freedom("deadlock"))
     try:
         region = question.region(box_piece([(0, 4)] * 2), FEW)
-        timelocks = Question(model, Freedom("timelock")).region(box_piece([(0, 4)] * 2), FEW)
+        timelocks = RunQuestion(model, Freedom("timelock")).region(box_piece([(0, 4)] * 2), FEW)
     except LimitReached:
         pytest.skip("too large for a quick test")
     assert same_region(region + timelocks, region)

@@ -8,11 +8,12 @@ import pytest
 from click.testing import CliRunner
 
 from pta.linear import box_piece, parse_region
-from pta.properties import Freedom
+from pta.model.properties import Freedom
+from pta.model.semantics import Network
 from pta.readers import parse_model, read_model
-from pta.semantics import Network
 from synthesis.commands.synthesize import main
-from synthesis.properties import Question, synthesize
+from synthesis.properties import RunQuestion
+from synthesis.queries.solving import synthesize
 from synthesis.runs import replay
 from synthesis.tiling.job import cartography
 from tests.general.hybrid import same_region
@@ -108,8 +109,8 @@ def test_a_deadlock_depends_on_more_than_the_traces():
 def test_a_timelock_is_a_deadlock_in_which_time_is_bounded(invariant, locked):
     model = parse_model(model_text(f"loc l0: invariant {invariant} when x <= 2 do {{ x := 0 }} goto l0;"))
     tile = box_piece([(3, 4), (0, 1)])
-    assert same_region(Question(model, Freedom("deadlock")).region(tile), (tile,))
-    assert same_region(Question(model, Freedom("timelock")).region(tile), (tile,) * locked)
+    assert same_region(RunQuestion(model, Freedom("deadlock")).region(tile), (tile,))
+    assert same_region(RunQuestion(model, Freedom("timelock")).region(tile), (tile,) * locked)
 
 
 def test_runs_of_any_length_are_not_taken_for_an_infinite_run():

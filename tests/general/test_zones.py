@@ -6,23 +6,24 @@ from fractions import Fraction
 
 import pytest
 
-from pta.limits import LimitReached, Limits
+from pta.geometry.polyhedra import Polyhedron
+from pta.geometry.polyhedra.joining import Joinable
+from pta.geometry.polyhedra.motion import Map, lean
+from pta.geometry.regions import merge, subtract
 from pta.linear import Constraint, box_piece, in_piece
-from pta.polyhedra import Polyhedron
-from pta.polyhedra.motion import Map, lean
+from pta.model.semantics import Network
 from pta.readers import parse_model
-from pta.regions import convex_union, subtract
-from pta.semantics import Network
-from pta.zones.general import GeneralZones
+from pta.runtime.limits import LimitReached, Limits
 from pta.zones.polyhedral import PolyhedralZones
 from pta.zones.scope import Area
-from synthesis import sweep
-from synthesis.exploration import Stage
-from synthesis.inverse import inverse_method
+from pta.zones.segments import SegmentZones
+from synthesis.exploration import sweep
+from synthesis.exploration.graph import Stage
+from synthesis.tiling.inverse import inverse_method
 from tests.general.hybrid import ROUNDS, graph_words, hybrid_text, name, random_point, same_region, timed_traces
 from tests.tiling.networks import RandomNetwork, TooLarge, graph_traces, same_traces
 
-DOMAINS = pytest.mark.parametrize("domain", [PolyhedralZones, GeneralZones])
+DOMAINS = pytest.mark.parametrize("domain", [SegmentZones, PolyhedralZones])
 
 
 def named(point):
@@ -138,5 +139,5 @@ def test_polyhedra_are_joined_exactly_when_their_union_is_convex():
         shared = some(dimension)
         first, second = (Polyhedron(dimension, shared + some(dimension)) for _ in range(2))
         convex = all(map(second.includes, subtract(first.hull(second), first.constraints())))
-        assert (convex_union(first, second) is not None) == convex
-        assert (convex_union(lean(first), lean(second)) is not None) == convex
+        assert (len(merge([first, second])) == 1) == convex
+        assert (Joinable(lean(first)).join(lean(second)) is not None) == convex

@@ -3,9 +3,10 @@
 import random
 from fractions import Fraction
 
+from pta.geometry.polyhedra import Polyhedron, find_point
 from pta.linear import Constraint, box_piece, parse_piece
-from pta.polyhedra import Polyhedron, find_point
-from synthesis.results import Cartography, Judgement, Part, Tile
+from synthesis.reports.cartography import Cartography
+from synthesis.results import Judgement, Part, Tile
 
 
 def piece(text, names="ab"):

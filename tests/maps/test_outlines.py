@@ -5,8 +5,8 @@ from fractions import Fraction
 
 import pytest
 
+from pta.geometry.polyhedra import Polyhedron
 from pta.linear import Constraint, axis_bound, box_piece, in_piece
-from pta.polyhedra import Polyhedron
 from synthesis.maps.colours import tints
 from synthesis.maps.numbering import area
 from synthesis.maps.outlines import Slicer, neighbours

@@ -17,12 +17,12 @@ from matplotlib.colors import to_hex
 from matplotlib.image import imread
 
 from pta.errors import InputError
+from pta.geometry.polyhedra import Polyhedron
 from pta.linear import axis_bound, box_piece
-from pta.polyhedra import Polyhedron
+from pta.runtime.limits import Budget
 from synthesis.maps import map_figure, region_figure, save_map, save_region
 from synthesis.maps.colours import PAINTS
-from synthesis.results import Cartography
-from synthesis.summary.cells import Budget
+from synthesis.reports.cartography import Cartography
 from synthesis.summary.volume import volume
 from tests.maps.samples import at_random, by_hand, piece, showcase, tile
 

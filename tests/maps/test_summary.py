@@ -11,12 +11,12 @@ import pytest
 from scipy.spatial import ConvexHull
 
 from pta.errors import InputError
+from pta.geometry.polyhedra import Polyhedron
+from pta.geometry.regions import merge, subtract_all
 from pta.linear import box_piece, in_region, parse_region
-from pta.polyhedra import Polyhedron
-from pta.regions import convex_union, subtract_all
-from synthesis.results import Cartography
+from pta.runtime.limits import Budget
+from synthesis.reports.cartography import Cartography
 from synthesis.summary import GoodRegion, Margin, margin, region, summarise
-from synthesis.summary.cells import Budget
 from synthesis.summary.volume import volume
 from tests.maps.samples import at_random, by_hand, piece, showcase, tile
 
@@ -118,7 +118,7 @@ def test_random_overlapping_maps(seed, dimension):
     pieces = [box.where(*piece) for piece in summary.good]
     assert not any(subtract_all(shape, result.region("good")) for shape in pieces)
     assert not any(subtract_all(box.where(*part), summary.good) for part in result.region("good"))
-    assert summary.merged and not any(itertools.starmap(convex_union, itertools.combinations(pieces, 2)))
+    assert summary.merged and all(len(merge(pair)) == 2 for pair in itertools.combinations(pieces, 2))
     missing = sum(volume(shape, Budget(math.inf)) for shape in subtract_all(box, result.region("good")))
     assert summary.share == 1 - Fraction(missing, 12**dimension)
 

@@ -9,8 +9,8 @@ from click.testing import CliRunner
 
 from synthesis.commands import cartography
 from synthesis.commands.tilemap import main
-from synthesis.document import save_cartography
 from synthesis.maps import save_map
+from synthesis.results.document import save_cartography
 from tests.maps.samples import by_hand, showcase
 
 

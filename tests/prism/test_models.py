@@ -5,7 +5,7 @@ from fractions import Fraction
 import pytest
 
 from pta.errors import InputError
-from pta.expressions import Parameter, Variable, constant
+from pta.model.expressions import Parameter, Variable, constant
 from pta.readers import parse_model, read_model
 
 MODULE = "module m x : [0..3]; [] x<3 -> (x'=x+1); endmodule"

@@ -3,8 +3,8 @@ from fractions import Fraction
 import pytest
 
 from pta.errors import InputError
-from pta.expressions import FALSE, TRUE, Operation, Variable, constant
-from pta.operations import EXACT, operation
+from pta.model.expressions import FALSE, TRUE, Operation, Variable, constant
+from pta.model.operations import EXACT, operation
 
 COUNT, FLAG = Variable(0, "int"), Variable(1, "bool")
 

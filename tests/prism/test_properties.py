@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from pta.errors import InputError, Place
-from pta.expressions import ActionTaken, InLocation, Parameter, Select, Variable, constant
 from pta.model import Automaton, Declaration, Location, Model, Rewards
-from pta.properties import Bound, Freedom, Pattern, Probability, Quantified, Reward, Steady, Temporal, Threshold
+from pta.model.expressions import ActionTaken, InLocation, Parameter, Select, Variable, constant
+from pta.model.properties import Bound, Freedom, Pattern, Probability, Quantified, Reward, Steady, Temporal, Threshold
 from pta.readers import parse_model
 from pta.readers.properties import lift_ranges, mentioned_names, parse_properties, parse_property
 

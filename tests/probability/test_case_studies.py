@@ -10,8 +10,8 @@ from pta.readers import parse_model, read_model
 from pta.readers.boxes import read_box
 from pta.readers.points import read_point
 from pta.readers.properties import parse_property
-from synthesis.inverse import inverse_method
 from synthesis.probability import tile_probabilities
+from synthesis.tiling.inverse import inverse_method
 
 STUDIES = Path(__file__).parents[2] / "casestudies"
 # By (2*delay < 76, 2*delay + 85 < rc_slow_min), for 2 to 5 rounds; computed with Storm on digital clocks.

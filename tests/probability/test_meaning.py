@@ -5,11 +5,11 @@ from fractions import Fraction
 import pytest
 
 from pta.errors import InputError
-from pta.limits import LimitReached, Limits
 from pta.linear import box_piece, in_piece
+from pta.model.semantics import Network
 from pta.readers import parse_model
 from pta.readers.properties import parse_property
-from pta.semantics import Network
+from pta.runtime.limits import LimitReached, Limits
 from synthesis.probability import pieces, tile_probabilities
 from synthesis.runs import replay
 

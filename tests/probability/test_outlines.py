@@ -1,7 +1,7 @@
 """Dead clocks in PRISM modules, which keep their locations in variables."""
 
+from pta.model.semantics import Network
 from pta.readers import parse_model
-from pta.semantics import Network
 
 
 def live_at(commands, declarations="s : [1..4];", others=""):

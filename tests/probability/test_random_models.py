@@ -9,10 +9,10 @@ from itertools import islice
 
 import pytest
 
-from pta.limits import LimitReached, Limits
 from pta.linear import box_piece, in_piece
-from pta.properties import Threshold
-from pta.semantics import Network
+from pta.model.properties import Threshold
+from pta.model.semantics import Network
+from pta.runtime.limits import LimitReached, Limits
 from synthesis.probability import pieces, tile_probabilities
 from synthesis.runs import replay
 from tests.probability.plain import LARGEST, RELATIONS, Case, TooLarge

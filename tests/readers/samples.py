@@ -1,7 +1,7 @@
 """Small models for the readers' tests."""
 
+from pta.model.semantics import Network
 from pta.readers import parse_model
-from pta.semantics import Network
 
 EVERYTHING = """\
 (* Most of the language, (* with a nested comment *) and an accent: é *)

@@ -8,8 +8,8 @@ import pytest
 from pta.linear import in_region, parse_region
 from pta.readers import read_model
 from pta.readers.points import read_point
-from synthesis.document import cartography_document
 from synthesis.inspection import inspect_model
+from synthesis.results.document import cartography_document
 from synthesis.tiling.job import cartography
 
 STUDIES = Path(__file__).parents[2] / "casestudies"

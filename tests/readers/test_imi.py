@@ -4,10 +4,10 @@ from fractions import Fraction
 import pytest
 
 from pta.errors import InputError, InputWarning
-from pta.expressions import Draw
-from pta.printing import expression_text
+from pta.model.expressions import Draw
+from pta.model.printing import expression_text
+from pta.model.semantics import Network
 from pta.readers import parse_model, read_model
-from pta.semantics import Network
 from tests.readers.samples import EVERYTHING, VERSION_2, VERSION_3, after_step, content, one_edge
 
 pytestmark = pytest.mark.filterwarnings("error")

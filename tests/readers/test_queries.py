@@ -1,9 +1,9 @@
 import pytest
 
 from pta.errors import InputError
-from pta.evaluation import Environment, compile_expression
-from pta.expressions import FALSE, TRUE, InLocation, Parameter, constant
-from pta.properties import Pattern
+from pta.model.evaluation import Environment, compile_expression
+from pta.model.expressions import FALSE, TRUE, InLocation, Parameter, constant
+from pta.model.properties import Pattern
 from pta.readers import parse_model
 from pta.readers.imiprop import parse_query
 from tests.readers.samples import EVERYTHING

@@ -1,9 +1,9 @@
 import pytest
 
-from pta.expressions import Variable
+from pta.model.expressions import Variable
+from pta.model.slicing import idle_variables
 from pta.readers import parse_model
-from pta.slicing import idle_variables
-from synthesis.inverse import inverse_method
+from synthesis.tiling.inverse import inverse_method
 from tests.readers.samples import one_edge
 
 DECLARATIONS = "i, j : int; x : clock; fn peek() : int begin return j end"

@@ -8,7 +8,7 @@ from scipy.linalg import expm
 
 import smc
 from pta.errors import InputError
-from pta.evaluation import Environment, compile_expression, compile_statements
+from pta.model.evaluation import Environment, compile_expression, compile_statements
 from pta.readers.properties import parse_property
 from tests.simulation.support import chance, holds, prism, simulation
 

@@ -5,9 +5,9 @@ import random
 
 import pytest
 
-from pta.evaluation import Environment, compile_expression
-from pta.expressions import Operation
-from pta.properties import Bound, Temporal
+from pta.model.evaluation import Environment, compile_expression
+from pta.model.expressions import Operation
+from pta.model.properties import Bound, Temporal
 from smc.dynamics.python import python_model
 from smc.monitors.formula import is_bounded
 from smc.monitors.until import is_path_formula

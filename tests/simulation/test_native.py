@@ -6,10 +6,10 @@ import pytest
 from scipy import stats
 
 from pta.errors import InputError
-from pta.evaluation import Environment, compile_expression
-from pta.expressions import Assign, Call, Function, If, Return, Select, Variable, While, constant
 from pta.model import Declaration
-from pta.operations import operation
+from pta.model.evaluation import Environment, compile_expression
+from pta.model.expressions import Assign, Call, Function, If, Return, Select, Variable, While, constant
+from pta.model.operations import operation
 from smc.native.code import Code
 from smc.native.expressions import KINDS, Compiler
 from smc.native.machine import Machine

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from pta.errors import InputError
-from pta.properties import Threshold
+from pta.model.properties import Threshold
 from smc.statistics import binomial
 from smc.statistics.estimation import estimate_mean, estimate_probability, hoeffding_samples
 from smc.statistics.samples import Accuracy, Extent, Tally

@@ -8,7 +8,7 @@ import pytest
 
 import smc
 from pta.errors import InputError
-from pta.evaluation import Environment, compile_expression
+from pta.model.evaluation import Environment, compile_expression
 from smc import Accuracy
 from tests.simulation.support import chance, holds, network, prism, simulation
 

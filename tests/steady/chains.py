@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from pta.evaluation import Environment, compile_expression, compile_statements
+from pta.model.evaluation import Environment, compile_expression, compile_statements
 from pta.readers import parse_model
 
 GUARDS = [

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from scipy.special import chdtrc
 
-from pta.evaluation import Environment, compile_expression
+from pta.model.evaluation import Environment, compile_expression
 from pta.readers import parse_model
 from smc.steady.coupling import Coupler
 from smc.steady.envelopes import next_envelope

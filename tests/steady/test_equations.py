@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from pta.limits import NO_LIMITS
-from pta.properties import Reward
+from pta.model.properties import Reward
+from pta.runtime.limits import NO_LIMITS
 from smc.steady.equations import long_run_mean
 from smc.steady.rates import averaged_value
 from smc.steady.states import Explorer

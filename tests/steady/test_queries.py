@@ -5,10 +5,10 @@ import pytest
 
 import smc
 from pta.errors import InputError
-from pta.limits import Limits
 from pta.readers import parse_model, read_model
 from pta.readers.properties import parse_property
-from pta.workers import Workers
+from pta.runtime.limits import Limits
+from pta.runtime.workers import Workers
 from smc.statistics.samples import Accuracy
 from smc.steady import queries, sampling
 from tests.steady.chains import long_run_reward, random_chain

@@ -6,14 +6,14 @@ from pathlib import Path
 import pytest
 
 from benchmarks.models import fischer, metronomes, pipeline
+from pta.geometry.polyhedra import Polyhedron
 from pta.linear import box_piece, in_region, piece_words
-from pta.polyhedra import Polyhedron
-from pta.semantics import Network
+from pta.model.semantics import Network
 from pta.zones.scope import Area
 from synthesis import InputError, ModelBuilder, cartography, load_cartography, make_box, read_model, reclassify
-from synthesis.document import cartography_document
-from synthesis.exploration import Stage
-from synthesis.sweep import Sweep
+from synthesis.exploration.graph import Stage
+from synthesis.exploration.sweep import Sweep
+from synthesis.results.document import cartography_document
 from synthesis.tiling import cover
 
 HERE = Path(__file__).parent

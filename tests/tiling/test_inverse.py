@@ -16,8 +16,8 @@ from synthesis import (
     parse_model,
     read_model,
 )
-from synthesis.sweep import graph_at
-from synthesis.traces import distinguishing_trace
+from synthesis.exploration.sweep import graph_at
+from synthesis.exploration.traces import distinguishing_trace
 
 BAND = Path(__file__).with_name("band.imi")
 RCP = Path(__file__).parents[2] / "casestudies" / "rcp" / "rcp.imi"

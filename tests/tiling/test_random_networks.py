@@ -8,11 +8,11 @@ from fractions import Fraction
 
 import pytest
 
-from pta.limits import Limits
+from pta.geometry.polyhedra import Polyhedron
 from pta.linear import box_piece, in_piece, in_region
-from pta.polyhedra import Polyhedron
-from synthesis import exploration
-from synthesis.inverse import inverse_method
+from pta.runtime.limits import Limits
+from synthesis.exploration import graph as exploration
+from synthesis.tiling.inverse import inverse_method
 from synthesis.tiling.job import cartography, make_box
 from tests.tiling.networks import RandomNetwork, TooLarge, graph_traces, same_traces
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from synthesis.report import interval_words
+from synthesis.reports.words import interval_words
 from synthesis.verdicts import classification, explanation
 from tests.verdicts.models import ORDER
 

@@ -4,14 +4,14 @@ from fractions import Fraction
 import pytest
 
 from pta.errors import InputError
-from pta.limits import NO_LIMITS
 from pta.linear import in_piece, in_region
+from pta.model.semantics import Network
 from pta.readers import parse_model
 from pta.readers.properties import parse_property
-from pta.semantics import Network
+from pta.runtime.limits import NO_LIMITS
 from synthesis import cartography, make_box, synthesize
-from synthesis.runs import Run, replay
-from synthesis.sweep import graph_at
+from synthesis.exploration.sweep import graph_at
+from synthesis.runs import TimedRun, replay
 from synthesis.verdicts import check_properties, compare_tiles, explain_tile, reclassify, untimed
 from synthesis.verdicts.untimed import PathMonitor, shortest_trace
 from tests.tiling.networks import RandomNetwork
@@ -33,7 +33,7 @@ def colours(result, values):
 
 def assert_witnesses_replay(result, model):
     """Returns how many there are."""
-    runs = [Run.from_document(tile.judgement.witness) for tile in result.tiles if tile.judgement.witness]
+    runs = [TimedRun.from_document(tile.judgement.witness) for tile in result.tiles if tile.judgement.witness]
     for run in runs:
         replay(Network(model), run)
         assert in_region(result.region("bad"), run.valuation)

@@ -7,10 +7,10 @@ import pytest
 
 from pta.errors import InputError
 from pta.linear import parse_piece
+from pta.model.semantics import Network
 from pta.readers import parse_model
-from pta.semantics import Network
-from synthesis.runs import NotARun, Run, replay, timed_run
-from synthesis.sweep import graph_at
+from synthesis.exploration.sweep import graph_at
+from synthesis.runs import NotARun, TimedRun, replay, timed_run
 from tests.tiling.networks import RandomNetwork
 from tests.verdicts.models import ORDER, text
 
@@ -30,7 +30,7 @@ def test_every_trace_of_a_graph_has_a_run_that_replays(seed):
     graph = graph_at(network, point)
     for node in chance.sample(range(len(graph.states)), min(6, len(graph.states))):
         run = timed_run(network, graph.trace_to(node), point)
-        assert Run.from_document(json.loads(json.dumps(run.document()))) == run
+        assert TimedRun.from_document(json.loads(json.dumps(run.document()))) == run
         assert replay(network, run)[-1].state is graph.states[node]
 
 
@@ -80,4 +80,4 @@ def test_replay_names_the_fault(change, fault):
 @pytest.mark.parametrize("document", [{}, {"point": {"p": "1/0"}}, {"point": {}, "clocks": {}, "steps": [3]}])
 def test_a_damaged_run_is_bad_input(document):
     with pytest.raises(InputError, match="not a stored run"):
-        Run.from_document(document)
+        TimedRun.from_document(document)

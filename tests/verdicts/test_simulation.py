@@ -3,13 +3,13 @@ from fractions import Fraction
 
 import pytest
 
-from pta.limits import LimitReached, Limits
 from pta.linear import in_piece
+from pta.model.semantics import Network
 from pta.readers import parse_model
 from pta.readers.properties import parse_property
-from pta.semantics import Network
-from pta.workers import Workers
-from synthesis.runs import Run, replay
+from pta.runtime.limits import LimitReached, Limits
+from pta.runtime.workers import Workers
+from synthesis.runs import TimedRun, replay
 from synthesis.verdicts import Statistics, assess, classify
 from tests.verdicts.models import A_FIRST, ORDER, RACE, STUCK, colour, judged, text
 
@@ -42,7 +42,7 @@ def test_a_probability_that_is_low_only_in_the_middle():
 
 def test_a_simulated_witness_is_exact_and_misses_the_deadline():
     result = judged(RACE, {"p": (2, 3)}, "P>=0.9 [ F<=1 loc[A] = done ]")
-    visits = replay(Network(parse_model(RACE)), Run.from_document(result.tiles[0].judgement.witness))
+    visits = replay(Network(parse_model(RACE)), TimedRun.from_document(result.tiles[0].judgement.witness))
     assert visits[-1].left > 1
     assert all(visit.state.locations[0] == 0 for visit in visits if visit.entered <= 1)
 

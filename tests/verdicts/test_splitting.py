@@ -8,10 +8,10 @@ import numpy
 import pytest
 
 from pta.linear import box_piece, in_piece, parse_piece
-from pta.properties import Threshold
+from pta.model.properties import Threshold
 from smc.statistics.samples import Tally
-from synthesis.verdicts.sampling.cells import Cell, Frame
-from synthesis.verdicts.sampling.probes import Probe, Question
+from synthesis.verdicts.sampling.cells import CellFrame, ConvexCell
+from synthesis.verdicts.sampling.probes import Probe, ThresholdQuestion
 from synthesis.verdicts.sampling.survey import Effort, Survey
 
 AT_LEAST = Threshold(">=", Fraction(3, 4))
@@ -22,7 +22,7 @@ def probe_at(point, probability, generator, threshold=AT_LEAST, error=1e-6, unde
         lost = int(generator.binomial(count, undecided))
         return Tally.of_successes(int(generator.binomial(count - lost, probability)), count, lost)
 
-    return Probe(point, Question(threshold, 0.01, 0.05, 0.01), source, error)
+    return Probe(point, ThresholdQuestion(threshold, 0.01, 0.05, 0.01), source, error)
 
 
 def survey(function, piece, dimension, seed=0, cells=48):
@@ -32,9 +32,12 @@ def survey(function, piece, dimension, seed=0, cells=48):
         points.append(point)
         return probe_at(point, min(1, max(0, function(*map(float, point)))), generator)
 
-    frame = Frame(piece, dimension, random.Random(seed))
+    frame = CellFrame(piece, dimension, random.Random(seed))
     found = Survey(
-        Cell(frame, frame.shape, 32), Question(AT_LEAST, 0.01, 0.05, 0.01), probe, Effort(100, cells, lambda: False)
+        ConvexCell(frame, frame.shape, 32),
+        ThresholdQuestion(AT_LEAST, 0.01, 0.05, 0.01),
+        probe,
+        Effort(100, cells, lambda: False),
     )
     found.run()
     return found.parts(), points

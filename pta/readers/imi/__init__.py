@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping
 
 from pta.errors import InputError
-from pta.expressions import Value
 from pta.model import Model
+from pta.model.expressions import Value
 from pta.readers.imi.includes import items_of
 from pta.readers.imi.network import build_network
 

@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 from lark import Token, Tree
 
 from pta.errors import InputError, Place, unknown_name
-from pta.expressions import Clock, Constant, Draw, Expression, Number, Statement
+from pta.linear import Number
 from pta.model import Automaton, Branch, Edge, Location
-from pta.operations import as_real
-from pta.readers.imi.expressions import Scope
+from pta.model.expressions import Clock, Constant, Draw, Expression, Statement
+from pta.model.operations import as_real
+from pta.readers.imi.expressions import ImiExpressionReader
 from pta.readers.imi.includes import Items
-from pta.readers.imi.names import Data, Names, arrange, cells
+from pta.readers.imi.names import Data, ImiNames, arrange, cells
 from pta.readers.imi.order import accesses, simultaneous
-from pta.readers.imi.statements import DISCRETE_TYPES, Body, read_type, values_for
+from pta.readers.imi.statements import DISCRETE_TYPES, BodyReader, read_type, values_for
 from pta.readers.linearity import check_convex
 from pta.readers.parsing import Node, parts, warn
 
@@ -24,26 +25,26 @@ class Blueprint(NamedTuple):
 
     name: str
     place: Place
-    scope: Scope
+    scope: ImiExpressionReader
     body: Tree[Token]
 
 
-def blueprints(items: Items, names: Names) -> Iterator[Blueprint]:
+def blueprints(items: Items, names: ImiNames) -> Iterator[Blueprint]:
     """In IMITATOR's order: automata, then single instances, then those of a forall."""
     for source, tree in items["automaton"]:
         name, body = parts(tree)
-        scope = Scope(names, source)
+        scope = ImiExpressionReader(names, source)
         yield Blueprint(scope.label(name), source.place(name), scope, body)
     templates = {}
     for source, tree in items["template"]:
         name, formals, body = parts(tree)
         if name in templates:
             raise source.error(f"the template '{name}' is defined twice", name)
-        templates[name] = (Scope(names, source), formals, body)
-    calls = [(Scope(names, source), tree) for source, tree in items["instance"]]
+        templates[name] = (ImiExpressionReader(names, source), formals, body)
+    calls = [(ImiExpressionReader(names, source), tree) for source, tree in items["instance"]]
     for source, tree in items["instances"]:
         each, call = parts(tree)
-        calls += ((scope, call) for scope in Scope(names, source).each(*parts(each)))
+        calls += ((scope, call) for scope in ImiExpressionReader(names, source).each(*parts(each)))
     for caller, tree in calls:
         instance, template, *arguments = parts(tree)
         if template not in templates:
@@ -56,7 +57,9 @@ def blueprints(items: Items, names: Names) -> Iterator[Blueprint]:
         yield Blueprint(caller.label(instance), place, _bind(scope, formals, caller, arguments), body)
 
 
-def _bind(scope: Scope, formals: Tree[Token], caller: Scope, arguments: list[Node]) -> Scope:
+def _bind(
+    scope: ImiExpressionReader, formals: Tree[Token], caller: ImiExpressionReader, arguments: list[Node]
+) -> ImiExpressionReader:
     """A variable is passed by reference."""
     bound: dict[str, Data] = {}
     aliases = {}
@@ -81,10 +84,10 @@ def _bind(scope: Scope, formals: Tree[Token], caller: Scope, arguments: list[Nod
 
 
 @dataclass
-class AutomatonBuilder:
+class AutomatonReader:
     """Builds automata with sequential updates, and notes which versions of IMITATOR their spelling allows."""
 
-    names: Names
+    names: ImiNames
     before_3_4: bool = False
     since_3_4: bool = False
     maybe_older: bool = False  # `synclabs`, which 3.4 renames but still reads
@@ -120,7 +123,9 @@ class AutomatonBuilder:
         locations = tuple(self._location(scope, parts(tree), indices, alphabet) for tree in trees)
         return Automaton(name, locations, tuple(alphabet))
 
-    def _location(self, scope: Scope, nodes: list[Any], indices: dict[str, int], alphabet: dict[str, None]) -> Location:
+    def _location(
+        self, scope: ImiExpressionReader, nodes: list[Any], indices: dict[str, int], alphabet: dict[str, None]
+    ) -> Location:
         marks, name, cost, invariant, *rest = nodes
         place = scope.source.place(name)
         if cost.children:
@@ -150,7 +155,9 @@ class AutomatonBuilder:
             place=place,
         )
 
-    def _edge(self, scope: Scope, nodes: list[Any], indices: dict[str, int], alphabet: dict[str, None]) -> Edge:
+    def _edge(
+        self, scope: ImiExpressionReader, nodes: list[Any], indices: dict[str, int], alphabet: dict[str, None]
+    ) -> Edge:
         when, guard, effects, *ends = nodes
         place = scope.source.place(when)
         action, updates = None, None
@@ -181,13 +188,13 @@ class AutomatonBuilder:
             branches = [each for each in branches if not isinstance(each.weight, Constant) or each.weight.value]
         return Edge(condition(scope, guard, place), action, tuple(branches), place)
 
-    def _updates(self, scope: Scope, trees: list[Any], place: Place) -> tuple[Statement, ...]:
+    def _updates(self, scope: ImiExpressionReader, trees: list[Any], place: Place) -> tuple[Statement, ...]:
         statements: tuple[Statement, ...] = ()
-        body = Body()
+        body = BodyReader()
         for tree in trees:
             if tree is None:
                 continue
-            inner = Scope(scope.names, scope.source, scope.bound, scope.aliases, effects=True, draws=True)
+            inner = ImiExpressionReader(scope.names, scope.source, scope.bound, scope.aliases, effects=True, draws=True)
             if tree.data == "updates":
                 statements += body.block(inner, tree.children[0])
             else:
@@ -215,13 +222,13 @@ def reads_own_write(edge: Edge) -> bool:
     return any(len(branch.updates) > 0 and accesses(branch.updates).reads_own_write for branch in edge.branches)
 
 
-def condition(scope: Scope, node: Node, place: Place) -> Expression:
+def condition(scope: ImiExpressionReader, node: Node, place: Place) -> Expression:
     result = scope.typed(node, "bool")
     check_convex(result, place)
     return result
 
 
-def _actions(scope: Scope, nodes: list[Any]) -> Iterator[str]:
+def _actions(scope: ImiExpressionReader, nodes: list[Any]) -> Iterator[str]:
     for node in nodes:
         if node.data == "action":
             yield scope.label(node)
@@ -230,7 +237,7 @@ def _actions(scope: Scope, nodes: list[Any]) -> Iterator[str]:
             yield from (inner.label(action) for inner in scope.each(*each.children))
 
 
-def _add_flow(scope: Scope, flows: dict[int, Number], name: Node, rate_node: Node | None) -> None:
+def _add_flow(scope: ImiExpressionReader, flows: dict[int, Number], name: Node, rate_node: Node | None) -> None:
     rate = 0 if rate_node is None else scope.known(rate_node, "real", "the rate of a clock")
     for clock in cells(scope.data(name)):
         if not isinstance(clock, Clock):
@@ -239,7 +246,7 @@ def _add_flow(scope: Scope, flows: dict[int, Number], name: Node, rate_node: Nod
             raise scope.source.error("this clock is given two different rates", name)
 
 
-def _delay(scope: Scope, call: Node) -> Draw:
+def _delay(scope: ImiExpressionReader, call: Node) -> Draw:
     drawn = replace(scope, draws=True).data(call)
     if not isinstance(drawn, Draw) or any(isinstance(part, Draw) for part in list(drawn.walk())[1:]):
         raise scope.source.error("a delay is one of uniform, normal, exponential and empirical", call)
@@ -248,7 +255,7 @@ def _delay(scope: Scope, call: Node) -> Draw:
     return drawn
 
 
-def _probability(scope: Scope, node: Node) -> Expression:
+def _probability(scope: ImiExpressionReader, node: Node) -> Expression:
     weight = scope.discrete(node, "real", "a probability")
     if isinstance(weight, Constant) and not 0 <= weight.value <= 1:
         raise scope.source.error(f"the probability {weight.value} is not between 0 and 1", node)

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 from lark import Token
 
 from pta.errors import InputError, unknown_name
-from pta.expressions import Call, Expression, Function, Operator, constant
-from pta.operations import as_real
+from pta.model.expressions import Call, Expression, Function, Operator, constant
+from pta.model.operations import as_real
 from pta.readers.imi.draws import DISTRIBUTIONS, draw, empirical
 from pta.readers.imi.names import Callee, Data, cells, shape
 from pta.readers.parsing import Node
 
 if TYPE_CHECKING:
-    from pta.readers.imi.expressions import Context, Scope
+    from pta.readers.imi.expressions import ImiExpressionReader, TypeContext
 
 _BUILT_IN: Mapping[str, Operator] = {
     "pow": "pow", "mod": "remainder", "int_div": "quotient",
@@ -25,7 +25,7 @@ _ARRAY_FUNCTIONS = {"array_length": 1, "array_copy": 1, "array_append": 2, "arra
 _REFUSED_FUNCTIONS = r"(list|stack|queue)(_\w+)?|(shift|fill)_(left|right)|log(and|or|xor|not)"
 
 
-def read_call(scope: "Scope", nodes: list[Any], context: "Context") -> Data:
+def read_call(scope: "ImiExpressionReader", nodes: list[Any], context: "TypeContext") -> Data:
     name, *arguments = nodes
     place = scope.source.place(name)
     if name in DISTRIBUTIONS and name not in scope.names.functions:
@@ -59,7 +59,7 @@ def read_call(scope: "Scope", nodes: list[Any], context: "Context") -> Data:
     raise unknown_name("function", name, known, place)
 
 
-def _array_function(scope: "Scope", name: Token, arguments: list[Data]) -> Data:
+def _array_function(scope: "ImiExpressionReader", name: Token, arguments: list[Data]) -> Data:
     first, array = arguments[0], arguments[-1]
     if isinstance(array, tuple):
         if name == "array_mem":
@@ -72,7 +72,7 @@ def _array_function(scope: "Scope", name: Token, arguments: list[Data]) -> Data:
     raise scope.source.error(f"type error: '{name}' needs arrays", name)
 
 
-def _call_function(scope: "Scope", callee: Callee, name: Token, nodes: list[Node]) -> Data:
+def _call_function(scope: "ImiExpressionReader", callee: Callee, name: Token, nodes: list[Node]) -> Data:
     if isinstance(callee, tuple):
         return tuple(_call_function(scope, part, name, nodes) for part in callee)
     if callee in scope.names.with_effects and not scope.effects:
@@ -83,7 +83,7 @@ def _call_function(scope: "Scope", callee: Callee, name: Token, nodes: list[Node
     return Call(callee, tuple(arguments), scope.source.place(name))
 
 
-def _arguments(scope: "Scope", callee: Function, name: Token, nodes: list[Node]) -> Iterator[Expression]:
+def _arguments(scope: "ImiExpressionReader", callee: Function, name: Token, nodes: list[Node]) -> Iterator[Expression]:
     """An array is passed as its cells."""
     wanted = list(reversed(callee.arguments))
     for node in nodes:
@@ -93,6 +93,6 @@ def _arguments(scope: "Scope", callee: Function, name: Token, nodes: list[Node])
             yield scope.untimed(scope.converted(value, wanted.pop(), node), node, "an argument")
 
 
-def _count_error(scope: "Scope", callee: Function, name: Token) -> InputError:
+def _count_error(scope: "ImiExpressionReader", callee: Function, name: Token) -> InputError:
     count = len(callee.arguments)
     return scope.source.error(f"'{name}' takes {count} value{'s' * (count != 1)}, counting each array cell", name)

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 from lark import Token, Tree
 
 from pta.errors import InputError, unknown_name
-from pta.expressions import Clock, Constant, Expression, Function, Parameter, Type, Value, Variable, constant
 from pta.model import Declaration
-from pta.operations import TYPE_NAMES, as_real
-from pta.readers.imi.expressions import Scope
+from pta.model.expressions import Clock, Constant, Expression, Function, Parameter, Type, Value, Variable, constant
+from pta.model.operations import TYPE_NAMES, as_real
+from pta.readers.imi.expressions import ImiExpressionReader
 from pta.readers.imi.includes import Items
-from pta.readers.imi.names import Data, Names, arrange, cell_names, plain_name
+from pta.readers.imi.names import Data, ImiNames, arrange, cell_names, plain_name
 from pta.readers.imi.statements import discrete_type, read_function, read_type, values_for
 from pta.readers.linearity import check_linear
 from pta.readers.parsing import MAX_DIGITS, Node, parts, warn
@@ -27,7 +27,7 @@ _Result = TypeVar("_Result")
 class Declarations:
     given: Mapping[str, Value]
     promoted: Collection[str]
-    names: Names = field(default_factory=Names)
+    names: ImiNames = field(default_factory=ImiNames)
     clocks: list[str] = field(default_factory=list)
     parameters: list[str] = field(default_factory=list)
     variables: list[Declaration] = field(default_factory=list)
@@ -36,9 +36,9 @@ class Declarations:
     has_region: bool = False  # `var init : region;`, which only version 2 allows
 
     def read(self, items: Items) -> None:
-        declared: dict[str, tuple[Scope, Token, Tree[Token], Node | None]] = {}
+        declared: dict[str, tuple[ImiExpressionReader, Token, Tree[Token], Node | None]] = {}
         for source, section in items["variables"]:
-            scope = Scope(self.names, source, rounds=False)
+            scope = ImiExpressionReader(self.names, source, rounds=False)
             for *entries, type_tree in map(parts, parts(section)):
                 if type_tree.children == ["region"]:
                     self.has_region = True
@@ -53,7 +53,7 @@ class Declarations:
         for name, (scope, token, type_tree, value) in declared.items():
             self.names.data[str(name)] = _once(scope, token, self._declare, scope, token, type_tree, value)
         for source, tree in items["function"]:
-            scope, name = Scope(self.names, source), parts(tree)[0]
+            scope, name = ImiExpressionReader(self.names, source), parts(tree)[0]
             if name in self.names.functions:
                 raise source.error(f"the function '{name}' is defined twice", name)
             self.names.functions[str(name)] = _once(scope, name, read_function, scope, tree)
@@ -71,7 +71,7 @@ class Declarations:
             if name not in self.definitions and name not in self.parameters:
                 raise unknown_name("constant or parameter", name, [*self.definitions, *self.parameters])
 
-    def _declare(self, scope: Scope, name: Token, type_tree: Tree[Token], value: Node | None) -> Data:
+    def _declare(self, scope: ImiExpressionReader, name: Token, type_tree: Tree[Token], value: Node | None) -> Data:
         word, dimensions = read_type(scope, type_tree)
         if word == "action":  # actions have names of their own
             return ()
@@ -88,7 +88,7 @@ class Declarations:
         ]
         return arrange(iter(defined), dimensions)
 
-    def _variable(self, scope: Scope, name: Token, cell: str, word: str, kind: Type) -> Expression:
+    def _variable(self, scope: ImiExpressionReader, name: Token, cell: str, word: str, kind: Type) -> Expression:
         if word == "clock":
             self.clocks.append(cell)
             return Clock(len(self.clocks) - 1)
@@ -96,7 +96,7 @@ class Declarations:
         return Variable(len(self.variables) - 1, kind)
 
     def _constant(
-        self, scope: Scope, name: Token, cell: str, word: str, kind: Type, value: Expression | None
+        self, scope: ImiExpressionReader, name: Token, cell: str, word: str, kind: Type, value: Expression | None
     ) -> Expression:
         if cell in self.given:
             value = _given(cell, self.given[cell], kind)
@@ -129,7 +129,9 @@ def _given(name: str, value: Value, kind: Type) -> Constant:
     return constant(int(value) if kind == "int" else value)
 
 
-def _once(scope: Scope, name: Token, build: Callable[..., _Result], *arguments: Any) -> Callable[[], _Result]:
+def _once(
+    scope: ImiExpressionReader, name: Token, build: Callable[..., _Result], *arguments: Any
+) -> Callable[[], _Result]:
     """Defer `build` to its first use, and notice a definition that needs itself."""
     started = False
     built: list[_Result] = []

@@ -9,10 +9,10 @@ from typing import Literal
 from lark import Token
 
 from pta.errors import InputError, Place
-from pta.expressions import FALSE, Clock, Draw, Expression, constant
-from pta.files import read_text
-from pta.operations import operation
+from pta.model.expressions import FALSE, Clock, Draw, Expression, constant
+from pta.model.operations import operation
 from pta.readers.parsing import Node, Source, decimal_comma_error
+from pta.runtime.files import read_text
 
 _SIGNATURES: Mapping[str, tuple[Literal["uniform", "normal", "exponential"], tuple[str, ...]]] = {
     "uniform": ("uniform", ("low", "high")),

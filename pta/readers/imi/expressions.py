@@ -9,7 +9,7 @@ from typing import Any
 from lark import Token
 
 from pta.errors import InputError, unknown_name
-from pta.expressions import (
+from pta.model.expressions import (
     FALSE,
     TRUE,
     Call,
@@ -24,9 +24,9 @@ from pta.expressions import (
     Type,
     constant,
 )
-from pta.operations import TYPE_NAMES, as_real, operation
+from pta.model.operations import TYPE_NAMES, as_real, operation
 from pta.readers.imi.calls import read_call
-from pta.readers.imi.names import Data, Names, arrange, cells, indexed_name, shape
+from pta.readers.imi.names import Data, ImiNames, arrange, cells, indexed_name, shape
 from pta.readers.parsing import MAX_NESTING, Node, Source, parts, warn
 
 _RELATIONS: Mapping[str, Operator] = {
@@ -36,14 +36,14 @@ _ARITHMETIC = frozenset({"sum", "product", "minus", "scaled", "array"})
 
 # IMITATOR's numerals take the type of what surrounds them, so `7/2` is 3 among ints and 3.5 elsewhere.
 # A context is that type where it is known, or else the expressions to look at.
-Context = Type | Sequence[Node]
+TypeContext = Type | Sequence[Node]
 
 
 @dataclass
-class Scope:
+class ImiExpressionReader:
     """Translates the expressions of one place in a file."""
 
-    names: Names
+    names: ImiNames
     source: Source
     bound: Mapping[str, Data] = field(default_factory=dict)  # locals, template arguments and forall indices
     aliases: Mapping[str, str] = field(default_factory=dict)  # the actions given to a template
@@ -51,10 +51,10 @@ class Scope:
     draws: bool = False
     rounds: bool = True  # may a division of constant ints drop a remainder? Not in declarations.
 
-    def binding(self, name: str, data: Data) -> "Scope":
+    def binding(self, name: str, data: Data) -> "ImiExpressionReader":
         return replace(self, bound={**self.bound, name: data})
 
-    def data(self, node: Node, context: Context | None = None) -> Data:
+    def data(self, node: Node, context: TypeContext | None = None) -> Data:
         if not isinstance(node, Token):
             return _RULES[node.data](self, node.children, context or (node,))
         if node.type == "NAME":
@@ -66,7 +66,7 @@ class Scope:
             raise self.source.error(f"'{node}' is ambiguous, as '{exponent.group()}' is declared", node, hint)
         return constant(self.source.number(node))
 
-    def scalar(self, node: Node, context: Context | None = None) -> Expression:
+    def scalar(self, node: Node, context: TypeContext | None = None) -> Expression:
         data = self.data(node, context)
         if isinstance(data, tuple):
             raise self.source.error("type error: this is an array", node, "name one of its cells, as in a[0]")
@@ -134,7 +134,7 @@ class Scope:
         base = self.aliases.get(name) or indexed_name(name)
         return base + "".join(f"[{self.known(index, 'int', 'this index')}]" for index in indices)
 
-    def each(self, name: Token, first: Node, last: Node) -> Iterator["Scope"]:
+    def each(self, name: Token, first: Node, last: Node) -> Iterator["ImiExpressionReader"]:
         values = range(self.known(first, "int", "a bound"), self.known(last, "int", "a bound") + 1)
         self.names.expand(values.stop - values.start, self.source.place(name))
         return (self.binding(name, constant(value)) for value in values)
@@ -153,29 +153,29 @@ class Scope:
 
     # One method for each rule of the grammar.
 
-    def _implication(self, nodes: list[Any], context: Context) -> Data:
+    def _implication(self, nodes: list[Any], context: TypeContext) -> Data:
         self._short(nodes)
         result = self.typed(nodes[0], "bool")
         for sign, node in zip(nodes[1::2], nodes[2::2], strict=True):
             result = self.apply("or", [self.apply("not", [result], sign), self.typed(node, "bool")], sign)
         return result
 
-    def _disjunction(self, nodes: list[Any], context: Context) -> Data:
+    def _disjunction(self, nodes: list[Any], context: TypeContext) -> Data:
         return self.apply("or", [self.typed(node, "bool") for node in nodes], nodes[0])
 
-    def _conjunction(self, nodes: list[Any], context: Context) -> Data:
+    def _conjunction(self, nodes: list[Any], context: TypeContext) -> Data:
         return self.apply("and", [self.typed(node, "bool") for node in nodes], nodes[0])
 
-    def _negated(self, nodes: list[Any], context: Context) -> Data:
+    def _negated(self, nodes: list[Any], context: TypeContext) -> Data:
         return self.apply("not", [self.typed(nodes[1], "bool")], nodes[0])
 
-    def _for_all(self, nodes: list[Any], context: Context) -> Data:
+    def _for_all(self, nodes: list[Any], context: TypeContext) -> Data:
         return self.apply("and", [scope.typed(nodes[1], "bool") for scope in self.each(*parts(nodes[0]))], nodes[0])
 
-    def _exists(self, nodes: list[Any], context: Context) -> Data:
+    def _exists(self, nodes: list[Any], context: TypeContext) -> Data:
         return self.apply("or", [scope.typed(nodes[3], "bool") for scope in self.each(*nodes[:3])], nodes[0])
 
-    def _compared(self, nodes: list[Any], context: Context) -> Data:
+    def _compared(self, nodes: list[Any], context: TypeContext) -> Data:
         sides, sign = nodes[::2], nodes[1]
         return self.compare(_RELATIONS[sign.type], self.data(sides[0], sides), self.data(sides[1], sides), sign)
 
@@ -192,24 +192,24 @@ class Scope:
         pairs = [self.apply(relation, pair, sign) for pair in zip(cells(left), cells(right), strict=True)]
         return self.apply("and" if relation == "=" else "or", pairs, sign)
 
-    def _inside(self, nodes: list[Any], context: Context) -> Data:
+    def _inside(self, nodes: list[Any], context: TypeContext) -> Data:
         sign, sides = nodes[1], [nodes[0], *nodes[2:]]
         value, low, high = (self.scalar(side, sides) for side in sides)
         return self.apply("and", [self.apply(">=", [value, low], sign), self.apply("<=", [value, high], sign)], sign)
 
-    def _in_location(self, nodes: list[Any], context: Context) -> Data:
+    def _in_location(self, nodes: list[Any], context: TypeContext) -> Data:
         automaton, sign, location = nodes
         if self.names.accepting is None:
             raise self.source.error("only properties can test a location", automaton, "share a variable or an action")
         test = self.location(automaton, location)
         return test if sign is None or sign.type == "EQUAL" else self.apply("not", [test], sign)
 
-    def _accepting(self, nodes: list[Any], context: Context) -> Data:
+    def _accepting(self, nodes: list[Any], context: TypeContext) -> Data:
         if self.names.accepting is None:
             raise self.source.error("only properties can test 'accepting'", nodes[0])
         return self.names.accepting
 
-    def _sum(self, nodes: list[Any], context: Context) -> Data:
+    def _sum(self, nodes: list[Any], context: TypeContext) -> Data:
         terms = [self.scalar(node, context) for node in nodes[::2]]
         if len(terms) == 2:
             return self.apply("+" if nodes[1] == "+" else "-", terms, nodes[1])
@@ -218,7 +218,7 @@ class Scope:
                 terms[index] = self.apply("negate", [terms[index]], sign)
         return self.apply("+", terms, nodes[1])
 
-    def _product(self, nodes: list[Any], context: Context) -> Data:
+    def _product(self, nodes: list[Any], context: TypeContext) -> Data:
         self._short(nodes)
         result = self.scalar(nodes[0], context)
         for sign, node in zip(nodes[1::2], nodes[2::2], strict=True):
@@ -231,7 +231,7 @@ class Scope:
                 result = self._divide(result, self.scalar(node, context), sign, context)
         return result
 
-    def _divide(self, dividend: Expression, divisor: Expression, sign: Token, context: Context) -> Expression:
+    def _divide(self, dividend: Expression, divisor: Expression, sign: Token, context: TypeContext) -> Expression:
         whole = dividend.type == divisor.type == "int" and self.numerals_type(context) == "int"
         result = self.apply("quotient" if whole else "/", [dividend, divisor], sign)
         if whole and isinstance(result, Constant) and operation("remainder", [dividend, divisor]) != constant(0):
@@ -240,7 +240,7 @@ class Scope:
             warn(f"this division of ints is rounded to {result.value}, as in IMITATOR", self.source.place(sign))
         return result
 
-    def numerals_type(self, context: Context) -> Type:
+    def numerals_type(self, context: TypeContext) -> Type:
         if context == "int" or context == "real":
             return context
         found: set[Type] = set()
@@ -259,15 +259,15 @@ class Scope:
                 found.update(cell.type for cell in cells(self.data(node, "real")))
         return "int" if found == {"int"} else "real"
 
-    def _minus(self, nodes: list[Any], context: Context) -> Data:
+    def _minus(self, nodes: list[Any], context: TypeContext) -> Data:
         return self.apply("negate", [self.scalar(nodes[1], context)], nodes[0])
 
-    def _scaled(self, nodes: list[Any], context: Context) -> Data:
+    def _scaled(self, nodes: list[Any], context: TypeContext) -> Data:
         if nodes[0] == "0" and isinstance(nodes[1], Token) and re.fullmatch("b[01]+", nodes[1]):
             raise self.source.error("binary words are not supported", nodes[0], "use an array of bool")
         return self.apply("*", [self.scalar(node, context) for node in nodes], nodes[0])
 
-    def _array(self, nodes: list[Any], context: Context) -> Data:
+    def _array(self, nodes: list[Any], context: TypeContext) -> Data:
         items = tuple(self.data(node, context) for node in nodes[1:])
         if len({shape(item) for item in items}) > 1:
             raise self.source.error("the rows of this array differ in size", nodes[0])
@@ -280,7 +280,7 @@ class Scope:
             raise self.source.error("type error: this array mixes Booleans and numbers", nodes[0])
         return arrange(map(as_real, values), shape(items))
 
-    def _indexed(self, nodes: list[Any], context: Context) -> Data:
+    def _indexed(self, nodes: list[Any], context: TypeContext) -> Data:
         data = self.data(nodes[0], context)
         indices = [self.discrete(node, "int", "an index") for node in nodes[1:]]
         if len(indices) > len(shape(data)) or 0 in shape(data):
@@ -302,7 +302,7 @@ class Scope:
         stride = len(options) // math.prod(dimensions[: len(indices)])
         return arrange((Select(options[offset::stride], position, place) for offset in range(stride)), rest)
 
-    def _call(self, nodes: list[Any], context: Context) -> Data:
+    def _call(self, nodes: list[Any], context: TypeContext) -> Data:
         result = read_call(self, nodes, context)
         if isinstance(result, Call) and result.function.result is None:
             raise self.source.error(f"'{nodes[0]}' returns no value", nodes[0])
@@ -313,23 +313,23 @@ class Scope:
             raise self.source.error(f"this chain has more than {MAX_NESTING} operators", nodes[0])
 
 
-_RULES: Mapping[str, Callable[[Scope, list[Any], Context], Data]] = {
-    "implication": Scope._implication,
-    "disjunction": Scope._disjunction,
-    "conjunction": Scope._conjunction,
-    "negated": Scope._negated,
-    "for_all": Scope._for_all,
-    "exists": Scope._exists,
-    "compared": Scope._compared,
-    "inside": Scope._inside,
-    "in_location": Scope._in_location,
-    "is_in": Scope._in_location,
-    "accepting": Scope._accepting,
-    "sum": Scope._sum,
-    "product": Scope._product,
-    "minus": Scope._minus,
-    "scaled": Scope._scaled,
-    "array": Scope._array,
-    "indexed": Scope._indexed,
-    "call": Scope._call,
+_RULES: Mapping[str, Callable[[ImiExpressionReader, list[Any], TypeContext], Data]] = {
+    "implication": ImiExpressionReader._implication,
+    "disjunction": ImiExpressionReader._disjunction,
+    "conjunction": ImiExpressionReader._conjunction,
+    "negated": ImiExpressionReader._negated,
+    "for_all": ImiExpressionReader._for_all,
+    "exists": ImiExpressionReader._exists,
+    "compared": ImiExpressionReader._compared,
+    "inside": ImiExpressionReader._inside,
+    "in_location": ImiExpressionReader._in_location,
+    "is_in": ImiExpressionReader._in_location,
+    "accepting": ImiExpressionReader._accepting,
+    "sum": ImiExpressionReader._sum,
+    "product": ImiExpressionReader._product,
+    "minus": ImiExpressionReader._minus,
+    "scaled": ImiExpressionReader._scaled,
+    "array": ImiExpressionReader._array,
+    "indexed": ImiExpressionReader._indexed,
+    "call": ImiExpressionReader._call,
 }

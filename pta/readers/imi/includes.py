@@ -7,25 +7,25 @@ from typing import NamedTuple
 
 from lark import Token, Tree
 
-from pta.files import read_text
 from pta.readers.parsing import Source, parse, parts
 from pta.readers.scanning import scan
+from pta.runtime.files import read_text
 
 MAX_INCLUDE_DEPTH = 32
 
 
-class Item(NamedTuple):
+class IncludedItem(NamedTuple):
     source: Source
     tree: Tree[Token]
 
 
-Items = defaultdict[str, list[Item]]  # by the name of their rule, in the order of the text
+Items = defaultdict[str, list[IncludedItem]]  # by the name of their rule, in the order of the text
 
 
 @functools.lru_cache(maxsize=16)
-def _parsed(text: str, name: str) -> Item:
+def _parsed(text: str, name: str) -> IncludedItem:
     source = Source(name, text)
-    return Item(source, parse("imi", source, "start_model", scan))
+    return IncludedItem(source, parse("imi", source, "start_model", scan))
 
 
 def items_of(text: str, name: str) -> Items:
@@ -39,7 +39,7 @@ def items_of(text: str, name: str) -> Items:
             if not isinstance(item, Tree):
                 continue
             if item.data != "include":
-                items[item.data].append(Item(source, item))
+                items[item.data].append(IncludedItem(source, item))
                 continue
             (quoted,) = parts(item)
             path = os.path.join(os.path.dirname(name), quoted[1:-1])

@@ -4,19 +4,19 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pta.errors import Place
-from pta.evaluation import is_timed
-from pta.expressions import Expression, Value, Variable, constant
 from pta.model import Declaration
-from pta.operations import operation
+from pta.model.evaluation import is_timed
+from pta.model.expressions import Expression, Value, Variable, constant
+from pta.model.operations import operation
 from pta.readers.imi.automata import condition
-from pta.readers.imi.expressions import Scope
+from pta.readers.imi.expressions import ImiExpressionReader
 from pta.readers.imi.includes import Items
-from pta.readers.imi.names import Data, Names, arrange, cells, shape
+from pta.readers.imi.names import Data, ImiNames, arrange, cells, shape
 from pta.readers.imi.statements import values_for
 from pta.readers.parsing import Node, parts
 
 
-def _sets(scope: Scope, name: Node, value: Node) -> bool:
+def _sets(scope: ImiExpressionReader, name: Node, value: Node) -> bool:
     """In the older form of `init`, the equation `i = 0` gives a variable its value."""
     is_variable = all(isinstance(cell, Variable) for cell in cells(scope.data(name)))
     return is_variable and not any(map(is_timed, cells(scope.data(value))))
@@ -24,12 +24,12 @@ def _sets(scope: Scope, name: Node, value: Node) -> bool:
 
 @dataclass
 class InitialState:
-    names: Names
+    names: ImiNames
     variables: list[Declaration]
     locations: dict[int, int] = field(default_factory=dict)
     values: dict[int, Value] = field(default_factory=dict)
     place: Place | None = None
-    _constraints: list[tuple[Scope, Node]] = field(default_factory=list)
+    _constraints: list[tuple[ImiExpressionReader, Node]] = field(default_factory=list)
 
     def read(self, items: Items) -> Expression:
         """Set `locations` and `variables`, and return the constraint, in which variables stand for their values."""
@@ -37,7 +37,7 @@ class InitialState:
             keyword, *entries = parts(tree)
             self.place = self.place or source.place(keyword)
             for entry in entries:
-                self._entry(Scope(self.names, source, rounds=False), entry)
+                self._entry(ImiExpressionReader(self.names, source, rounds=False), entry)
         for index, value in self.values.items():
             self.variables[index] = replace(self.variables[index], initial=value)
         start = replace(self.names, data={name: self._at_start(data) for name, data in self.names.data.items()})
@@ -55,7 +55,7 @@ class InitialState:
         )
         return arrange(values, shape(data))
 
-    def _entry(self, scope: Scope, node: Node) -> None:
+    def _entry(self, scope: ImiExpressionReader, node: Node) -> None:
         rule, nodes = getattr(node, "data", None), parts(node)
         if rule == "conjunction":
             for part in nodes:
@@ -74,7 +74,7 @@ class InitialState:
         else:
             self._constraints.append((scope, node))
 
-    def _set(self, scope: Scope, name: Node, node: Node) -> None:
+    def _set(self, scope: ImiExpressionReader, name: Node, node: Node) -> None:
         target = scope.data(name)
         targets = [cell for cell in cells(target) if isinstance(cell, Variable)]
         if not targets:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from pta.errors import InputError, Place
-from pta.expressions import Clock, Expression, Function, Parameter, Variable
 from pta.model import Model
+from pta.model.expressions import Clock, Expression, Function, Parameter, Variable
 
 MAX_EXPANSION = 200_000
 
@@ -15,7 +15,7 @@ Callee = Function | tuple["Callee", ...]  # a function that returns an array is 
 
 
 @dataclass
-class Names:
+class ImiNames:
     """The global names. Constants and functions are built on first use, so they can be declared in any order."""
 
     data: dict[str, Data | Callable[[], Data]] = field(default_factory=dict)

@@ -6,14 +6,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from pta.errors import InputError, unknown_name
-from pta.expressions import Value
 from pta.model import Automaton, Model
-from pta.readers.imi.automata import AutomatonBuilder, blueprints, reads_own_write
+from pta.model.expressions import Value
+from pta.readers.imi.automata import AutomatonReader, blueprints, reads_own_write
 from pta.readers.imi.declarations import Declarations
-from pta.readers.imi.expressions import Scope
+from pta.readers.imi.expressions import ImiExpressionReader
 from pta.readers.imi.includes import Items
 from pta.readers.imi.initial import InitialState
-from pta.readers.imi.names import Names
+from pta.readers.imi.names import ImiNames
 from pta.readers.imi.order import edges_that_read_a_partner
 from pta.readers.parsing import parts, warn
 
@@ -21,7 +21,7 @@ from pta.readers.parsing import parts, warn
 def build_network(items: Items, source: str, constants: Mapping[str, Value], parameters: Collection[str]) -> Model:
     declared = Declarations(constants, parameters)
     declared.read(items)
-    builder = AutomatonBuilder(declared.names, before_3_4=declared.has_region or bool(items["command"]))
+    builder = AutomatonReader(declared.names, before_3_4=declared.has_region or bool(items["command"]))
     plans = list(blueprints(items, declared.names))
     automata = [builder.build(plan) for plan in plans]
     if not automata:
@@ -58,7 +58,7 @@ def build_network(items: Items, source: str, constants: Mapping[str, Value], par
     )
 
 
-def _settle_order(automata: list[Automaton], builder: AutomatonBuilder) -> tuple[list[Automaton], bool]:
+def _settle_order(automata: list[Automaton], builder: AutomatonReader) -> tuple[list[Automaton], bool]:
     """Updates run in order, unless the model has a spelling that only versions before 3.4 accept."""
     if not builder.before_3_4 and (builder.since_3_4 or not builder.maybe_older):
         return automata, False
@@ -80,14 +80,14 @@ def _settle_order(automata: list[Automaton], builder: AutomatonBuilder) -> tuple
     return [builder.at_once(automaton) for automaton in automata], bool(across)
 
 
-def _priorities(items: Items, names: Names, automata: Sequence[Automaton]) -> tuple[tuple[str, str], ...]:
+def _priorities(items: Items, names: ImiNames, automata: Sequence[Automaton]) -> tuple[tuple[str, str], ...]:
     """Every pair (lower, higher) of the transitive closure."""
     actions = dict.fromkeys(action for automaton in automata for action in automaton.alphabet)
     above: dict[str, dict[str, None]] = {}
     places = {}
     for source, tree in items["priority"]:
         nodes = parts(tree)[::2]
-        chain = [Scope(names, source).label(node) for node in nodes]
+        chain = [ImiExpressionReader(names, source).label(node) for node in nodes]
         for action, node in zip(chain, nodes, strict=True):
             places[action] = source.place(node)
             if action not in actions:

@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pta.errors import InputError, Place
-from pta.expressions import (
+from pta.model import Automaton, Edge
+from pta.model.expressions import (
     Assign,
     Call,
     Clock,
@@ -25,7 +26,6 @@ from pta.expressions import (
     Variable,
     While,
 )
-from pta.model import Automaton, Edge
 
 MAX_CONDITIONS = 10
 

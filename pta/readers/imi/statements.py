@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from lark import Token, Tree
 
-from pta.expressions import (
+from pta.model.expressions import (
     Assign,
     Call,
     Clock,
@@ -23,9 +23,9 @@ from pta.expressions import (
     While,
     constant,
 )
-from pta.operations import operation
+from pta.model.operations import operation
 from pta.readers.imi.calls import read_call
-from pta.readers.imi.expressions import Scope
+from pta.readers.imi.expressions import ImiExpressionReader
 from pta.readers.imi.names import Callee, Data, arrange, cell_names, cells, shape
 from pta.readers.imi.order import accesses
 from pta.readers.linearity import check_linear
@@ -35,7 +35,7 @@ MAX_CALL_DEPTH = 50
 DISCRETE_TYPES: dict[str, Type] = {"int": "int", "bool": "bool", "rational": "real", "rat": "real", "discrete": "real"}
 
 
-def read_type(scope: Scope, tree: Tree[Token]) -> tuple[Token, tuple[int, ...]]:
+def read_type(scope: ImiExpressionReader, tree: Tree[Token]) -> tuple[Token, tuple[int, ...]]:
     """The word that names a type, and the sizes of its array dimensions, outermost first."""
     nodes = parts(tree)
     if tree.data == "refused_type":
@@ -52,13 +52,13 @@ def read_type(scope: Scope, tree: Tree[Token]) -> tuple[Token, tuple[int, ...]]:
     return word, (size, *inner)
 
 
-def discrete_type(scope: Scope, word: Token) -> Type:
+def discrete_type(scope: ImiExpressionReader, word: Token) -> Type:
     if word not in DISCRETE_TYPES:
         raise scope.source.error(f"the type '{word}' cannot be used here", word, "use int, rational or bool")
     return DISCRETE_TYPES[word]
 
 
-def values_for(scope: Scope, node: Node, wanted: Type, dimensions: tuple[int, ...]) -> list[Expression]:
+def values_for(scope: ImiExpressionReader, node: Node, wanted: Type, dimensions: tuple[int, ...]) -> list[Expression]:
     """The cells of an expression that must have the given type and size."""
     data = scope.data(node, wanted)
     if shape(data) != dimensions:
@@ -68,7 +68,7 @@ def values_for(scope: Scope, node: Node, wanted: Type, dimensions: tuple[int, ..
     return [scope.converted(value, wanted, node) for value in cells(data)]
 
 
-class Body:
+class BodyReader:
     """Translates one update or one function, and numbers its local slots."""
 
     def __init__(self) -> None:
@@ -80,10 +80,12 @@ class Body:
         first, self.slots = self.slots, self.slots + math.prod(dimensions)
         return arrange((Variable(slot, kind, local=True) for slot in range(first, self.slots)), dimensions)
 
-    def block(self, scope: Scope, tree: Tree[Token] | None) -> tuple[Statement, ...]:
+    def block(self, scope: ImiExpressionReader, tree: Tree[Token] | None) -> tuple[Statement, ...]:
         return self.open_block(scope, tree)[0]
 
-    def open_block(self, scope: Scope, tree: Tree[Token] | None) -> tuple[tuple[Statement, ...], Scope]:
+    def open_block(
+        self, scope: ImiExpressionReader, tree: Tree[Token] | None
+    ) -> tuple[tuple[Statement, ...], ImiExpressionReader]:
         """The statements, and the scope at their end."""
         statements: list[Statement] = []
         for node in parts(tree) if tree else ():
@@ -113,7 +115,7 @@ class Body:
                 statements += self.block(scope, node)
         return tuple(statements), scope
 
-    def _assign(self, scope: Scope, target: Data, name: Node, value: Node) -> Assign:
+    def _assign(self, scope: ImiExpressionReader, target: Data, name: Node, value: Node) -> Assign:
         targets, place = tuple(cells(target)), scope.source.place(name)
         first = targets[0].options[0] if isinstance(targets[0], Select) else targets[0]
         if not isinstance(first, Variable | Clock):
@@ -126,14 +128,16 @@ class Body:
                 scope.untimed(each, value, "a discrete variable")
         return Assign(targets, tuple(values), place)
 
-    def _conditional(self, scope: Scope, test: Node, then: Any, otherwise: Any) -> tuple[Statement, ...]:
+    def _conditional(self, scope: ImiExpressionReader, test: Node, then: Any, otherwise: Any) -> tuple[Statement, ...]:
         condition = scope.discrete(test, "bool", "the condition of an update")
         choice = If(condition, self.block(scope, then), self.block(scope, otherwise))
         if isinstance(condition, Constant):
             return choice.then if condition.value else choice.otherwise
         return (choice,)
 
-    def _for_loop(self, scope: Scope, name: Token, first: Node, way: Token, last: Node, body: Any) -> list[Statement]:
+    def _for_loop(
+        self, scope: ImiExpressionReader, name: Token, first: Node, way: Token, last: Node, body: Any
+    ) -> list[Statement]:
         """The bounds are evaluated once, and the body works on a copy of the counter."""
         place = scope.source.place(name)
         counter, limit, copy = cells(self.fresh("int", (3,)))
@@ -144,9 +148,9 @@ class Body:
         return [Assign((counter, limit), bounds, place), While(condition, step, place)]
 
 
-def read_function(scope: Scope, tree: Tree[Token]) -> Callee:
+def read_function(scope: ImiExpressionReader, tree: Tree[Token]) -> Callee:
     name, formals, result_type, block, returned = parts(tree)
-    body, scope = Body(), replace(scope, effects=True, draws=True)
+    body, scope = BodyReader(), replace(scope, effects=True, draws=True)
     arguments: list[Type] = []
     for formal, formal_type in map(parts, parts(formals)):
         if formal in scope.bound:

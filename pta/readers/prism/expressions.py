@@ -7,8 +7,8 @@ from typing import Any
 from lark import Token
 
 from pta.errors import InputError, Place, unknown_name
-from pta.expressions import FALSE, TRUE, Constant, Expression, Operation, Operator, Type, Value, constant
-from pta.operations import EXACT, TYPE_NAMES, as_real, operation
+from pta.model.expressions import FALSE, TRUE, Constant, Expression, Operation, Operator, Type, Value, constant
+from pta.model.operations import EXACT, TYPE_NAMES, as_real, operation
 from pta.readers.parsing import MAX_NESTING, Source
 
 MAX_EXPRESSION_SIZE = 1_000_000  # operators and operands, once formulas are expanded

@@ -10,7 +10,20 @@ from fractions import Fraction
 from lark import Token
 
 from pta.errors import InputError, Place, unknown_name
-from pta.expressions import (
+from pta.model import (
+    ONE,
+    SUM_TOLERANCE,
+    Automaton,
+    Branch,
+    Declaration,
+    Edge,
+    Location,
+    Model,
+    ModelKind,
+    RewardItem,
+    Rewards,
+)
+from pta.model.expressions import (
     FALSE,
     Assign,
     Clock,
@@ -22,26 +35,13 @@ from pta.expressions import (
     Variable,
     constant,
 )
-from pta.model import (
-    ONE,
-    SUM_TOLERANCE,
-    Automaton,
-    Branch,
-    Declaration,
-    Edge,
-    Kind,
-    Location,
-    Model,
-    RewardItem,
-    Rewards,
-)
-from pta.operations import operation
+from pta.model.operations import operation
 from pta.readers.parsing import Source, parse
 from pta.readers.prism.expressions import Syntax, constant_type
-from pta.readers.prism.names import MissingValue, Names, Renamed
+from pta.readers.prism.names import MissingValue, PrismNames, Renamed
 from pta.readers.prism.timing import TimingRules
 
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, ModelKind] = {
     "dtmc": "dtmc", "probabilistic": "dtmc", "ctmc": "ctmc", "stochastic": "ctmc",
     "mdp": "mdp", "nondeterministic": "mdp", "pta": "timed",
 }  # fmt: skip
@@ -92,7 +92,7 @@ class _Builder:
     ) -> None:
         self.source, self.items = source, items
         self.kind = self._kind()
-        self.names = Names(source, given, self.kind == "timed")
+        self.names = PrismNames(source, given, self.kind == "timed")
         self.timing = TimingRules(self.names)
         self.variables: list[tuple[Syntax, Renamed]] = []
         self.clocks: list[str] = []
@@ -134,7 +134,7 @@ class _Builder:
         used = {self.names.parameters[index] for index in self.timing.used}
         return [name for name in self.names.parameters if name not in used and name not in self.names.requested]
 
-    def _kind(self) -> Kind:
+    def _kind(self) -> ModelKind:
         words = [item.children[0] for item in self.items["model_type"]]
         if len(words) > 1:
             raise self.source.error("the model's type is given twice", words[1])

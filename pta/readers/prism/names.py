@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from lark import Token
 
 from pta.errors import InputError, Place, unknown_name
-from pta.expressions import Clock, Constant, Expression, Parameter, Value, Variable
+from pta.model.expressions import Clock, Constant, Expression, Parameter, Value, Variable
 from pta.readers.parsing import Source
 from pta.readers.prism.expressions import ExpressionReader, Syntax, constant_type, convert_constant
 
@@ -18,7 +18,7 @@ def missing_value(name: str, place: Place, why: str = "") -> MissingValue:
     return MissingValue(f"the constant '{name}' has no value{why}", place, f"give it one with --const {name}=VALUE")
 
 
-class Names(ExpressionReader):
+class PrismNames(ExpressionReader):
     """Reads expressions at the top level of a model. Constants and formulas are read when first used, in any order."""
 
     def __init__(self, source: Source, given: Mapping[str, Value], timed: bool) -> None:
@@ -100,7 +100,7 @@ class Names(ExpressionReader):
 class Renamed(ExpressionReader):
     """Reads expressions inside a module. Formulas are expanded first; then all names are replaced at once."""
 
-    def __init__(self, names: Names, renaming: Mapping[str, Token]) -> None:
+    def __init__(self, names: PrismNames, renaming: Mapping[str, Token]) -> None:
         super().__init__(names.source)
         self.names, self.renaming = names, renaming
         self.measures = names.measures

@@ -1,15 +1,15 @@
 """Where clocks and timing parameters may stand in a `pta`."""
 
 from pta.errors import InputError, Place
-from pta.expressions import COMPARISONS, Clock, Constant, Expression, Operation, Parameter, Variable
+from pta.model.expressions import COMPARISONS, Clock, Constant, Expression, Operation, Parameter, Variable
 from pta.readers.linearity import nonlinear_part
-from pta.readers.prism.names import Names
+from pta.readers.prism.names import PrismNames
 
 
 class TimingRules:
     """Checks each expression of a model, and notes which parameters occur. It accepts anything in an untimed model."""
 
-    def __init__(self, names: Names) -> None:
+    def __init__(self, names: PrismNames) -> None:
         self.names = names
         self.used: set[int] = set()
         self._meet_clocks: set[int] = set()

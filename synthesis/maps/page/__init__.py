@@ -26,14 +26,14 @@ from synthesis.maps.scene import (
 )
 from synthesis.maps.table import probability_range
 from synthesis.maps.view import View
-from synthesis.results import Cartography, Tile
+from synthesis.results import MapData, Tile
 from synthesis.summary import GoodRegion, summarise
 
 _SCRIPTS = ("exact.js", "drawing.js", "details.js", "controls.js")
 _LARGEST_SAFE_INTEGER = 2**53 - 1  # in JavaScript
 
 
-def map_page(result: Cartography, view: View, colour: Colouring) -> str:
+def map_page(result: MapData, view: View, colour: Colouring) -> str:
     """The page opens on `view`."""
     colour = chosen_colouring(result, colour)
     files = resources.files(__name__)
@@ -50,7 +50,7 @@ def map_page(result: Cartography, view: View, colour: Colouring) -> str:
     )
 
 
-def _page_data(result: Cartography, view: View, colour: Colouring) -> dict[str, Any]:
+def _page_data(result: MapData, view: View, colour: Colouring) -> dict[str, Any]:
     region = GoodRegion(result)
     faces: dict[Constraint, int] = {}
 
@@ -134,7 +134,7 @@ def _whole(number: int) -> int | str:
     return number if abs(number) <= _LARGEST_SAFE_INTEGER else str(number)
 
 
-def _tints(result: Cartography, view: View) -> list[int]:
+def _tints(result: MapData, view: View) -> list[int]:
     """Neighbours differ in the first slice. In others they mostly do, and have their borders anyway."""
     chosen = [index % len(TINTS) for index in range(len(result.tiles))]
     if not has_verdicts(result):

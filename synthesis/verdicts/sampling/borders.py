@@ -8,7 +8,7 @@ import numpy
 
 from pta.linear import Constraint, Point, constraint
 from synthesis.verdicts.findings import Colour
-from synthesis.verdicts.sampling.cells import Cell, Vector, between, centre_of, round_number
+from synthesis.verdicts.sampling.cells import ConvexCell, Coordinates, between, centre_of, round_number
 from synthesis.verdicts.sampling.probes import Probe
 
 _EDGES_A_DIMENSION = 3
@@ -21,8 +21,8 @@ class Peel(NamedTuple):
 
 
 def _last_of_colour(
-    cell: Cell, inner: Point, outer: Point, colour: Colour, at: Callable[[Point], Probe], thin: float
-) -> Vector:
+    cell: ConvexCell, inner: Point, outer: Point, colour: Colour, at: Callable[[Point], Probe], thin: float
+) -> Coordinates:
     place = cell.frame.place
     while numpy.linalg.norm(place(inner) - place(outer)) > thin / 4 and not at(inner).is_on_border(colour):
         middle = between(inner, outer, Fraction(1, 2))
@@ -30,7 +30,7 @@ def _last_of_colour(
     return place(inner)
 
 
-def _edges(cell: Cell, inner: Sequence[Point], outer: Sequence[Point]) -> list[tuple[Point, Point]]:
+def _edges(cell: ConvexCell, inner: Sequence[Point], outer: Sequence[Point]) -> list[tuple[Point, Point]]:
     """Pairs of corners, by preference the ends of an edge."""
     shared = cell.shared_faces(inner, outer)
     pairs = [(i, j) for i in range(len(inner)) for j in range(len(outer))]
@@ -41,7 +41,7 @@ def _edges(cell: Cell, inner: Sequence[Point], outer: Sequence[Point]) -> list[t
     return [(inner[i], outer[j]) for i, j in pairs[: max(count, cell.rank)]]
 
 
-def peel(cell: Cell, colour: Colour, known: Sequence[Probe], at: Callable[[Point], Probe], thin: float) -> Peel:
+def peel(cell: ConvexCell, colour: Colour, known: Sequence[Probe], at: Callable[[Point], Probe], thin: float) -> Peel:
     """`known` are the probes in the cell so far, and `at` gives the probe of any point."""
     frame, diameter = cell.frame, float(numpy.linalg.norm(cell.extents))
     far = [probe.point for probe in known if probe.is_far(colour)]

@@ -12,11 +12,10 @@ from functools import cached_property
 import numpy
 from numpy.typing import NDArray
 
-from pta.expressions import Number
-from pta.linear import Constraint, Piece, Point, constraint, in_piece
-from pta.polyhedra import Polyhedron, farthest_point, find_point, polyhedron
+from pta.geometry.polyhedra import Polyhedron, farthest_point, find_point, polyhedron
+from pta.linear import Constraint, Number, Piece, Point, constraint, in_piece
 
-Vector = NDArray[numpy.float64]
+Coordinates = NDArray[numpy.float64]
 
 _INSIDE = Fraction(1, 1024)  # of the way from an open face to the centre...
 _FARTHEST_INSIDE = Fraction(1, 64)  # ...but in a huge tile no farther than this, where floating point can tell
@@ -48,7 +47,7 @@ def round_number(low: float | Number, high: float | Number) -> Fraction:
     return found
 
 
-class Frame:
+class CellFrame:
     """A bounded piece that is to be cut up."""
 
     def __init__(self, piece: Piece, dimension: int, chance: random.Random) -> None:
@@ -62,26 +61,26 @@ class Frame:
             ends.append((low.value, high.value))
         self.lows, self.spans = [low for low, _ in ends], [high - low for low, high in ends]
         self.widths = [span or Fraction(1) for span in self.spans]
-        self._places: dict[Point, Vector] = {}
+        self._places: dict[Point, Coordinates] = {}
 
-    def place(self, point: Point) -> Vector:
+    def place(self, point: Point) -> Coordinates:
         if point not in self._places:
             coordinates = zip(point, self.lows, self.widths, strict=True)
             self._places[point] = numpy.array([float((value - low) / width) for value, low, width in coordinates])
         return self._places[point]
 
-    def places(self, points: Iterable[Point]) -> Vector:
+    def places(self, points: Iterable[Point]) -> Coordinates:
         found = [self.place(point) for point in points]
         return numpy.array(found).reshape(len(found), self.dimension)
 
-    def point(self, place: Vector) -> Point:
+    def point(self, place: Coordinates) -> Point:
         coordinates = zip(place, self.lows, self.widths, strict=True)
         return tuple(low + width * Fraction(round(share * _GRAIN), _GRAIN) for share, low, width in coordinates)
 
-    def slope(self, coefficients: Sequence[int]) -> Vector:
+    def slope(self, coefficients: Sequence[int]) -> Coordinates:
         return numpy.array([float(c * width) for c, width in zip(coefficients, self.widths, strict=True)])
 
-    def whole_direction(self, normal: Vector, tolerance: float) -> tuple[int, ...]:
+    def whole_direction(self, normal: Coordinates, tolerance: float) -> tuple[int, ...]:
         """Small whole coefficients whose `slope` is within an angle of a unit vector."""
         real = normal / numpy.array([float(width) for width in self.widths])
         real, scale = real / abs(real).max(), 1
@@ -93,8 +92,8 @@ class Frame:
             scale = math.ceil(scale * 1.2)
 
 
-class Cell:
-    def __init__(self, frame: Frame, shape: Polyhedron, most_corners: int) -> None:
+class ConvexCell:
+    def __init__(self, frame: CellFrame, shape: Polyhedron, most_corners: int) -> None:
         self.frame, self.shape, self.most_corners = frame, shape, most_corners
         self.faces = shape.constraints()
         if shape.keeps_vertices:
@@ -110,9 +109,9 @@ class Cell:
         self.size = float(numpy.prod(numpy.ptp(self.places @ self.axes.T, axis=0)))
         self.extents = numpy.ptp(self.places, axis=0)
 
-    def cut(self, face: Constraint) -> list["Cell"]:
+    def cut(self, face: Constraint) -> list["ConvexCell"]:
         sides = (self.shape.where(side) for side in (face, face.negated()))
-        return [Cell(self.frame, side, self.most_corners) for side in sides if not side.is_empty()]
+        return [ConvexCell(self.frame, side, self.most_corners) for side in sides if not side.is_empty()]
 
     def halving(self) -> Constraint:
         """Across the longest extent."""
@@ -121,10 +120,10 @@ class Cell:
         level = round_number(low + (high - low) * Fraction(2, 5), high - (high - low) * Fraction(2, 5))
         return constraint([-int(other == axis) for other in range(self.frame.dimension)], level, ">=")
 
-    def _random_direction(self) -> Vector:
+    def _random_direction(self) -> Coordinates:
         return numpy.array([self.frame.chance.gauss() for _ in range(self.frame.dimension)])
 
-    def farthest(self, direction: Vector) -> Point:
+    def farthest(self, direction: Coordinates) -> Point:
         """The vertex that is farthest in a direction of the frame."""
         if self.shape.keeps_vertices:
             return self.vertices[int((self.places @ direction).argmax())]
@@ -164,18 +163,18 @@ class Cell:
         return self.frame.chance.sample(self.vertices, self.most_corners) if many else self.vertices
 
     @cached_property
-    def _rows(self) -> tuple[Vector, Vector]:
+    def _rows(self) -> tuple[Coordinates, Coordinates]:
         sides = [side for face in self.faces for side in face.inequalities()]
         slopes = numpy.array([self.frame.slope(side.coefficients) for side in sides])
         slopes = slopes.reshape(len(sides), self.frame.dimension)
         lengths = numpy.linalg.norm(slopes, axis=1)
         return slopes / lengths[:, None], numpy.array([float(side.value(self.frame.lows)) for side in sides]) / lengths
 
-    def _clearances(self, places: Vector) -> Vector:
+    def _clearances(self, places: Coordinates) -> Coordinates:
         slopes, offsets = self._rows
         return places @ slopes.T + offsets
 
-    def touches(self, places: Vector) -> NDArray[numpy.bool_]:
+    def touches(self, places: Coordinates) -> NDArray[numpy.bool_]:
         """Which places lie in the closure."""
         return numpy.asarray((self._clearances(places) > -_TOLERANCE).all(axis=1))
 

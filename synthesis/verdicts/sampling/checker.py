@@ -6,21 +6,20 @@ import random
 from functools import cached_property
 from typing import Any
 
-from pta.expressions import Number
-from pta.limits import LimitReached
-from pta.linear import Piece, Point, axis_bound, in_piece
+from pta.linear import Number, Piece, Point, axis_bound, in_piece
 from pta.model import Model
-from pta.properties import Probability
+from pta.model.properties import Probability
+from pta.runtime.limits import LimitReached
 from smc.sampler import DEFAULT_MAX_STEPS
 from smc.simulation import RunKind, Simulation
 from smc.statistics.estimation import estimate_probability
-from smc.statistics.samples import DEFAULT_DELTA, Accuracy, Source, Tally
+from smc.statistics.samples import DEFAULT_DELTA, Accuracy, SampleSource, Tally
 from smc.statistics.thresholds import default_delta
 from synthesis.results import Part
-from synthesis.verdicts.findings import Case, Checker, Finding, witness
-from synthesis.verdicts.sampling.cells import Cell, Frame
+from synthesis.verdicts.findings import ClaimChecker, Finding, JudgedTile, witness
+from synthesis.verdicts.sampling.cells import CellFrame, ConvexCell
 from synthesis.verdicts.sampling.examples import exact_run
-from synthesis.verdicts.sampling.probes import Abandoned, Probe, Question
+from synthesis.verdicts.sampling.probes import Abandoned, Probe, ThresholdQuestion
 from synthesis.verdicts.sampling.survey import Effort, Survey
 from synthesis.verdicts.settings import Statistics
 
@@ -52,7 +51,7 @@ _ABANDONED = "simulation was given up, as too many runs end undecided; a time bo
 class _Account:
     """What one tile has drawn for one claim, over all its parts."""
 
-    def __init__(self, checker: "SimulationChecker", case: Case) -> None:
+    def __init__(self, checker: "SimulationChecker", case: JudgedTile) -> None:
         self.case, self._checker = case, checker
         self.total, self.points, self.cells = Tally(), 0, 0
 
@@ -80,7 +79,7 @@ class _Account:
         name = f"{self.case.id} {self._checker.number} {purpose}"
         return int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
 
-    def source(self, point: Point, task: int) -> Source:
+    def source(self, point: Point, task: int) -> SampleSource:
         checker, limits = self._checker, self.case.limits
         draw = checker.simulation.source(checker.named(point), checker.seed, task, limits)
 
@@ -99,7 +98,7 @@ class _Account:
 
         return counted
 
-    def probe(self, point: Point, question: Question) -> Probe:
+    def probe(self, point: Point, question: ThresholdQuestion) -> Probe:
         """The weights of the points sum to at most 1, however many there will be."""
         weight = _ERROR_SPREAD / ((self.points + _ERROR_SPREAD) * (self.points + _ERROR_SPREAD + 1))
         self.points += 1
@@ -115,7 +114,7 @@ class _Account:
         return [note for note, count in counts.items() if count]
 
 
-class SimulationChecker(Checker):
+class SimulationChecker(ClaimChecker):
     """It is claim `number` of the properties, and `claims` of them share the error."""
 
     def __init__(self, model: Model, formula: Probability, statistics: Statistics, number: int, claims: int) -> None:
@@ -130,16 +129,16 @@ class SimulationChecker(Checker):
     def named(self, point: Point) -> dict[str, Number]:
         return dict(zip(self.simulation.model.parameters, point, strict=True))
 
-    def _account_of(self, case: Case) -> _Account:
+    def _account_of(self, case: JudgedTile) -> _Account:
         if self._account is None or self._account.case is not case:
             self._account = _Account(self, case)
         return self._account
 
-    def _question(self, case: Case) -> Question:
+    def _question(self, case: JudgedTile) -> ThresholdQuestion:
         epsilon = self._epsilon or _EPSILONS[case.tiles > _FEW_TILES]
-        return Question(self._formula.threshold, self._delta, epsilon, self._alpha)
+        return ThresholdQuestion(self._formula.threshold, self._delta, epsilon, self._alpha)
 
-    def _effort(self, account: _Account, whole: Cell) -> Effort:
+    def _effort(self, account: _Account, whole: ConvexCell) -> Effort:
         threshold = float(self._formula.threshold.value) if self._formula.threshold else 0.5
         rarer, usual = min(threshold, 1 - threshold), default_delta(threshold)
         for_rarity = min(
@@ -164,10 +163,10 @@ class SimulationChecker(Checker):
             max(spans, default=1.0),
         )
 
-    def over(self, case: Case, piece: Piece) -> Finding:
+    def over(self, case: JudgedTile, piece: Piece) -> Finding:
         account, question = self._account_of(case), self._question(case)
-        frame = Frame(piece, len(case.point), random.Random(self.seed ^ account.task(f"cell {account.cells}")))
-        whole = Cell(frame, frame.shape, account.share(_CORNERS))
+        frame = CellFrame(piece, len(case.point), random.Random(self.seed ^ account.task(f"cell {account.cells}")))
+        whole = ConvexCell(frame, frame.shape, account.share(_CORNERS))
         survey = Survey(whole, question, lambda point: account.probe(point, question), self._effort(account, whole))
         try:
             why = _TOO_CLOSE if survey.run() else _BUDGET
@@ -181,7 +180,7 @@ class SimulationChecker(Checker):
         example = self._example(account, case.point_in(bad[0].constraints)) if bad and case.explained else None
         return Finding(parts, "statistical", example, notes)
 
-    def around(self, case: Case, piece: Piece) -> Finding:
+    def around(self, case: JudgedTile, piece: Piece) -> Finding:
         account, point, question = self._account_of(case), case.point, self._question(case)
         alone = tuple(axis_bound(len(point), axis, "=", value) for axis, value in enumerate(point))
         accuracy = Accuracy(self._alpha, epsilon=self._epsilon)

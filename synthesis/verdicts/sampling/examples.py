@@ -6,20 +6,20 @@ from fractions import Fraction
 from itertools import pairwise
 from operator import mul
 
-from pta.evaluation import Environment, compile_expression
-from pta.expressions import Expression, Number, Operation
-from pta.linear import Point
-from pta.properties import Temporal
-from pta.semantics import Network, State, Step
+from pta.linear import Number, Point
+from pta.model.evaluation import Environment, compile_expression
+from pta.model.expressions import Expression, Operation
+from pta.model.properties import Temporal
+from pta.model.semantics import Network, State, Step
 from smc import runs as simulated
-from synthesis.runs import Run, timed_run
-from synthesis.timing import Window
+from synthesis.runs import TimedRun, timed_run
+from synthesis.runs.timing import TimeWindow
 
 MOST_STEPS = 2000
 _DIGITS = (7, 11)  # of a time; more are tried if the model needs them
 
 
-def _misfit(step: Step, point: Point, before: simulated.Step, after: simulated.Step) -> float:
+def _misfit(step: Step, point: Point, before: simulated.RunStep, after: simulated.RunStep) -> float:
     """How badly the simulator's clocks agree with the step's guard and resets."""
     source, names = step.move.source, step.move.source.network.model.clocks
     delay = after.time - before.time
@@ -34,7 +34,7 @@ def _misfit(step: Step, point: Point, before: simulated.Step, after: simulated.S
     return float(drift + sum(max(0.0, -room) for room in rooms) + 1e-6 * touching)
 
 
-def _is_shown(state: State, shown: simulated.Step) -> bool:
+def _is_shown(state: State, shown: simulated.RunStep) -> bool:
     variables = zip(state.network.model.variables, state.values, strict=True)
     return all(shown.state.get(f"loc[{name}]", here) == here for name, here in state.location_names().items()) and all(
         math.isclose(value, float(shown.state[variable.name]), abs_tol=1e-12) for variable, value in variables
@@ -61,7 +61,7 @@ def _deadline(path: Expression, point: Point) -> Number | None:
     return deadline
 
 
-def exact_run(network: Network, run: simulated.Run, point: Point, path: Expression) -> Run | None:
+def exact_run(network: Network, run: simulated.Run, point: Point, path: Expression) -> TimedRun | None:
     """None if it is too long to show. If time alone decided `path`, the run goes on past the deadline."""
     trace = None if run.omitted or len(run.steps) > MOST_STEPS else _trace(network, run, point)
     if trace is None:
@@ -71,13 +71,13 @@ def exact_run(network: Network, run: simulated.Run, point: Point, path: Expressi
     for digits in _DIGITS:
         grain = Fraction(10) ** (math.floor(math.log10(horizon)) + 1 - digits)
 
-        def near(time: float, grain: Fraction = grain) -> Window:
+        def near(time: float, grain: Fraction = grain) -> TimeWindow:
             """The earliest time in it is taken. That is the simulated one, if that is a round number."""
             low = math.floor(Fraction(time) / grain + Fraction(1, 100)) * grain
             return low, low + 2 * grain
 
         windows = [near(step.time) for step in run.steps[1:]]
-        ends: Sequence[Window] = [near(run.end_time), near(run.steps[-1].time)]
+        ends: Sequence[TimeWindow] = [near(run.end_time), near(run.steps[-1].time)]
         if deadline is not None and run.ending != "timelock" and _awaits_deadline(path, run):
             ends = [(deadline + grain, deadline + grain), (deadline, deadline), *ends]
         for end in ends:

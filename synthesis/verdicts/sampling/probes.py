@@ -9,10 +9,10 @@ import math
 from typing import NamedTuple
 
 from pta.linear import Point
-from pta.properties import Threshold
+from pta.model.properties import Threshold
 from smc.statistics import binomial
 from smc.statistics.binomial import Interval
-from smc.statistics.samples import Source, Tally
+from smc.statistics.samples import SampleSource, Tally
 from smc.statistics.thresholds import verdict_of
 from synthesis.verdicts.findings import Colour, colour_of
 
@@ -35,7 +35,7 @@ class Abandoned(Exception):
     """A source will give no more runs."""
 
 
-class Question(NamedTuple):
+class ThresholdQuestion(NamedTuple):
     threshold: Threshold | None
     delta: float
     epsilon: float
@@ -43,7 +43,7 @@ class Question(NamedTuple):
 
 
 class Probe:
-    def __init__(self, point: Point, question: Question, source: Source, error: float) -> None:
+    def __init__(self, point: Point, question: ThresholdQuestion, source: SampleSource, error: float) -> None:
         self.point, self._source, self._question, self._error = point, source, question, error
         self.tally = Tally()
         self.unit = question.delta  # a search starts with a larger one, which needs fewer runs

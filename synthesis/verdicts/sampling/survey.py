@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 import numpy
 
-from pta.linear import Point
-from pta.zones.scope import written
+from pta.linear import Point, written
 from smc.statistics.binomial import Interval
 from synthesis.results import Part
 from synthesis.verdicts.findings import Colour
 from synthesis.verdicts.sampling.borders import peel
-from synthesis.verdicts.sampling.cells import Cell
-from synthesis.verdicts.sampling.probes import Probe, Question
+from synthesis.verdicts.sampling.cells import ConvexCell
+from synthesis.verdicts.sampling.probes import Probe, ThresholdQuestion
 
 _COLOURS: tuple[Colour, Colour] = ("good", "bad")
 # By the dimension of the piece (1, 2, more), as shares of its bounding box:
@@ -39,7 +38,7 @@ class Effort(NamedTuple):
 
 @dataclass(eq=False)
 class _Patch:
-    cell: Cell
+    cell: ConvexCell
     tested: list[Probe]  # its colour rests on these
     known: list[Probe] = field(default_factory=list)  # all in its closure, whatever they were made for
     seen: int = 0  # how many of the survey's probes were considered for `known`
@@ -59,7 +58,9 @@ def _range_of(probes: Sequence[Probe]) -> Interval:
 
 
 class Survey:
-    def __init__(self, whole: Cell, question: Question, probe: Callable[[Point], Probe], effort: Effort) -> None:
+    def __init__(
+        self, whole: ConvexCell, question: ThresholdQuestion, probe: Callable[[Point], Probe], effort: Effort
+    ) -> None:
         self._frame, self._question, self._new_probe, self._effort = whole.frame, question, probe, effort
         self._by_point: dict[Point, Probe] = {}
         self._probes: list[Probe] = []
@@ -84,7 +85,7 @@ class Survey:
             self._by_point[point] = probe
         return self._by_point[point]
 
-    def _patch(self, cell: Cell, scatter: int) -> _Patch:
+    def _patch(self, cell: ConvexCell, scatter: int) -> _Patch:
         points = [cell.centre, *map(cell.within, (*cell.corners, *cell.face_centres())), *cell.scatter(scatter)]
         points += cell.ladder() if cell is self._whole else ()
         patch = _Patch(cell, [self._at(point) for point in dict.fromkeys(points)])
@@ -157,7 +158,7 @@ class Survey:
         is_above = (">" in self._question.threshold.relation) == (patch.colour == "good")
         return max((least - low if is_above else high - greatest) - 2 * self._question.epsilon, 0.0)
 
-    def _cut(self, patch: _Patch) -> list[Cell]:
+    def _cut(self, patch: _Patch) -> list[ConvexCell]:
         """Nothing if what is undecided cannot be made thinner."""
         cell = patch.cell
         if patch.colour != "unknown":

@@ -1,0 +1,1 @@
+"""Exact geometry over the parameters: polyhedra, their unions, and points in them."""

@@ -1,0 +1,47 @@
+"""Choosing reference points: central, so that few things coincide there, and with small numbers."""
+
+from fractions import Fraction
+
+from pta.geometry.polyhedra import Polyhedron, find_point
+from pta.linear import Point
+
+_DENOMINATORS = (1, 2, 4, 10, 20, 100, 1000, 10**4, 10**6)
+
+
+def _rounded(point: Point, denominator: int) -> Point:
+    if denominator == 1:
+        return tuple(map(round, point))
+    return tuple(Fraction(round(value * denominator), denominator) for value in point)
+
+
+def integer_point(polyhedron: Polyhedron) -> Point | None:
+    """An integer point of a polyhedron that is not empty, or None."""
+    centre = polyhedron.rough_centre()
+    if centre is not None and polyhedron.holds(centre):
+        return centre
+    import islpy
+
+    dimension = polyhedron.dimension
+    rows = [
+        "".join(f"{c:+}x{axis}" for axis, c in enumerate(part.coefficients) if c).lstrip("+") + f"{part.constant:+}"
+        f" {part.relation} 0"
+        for part in polyhedron.description()
+    ]
+    names = ",".join(f"x{axis}" for axis in range(dimension))
+    sample = islpy.BasicSet(f"{{ [{names}] : {' and '.join(rows)} }}").to_set().sample_point()
+    if sample.is_void():
+        return None
+    return tuple(int(sample.get_coordinate_val(islpy.dim_type.set, axis).to_str()) for axis in range(dimension))
+
+
+def rational_point(polyhedron: Polyhedron) -> Point | None:
+    """A point of a polyhedron that is not empty; off its faces where that is cheap."""
+    constraints = polyhedron.description()
+    if polyhedron.keeps_vertices:
+        vertices = polyhedron.vertices()
+        centre = tuple(Fraction(sum(values), len(vertices)) for values in zip(*vertices, strict=True))
+        interior = [part if part.relation == "=" else part._replace(relation=">") for part in constraints]
+        for point in (*(_rounded(centre, denominator) for denominator in _DENOMINATORS), centre):
+            if all(part.holds(point) for part in interior):
+                return tuple(value.numerator if value.denominator == 1 else value for value in point)
+    return find_point(polyhedron.dimension, constraints)

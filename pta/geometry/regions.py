@@ -1,0 +1,78 @@
+"""Unions of polyhedra."""
+
+import math
+from collections.abc import Iterable
+from operator import le
+
+from pta.geometry.polyhedra import Polyhedron
+from pta.geometry.polyhedra.joining import Joinable
+from pta.linear import Piece, Region, written
+
+# A bounding box: the least coordinates, then the negated greatest ones, rounded outwards to multiples of 1 / _GRID.
+_Extent = tuple[float, ...]
+_GRID = 1 << 32
+_FEW_PARTS = 12  # for which bounding boxes cost more than they save
+_WINDOW = 64
+
+
+def subtract(whole: Polyhedron, piece: Piece) -> list[Polyhedron]:
+    """What `piece` leaves of `whole`, as disjoint, non-empty polyhedra."""
+    if whole.where(*piece).is_empty():
+        return [] if whole.is_empty() else [whole]
+    left = []
+    for face in (side for part in piece for side in part.inequalities()):
+        if not whole.entails(face):
+            left.append(whole.where(face.negated()))
+            whole = whole.where(face)
+    return left
+
+
+def subtract_all(whole: Polyhedron, pieces: Iterable[Piece]) -> list[Polyhedron]:
+    left = [] if whole.is_empty() else [whole]
+    for piece in pieces:
+        left = [rest for part in left for rest in subtract(part, piece)]
+    return left
+
+
+def merge(parts: Iterable[Polyhedron], window: int | None = None) -> list[Polyhedron]:
+    """The same union, with any two parts joined whose union is convex.
+
+    That compares all pairs. With a `window`, parts are sorted along an axis, and each meets only that many others.
+    Parts in so many dimensions that they keep no vertices are left as they are.
+    """
+    parts = list(parts)
+    if not all(part.keeps_vertices for part in parts):
+        return parts
+    many = len(parts) > _FEW_PARTS
+    waiting = [(part, _extent(part) if many else ()) for part in parts]
+    if many and window and len(parts) > window and parts[0].dimension:
+        axis = max(range(parts[0].dimension), key=lambda axis: len({extent[axis] for _, extent in waiting}))
+        waiting.sort(key=lambda pair: pair[1][axis])
+    merged: list[tuple[Joinable, _Extent]] = []
+    for part, extent in waiting:
+        index, reach = len(merged), _reach(extent)
+        while index > (max(len(merged) - window, 0) if window else 0):
+            index -= 1
+            other, other_extent = merged[index]
+            if all(map(le, other_extent, reach)) and (union := other.join(part)):
+                del merged[index]
+                part, extent = union, tuple(map(min, extent, other_extent))
+                index, reach = len(merged), _reach(extent)
+        merged.append((Joinable(part), extent))
+    return [each.polyhedron for each, _ in merged]
+
+
+def _extent(part: Polyhedron) -> _Extent:
+    ends = (part.minimum([*[0] * axis, sign]) for sign in (1, -1) for axis in range(part.dimension))
+    return tuple(end.value.numerator * _GRID // end.value.denominator if end else -math.inf for end in ends)
+
+
+def _reach(extent: _Extent) -> _Extent:
+    """A part whose extent exceeds this anywhere does not touch the part with this extent."""
+    half = len(extent) // 2
+    return tuple(-bound for bound in extent[half:] + extent[:half])
+
+
+def as_region(parts: Iterable[Polyhedron]) -> Region:
+    """A union as it is shown to users: merged where that is quick, and in a fixed order."""
+    return tuple(sorted(written(part.constraints()) for part in merge(parts, _WINDOW))[::-1])

@@ -1,0 +1,104 @@
+"""The one model that every reader produces and every engine consumes: a network of automata.
+
+A PRISM module is an automaton with a single location. An action is taken together by every automaton that
+has it in its alphabet, so each of them can block it.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pta.errors import Place
+from pta.linear import Number
+from pta.model.expressions import TRUE, Draw, Expression, Function, Statement, Type, Value, constant
+
+ModelKind = Literal["timed", "dtmc", "ctmc", "mdp"]
+ONE = constant(1)
+SUM_TOLERANCE = 1e-5  # on the sum of probabilities. It is PRISM's, so that thirds may be written 0.333333
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """A discrete variable. Each cell of an array is one, named like `queue[2]`."""
+
+    name: str
+    type: Type
+    initial: Value
+    range: tuple[int, int] | None = None  # an update that leaves it is an error
+    place: Place | None = field(default=None, compare=False, repr=False)
+    tracked: bool = True  # false once `pta.model.slicing` has dropped its updates, so that its value means nothing
+
+
+@dataclass(frozen=True)
+class Branch:
+    """One outcome of an edge. Its weight is a probability, or in a `ctmc` a rate."""
+
+    target: int
+    updates: tuple[Statement, ...] = ()
+    weight: Expression = ONE
+
+
+@dataclass(frozen=True)
+class Edge:
+    guard: Expression
+    action: str | None
+    branches: tuple[Branch, ...]
+    place: Place | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Location:
+    """Once the discrete variables have values, an invariant or a guard is a conjunction of linear constraints."""
+
+    name: str
+    edges: tuple[Edge, ...] = ()
+    invariant: Expression = TRUE
+    urgent: bool = False
+    accepting: bool = False
+    flows: tuple[tuple[int, Number], ...] = ()  # (clock, rate) where one is stated; a stopped clock has rate 0
+    delay: Draw | None = None  # how simulation draws the time spent here, in place of the default race
+    place: Place | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Automaton:
+    name: str
+    locations: tuple[Location, ...]
+    alphabet: tuple[str, ...] = ()
+    initial: int = 0
+    sends: tuple[str, ...] = field(default=(), repr=False)  # the shared actions that it is marked as timing
+
+
+@dataclass(frozen=True)
+class RewardItem:
+    guard: Expression
+    value: Expression
+    on_step: bool = False  # earned by a step with `action` (None: an unlabelled step), not by staying in a state
+    action: str | None = None
+
+
+@dataclass(frozen=True)
+class Rewards:
+    name: str
+    items: tuple[RewardItem, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    kind: ModelKind
+    automata: tuple[Automaton, ...]
+    variables: tuple[Declaration, ...] = ()
+    clocks: tuple[str, ...] = ()
+    parameters: tuple[str, ...] = ()
+    initial_constraint: Expression = TRUE  # over clocks and parameters; says nothing that the source does not
+    # In a synchronised step, does every automaton's update read the state before the step (PRISM), or do they
+    # run one after the other in the order of `automata` (IMITATOR)? Guards and weights always read the state before.
+    simultaneous_updates: bool = False
+    priorities: tuple[tuple[str, str], ...] = ()  # (lower, higher): lower is not taken while higher can be
+    definitions: Mapping[str, Expression] = field(default_factory=dict)  # constants and formulas, for properties
+    labels: Mapping[str, Expression] = field(default_factory=dict)
+    rewards: tuple[Rewards, ...] = ()
+    source: str = "<model>"
+    initial_place: Place | None = None
+    functions: Mapping[str, Function] = field(default_factory=dict)  # for properties
+    initial_states: Expression | None = None  # PRISM's set of initial states; then `Declaration.initial` means nothing

@@ -1,0 +1,367 @@
+"""Exact evaluation of expressions and updates, compiled to closures.
+
+Clocks and parameters evaluate to whatever the environment holds for them: numbers, or `Affine` forms. So one
+evaluator replays a concrete run, and also turns a guard into linear constraints.
+"""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from fractions import Fraction
+from operator import add, sub
+from typing import Any
+
+from pta.errors import InputError, Place
+from pta.linear import Number, Piece, Relation, constraint
+from pta.model.expressions import (
+    COMPARISONS,
+    ActionTaken,
+    Assign,
+    Call,
+    Clock,
+    Constant,
+    Draw,
+    Evaluate,
+    Expression,
+    Function,
+    If,
+    InLocation,
+    Operation,
+    Parameter,
+    Select,
+    Statement,
+    Value,
+    Variable,
+    While,
+)
+from pta.model.operations import EXACT
+
+MOST_ITERATIONS = 1_000_000
+_NEGATIONS = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">=": "<", ">": "<="}
+_NOT_LINEAR = "clocks and parameters can only be added and multiplied by numbers, in guards and in clock updates"
+
+
+class Affine:
+    """A linear form: a coefficient for each parameter, then for each clock, then a constant."""
+
+    __slots__ = ("numbers",)
+
+    def __init__(self, numbers: Iterable[Number]) -> None:
+        self.numbers = tuple(numbers)
+
+    def __add__(self, other: "Affine | Number") -> "Affine":
+        if isinstance(other, Affine):
+            return Affine(map(add, self.numbers, other.numbers))
+        return Affine((*self.numbers[:-1], self.numbers[-1] + other))
+
+    def __sub__(self, other: "Affine | Number") -> "Affine":
+        return Affine(map(sub, self.numbers, other.numbers)) if isinstance(other, Affine) else self + -other
+
+    def __rsub__(self, other: Number) -> "Affine":
+        return -self + other
+
+    def __mul__(self, factor: "Affine | Number") -> "Affine":
+        if isinstance(factor, Affine):
+            raise TypeError
+        return Affine([number and number * factor for number in self.numbers])
+
+    def __neg__(self) -> "Affine":
+        return self * -1
+
+    def __eq__(self, other: object) -> bool:
+        raise TypeError  # its truth depends on the valuation
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+def unit_forms(dimension: int) -> list[Affine]:
+    return [Affine([int(i == axis) for i in range(dimension + 1)]) for axis in range(dimension)]
+
+
+class Environment:
+    """What expressions read and updates write. `values` and `clocks` must be lists if updates are to run."""
+
+    __slots__ = ("action", "clocks", "locals", "locations", "parameters", "values")
+
+    def __init__(
+        self,
+        locations: Sequence[int] = (),
+        values: Sequence[Value] = (),
+        clocks: Sequence[Affine | Number] = (),
+        parameters: Sequence[Affine | Number] = (),
+        action: str | None = None,
+    ) -> None:
+        self.locations, self.parameters, self.action = locations, parameters, action
+        self.values: Any = values
+        self.clocks: Any = clocks
+        self.locals: dict[int, Any] = {}
+
+
+Evaluator = Callable[[Environment], Any]
+Condition = Callable[[Environment], Piece | None]  # None is false
+
+
+def compile_expression(node: Expression) -> Evaluator:
+    match node:
+        case Constant(value=value):
+            plain = value.numerator if isinstance(value, Fraction) and value.denominator == 1 else value
+            return lambda _: plain
+        case Variable(index=index, local=False):
+            return lambda state: state.values[index]
+        case Variable(index=index):
+            return lambda state: state.locals[index]
+        case Clock(index=index):
+            return lambda state: state.clocks[index]
+        case Parameter(index=index):
+            return lambda state: state.parameters[index]
+        case InLocation(automaton=automaton, location=location):
+            return lambda state: state.locations[automaton] == location
+        case ActionTaken(action=action):
+            return lambda state: state.action == action
+        case Operation():
+            return _compile_operation(node)
+        case Select():
+            options, choose = [compile_expression(option) for option in node.options], _compile_index(node)
+            return lambda state: options[choose(state)](state)
+        case Call():
+            return _compile_call(node)
+        case Draw():
+            raise InputError(
+                f"a variable drawn from a {node.distribution} distribution cannot be analysed exactly",
+                node.place,
+                "simulate this model with smc",
+            )
+    raise InputError("only a condition on one state can stand here, not a temporal or probabilistic formula")
+
+
+def _divide(dividend: Any, divisor: Any) -> Any:
+    return dividend * EXACT["/"](1, divisor) if isinstance(dividend, Affine) else EXACT["/"](dividend, divisor)
+
+
+def _compile_operation(node: Operation) -> Evaluator:
+    operands = [compile_expression(operand) for operand in node.operands]
+    if node.operator == "if":
+        condition, then, otherwise = operands
+        return lambda state: then(state) if condition(state) else otherwise(state)
+    if node.operator in ("and", "or"):
+        deciding = node.operator == "or"
+
+        def connect(state: Environment) -> bool:
+            for operand in operands:
+                if operand(state) == deciding:
+                    return deciding
+            return not deciding
+
+        return connect
+    function = _divide if node.operator == "/" else EXACT[node.operator]
+    if node.operator == "pow" and node.kind == "real":
+        base = operands[0]
+        operands[0] = lambda state: base(state) * Fraction(1)
+    first, last, binary = operands[0], operands[-1], len(operands) == 2
+
+    def apply(state: Environment) -> Any:
+        try:
+            return function(first(state), last(state)) if binary else function(*[each(state) for each in operands])
+        except (TypeError, AttributeError):
+            raise InputError(f"this '{node.operator}' is not linear", node.place, _NOT_LINEAR) from None
+        except (ArithmeticError, ValueError) as error:
+            raise InputError(str(error), node.place) from None
+
+    return apply
+
+
+def _compile_index(node: Select) -> Callable[[Environment], int]:
+    evaluate, size = compile_expression(node.index), len(node.options)
+
+    def choose(state: Environment) -> int:
+        index: int = evaluate(state)
+        if not 0 <= index < size:
+            raise InputError(f"the index {index} is out of the range 0..{size - 1}", node.place)
+        return index
+
+    return choose
+
+
+@functools.lru_cache(maxsize=256)
+def _compile_body(function: Function) -> Evaluator:
+    return compile_statements(function.body)
+
+
+def _compile_call(node: Call) -> Evaluator:
+    arguments, body = [compile_expression(argument) for argument in node.arguments], _compile_body(node.function)
+
+    def call(state: Environment) -> Any:
+        frame = dict(enumerate([argument(state) for argument in arguments]))
+        outer, state.locals = state.locals, frame
+        try:
+            return body(state)
+        finally:
+            state.locals = outer
+
+    return call
+
+
+def _compile_target(target: Expression, place: Place | None) -> Callable[[Environment], tuple[Any, int]]:
+    """Where a value goes: a container and a key."""
+    if isinstance(target, Select):
+        options, choose = [_compile_target(option, place) for option in target.options], _compile_index(target)
+        return lambda state: options[choose(state)](state)
+    assert isinstance(target, Variable | Clock)
+    field = "clocks" if isinstance(target, Clock) else "locals" if target.local else "values"
+    return lambda state: (getattr(state, field), target.index)
+
+
+def _compile_statement(statement: Statement) -> Evaluator:
+    """The closure's result is that of the `Return` that it met, or None."""
+    if isinstance(statement, Assign):
+        targets = [_compile_target(target, statement.place) for target in statement.targets]
+        values = [compile_expression(value) for value in statement.values]
+
+        def assign(state: Environment) -> None:
+            for (store, key), value in [(t(state), v(state)) for t, v in zip(targets, values, strict=True)]:
+                if isinstance(value, Affine) and store is state.values:
+                    raise InputError("a discrete variable cannot take a clock's or parameter's value", statement.place)
+                store[key] = value
+
+        return assign
+    if isinstance(statement, If):
+        condition = compile_expression(statement.condition)
+        then, otherwise = compile_statements(statement.then), compile_statements(statement.otherwise)
+        return lambda state: then(state) if condition(state) else otherwise(state)
+    if isinstance(statement, While):
+        condition, body = compile_expression(statement.condition), compile_statements(statement.body)
+
+        def loop(state: Environment) -> Any:
+            for _ in range(MOST_ITERATIONS + 1):
+                if not condition(state):
+                    return None
+                if (result := body(state)) is not None:
+                    return result
+            raise InputError(f"this loop runs past the limit of {MOST_ITERATIONS} iterations", statement.place)
+
+        return loop
+    if isinstance(statement, Evaluate):
+        call = _compile_call(statement.call)
+
+        def discard(state: Environment) -> None:
+            call(state)
+
+        return discard
+    return compile_expression(statement.value)
+
+
+def compile_statements(statements: Sequence[Statement]) -> Evaluator:
+    steps = [_compile_statement(statement) for statement in statements]
+
+    def run(state: Environment) -> Any:
+        for step in steps:
+            if (result := step(state)) is not None:
+                return result
+        return None
+
+    return run
+
+
+def is_timed(node: Expression) -> bool:
+    """Whether an expression mentions a clock or a parameter."""
+    return any(isinstance(part, Clock | Parameter) for part in node.walk())
+
+
+def compile_condition(node: Expression, wanted: bool = True) -> Condition:
+    """The linear constraints under which `node` has the value `wanted`, in an environment of `Affine` forms."""
+    if not (isinstance(node, Operation) and is_timed(node)):
+        evaluate = compile_expression(node)
+        return lambda state: () if evaluate(state) == wanted else None
+    if node.operator == "not":
+        return compile_condition(node.operands[0], not wanted)
+    if node.operator == "if":
+        test = compile_expression(node.operands[0])
+        then, otherwise = (compile_condition(operand, wanted) for operand in node.operands[1:])
+        return lambda state: then(state) if test(state) else otherwise(state)
+    if node.operator in COMPARISONS:
+        return _compile_comparison(node, node.operator if wanted else _NEGATIONS[node.operator])
+    parts = [compile_condition(operand, wanted) for operand in node.operands]
+
+    def all_of(state: Environment) -> Piece | None:
+        found: Piece = ()
+        for part in parts:
+            if (piece := part(state)) is None:
+                return None
+            found += piece
+        return found
+
+    def one_of(state: Environment) -> Piece | None:
+        found = set()
+        for part in parts:
+            if (piece := part(state)) == ():
+                return ()
+            if piece is not None:
+                found.add(piece)
+        if len(found) > 1:
+            raise _not_convex("a disjunction of", node)
+        return found.pop() if found else None
+
+    return all_of if (node.operator == "and") == wanted else one_of
+
+
+def _not_convex(what: str, node: Operation) -> InputError:
+    return InputError(f"{what} clocks or parameters is not convex", node.place, "write one edge for each case")
+
+
+def _compile_comparison(node: Operation, operator: str) -> Condition:
+    left, right = map(compile_expression, node.operands[::-1] if "<" in operator else node.operands)
+    operator = operator.replace("<", ">")
+    relation: Relation = ">" if operator == ">" else ">=" if operator == ">=" else "="
+
+    def compare(state: Environment) -> Piece | None:
+        difference = left(state) - right(state)
+        *coefficients, rest = difference.numbers if isinstance(difference, Affine) else (difference,)
+        if not any(coefficients):
+            return () if constraint((), rest, relation).holds(()) != (operator == "!=") else None
+        if operator == "!=":
+            raise _not_convex("'!=' on", node)
+        return (constraint(coefficients, rest, relation),)
+
+    return compare
+
+
+def expressions_read(statements: Iterable[Statement]) -> Iterator[Expression]:
+    """Every expression that running the statements may evaluate. Targets count only for their indices."""
+    for statement in statements:
+        if isinstance(statement, Assign):
+            yield from statement.values
+            for target in statement.targets:
+                yield from (node.index for node in target.walk() if isinstance(node, Select))
+        elif isinstance(statement, If):
+            yield statement.condition
+            yield from expressions_read(statement.then + statement.otherwise)
+        elif isinstance(statement, While):
+            yield statement.condition
+            yield from expressions_read(statement.body)
+        else:
+            yield statement.call if isinstance(statement, Evaluate) else statement.value
+
+
+def nodes_read(expressions: Iterable[Expression]) -> Iterator[Expression]:
+    """All nodes of the expressions, and of the functions that they call."""
+    pending, entered = list(expressions), set()
+    while pending:
+        for node in pending.pop().walk():
+            yield node
+            if isinstance(node, Call) and node.function not in entered:
+                entered.add(node.function)
+                pending += expressions_read(node.function.body)
+
+
+def assignments(statements: Iterable[Statement]) -> Iterator[Assign]:
+    """Every assignment that running the statements may perform, in called functions too."""
+    pending = list(statements)
+    for function in {node.function for node in nodes_read(expressions_read(pending)) if isinstance(node, Call)}:
+        pending += function.body
+    while pending:
+        statement = pending.pop()
+        if isinstance(statement, Assign):
+            yield statement
+        elif isinstance(statement, If):
+            pending += statement.then + statement.otherwise
+        elif isinstance(statement, While):
+            pending += statement.body

@@ -1,0 +1,360 @@
+"""The discrete side of a timed model: its states and steps, unfolded on demand and remembered.
+
+Nothing here depends on the parameters' values, so one `Network` serves every tile. Constraints and forms
+range over the parameters, then the clocks.
+"""
+
+import itertools
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from pta.errors import InputError
+from pta.linear import Constraint, Number, Piece, constraint
+from pta.model import SUM_TOLERANCE, Edge, Location, Model
+from pta.model.clock_usage import conditions_of, live_clocks, updates_of
+from pta.model.evaluation import (
+    Affine,
+    Condition,
+    Environment,
+    Evaluator,
+    compile_condition,
+    compile_expression,
+    compile_statements,
+    expressions_read,
+    nodes_read,
+    unit_forms,
+)
+from pta.model.expressions import Draw, Expression, Value, Variable
+from pta.model.unfolding import outlines
+
+Form = tuple[Number, ...]  # coefficients, then the constant
+Resets = tuple[tuple[int, Form], ...]  # simultaneous: each form reads the clocks before the step
+
+
+class _Branch(NamedTuple):
+    target: int
+    update: Evaluator | None
+    weight: Evaluator
+
+
+class _Edge:
+    def __init__(self, automaton: int, position: tuple[int, int], edge: Edge) -> None:
+        self.automaton, self.position, self.edge = automaton, position, edge
+        self.guard = compile_condition(edge.guard)
+
+    @cached_property
+    def branches(self) -> list[_Branch]:
+        return [
+            _Branch(b.target, compile_statements(b.updates) if b.updates else None, compile_expression(b.weight))
+            for b in self.edge.branches
+        ]
+
+
+class _Offers(NamedTuple):
+    """What one automaton can do, given the variables that it reads."""
+
+    edges: dict[str | None, list[tuple[_Edge, Piece | InputError]]]
+    offered: int  # a bit for each action
+    refused: int
+
+
+class _Location:
+    def __init__(self, automaton: int, index: int, location: Location) -> None:
+        self.location = location
+        self.invariant: Condition = compile_condition(location.invariant)
+        self.edges = [_Edge(automaton, (index, number), edge) for number, edge in enumerate(location.edges)]
+        read = nodes_read(conditions_of(location))
+        self.reads = sorted({node.index for node in read if isinstance(node, Variable) and not node.local})
+        self.invariants: dict[tuple[Value, ...], Piece | None] = {}
+        self.offers: dict[tuple[Value, ...], _Offers] = {}
+
+
+class State:
+    """Locations and values. There is one object for each, so states compare by identity."""
+
+    def __init__(self, network: "Network", locations: tuple[int, ...], values: tuple[Value, ...]) -> None:
+        self.network, self.locations, self.values = network, locations, values
+        self.invariant: Piece | None = ()  # None if it is false whatever the clocks say
+        self.urgent = False
+        self.places = network.places(locations, values)  # the locations of the network's outlines
+        live = network.always_live
+        for automaton, index in enumerate(locations):
+            here = network.location(automaton, index)
+            key = tuple([values[variable] for variable in here.reads]) if here.reads else ()
+            if key not in here.invariants:
+                here.invariants[key] = here.invariant(self.environment())
+            piece = here.invariants[key]
+            self.invariant = None if piece is None or self.invariant is None else self.invariant + piece
+            self.urgent |= here.location.urgent
+            live |= network.live[automaton][self.places[automaton]]
+        self.live = network.clocks_of(live)  # the clocks whose value may still matter, in order
+
+    def environment(self, action: str | None = None) -> Environment:
+        network = self.network
+        return Environment(self.locations, list(self.values), list(network.clocks), network.parameters, action)
+
+    @cached_property
+    def moves(self) -> list["Move"]:
+        """Those whose guards the variables do not rule out, in an order that depends on the model alone."""
+        return self.network.moves(self)
+
+    @cached_property
+    def rates(self) -> tuple[Number, ...]:
+        model = self.network.model
+        stated: dict[int, Number] = {}
+        for automaton, index in zip(model.automata, self.locations, strict=True):
+            for clock, rate in automaton.locations[index].flows:
+                if stated.setdefault(clock, rate) != rate:
+                    message = f"the clock '{model.clocks[clock]}' is given the rates {stated[clock]} and {rate} at once"
+                    raise InputError(message, automaton.locations[index].place, f"in the state {self}")
+        return tuple(stated.get(clock, 1) for clock in range(len(model.clocks)))
+
+    def location_names(self) -> dict[str, str]:
+        automata = zip(self.network.model.automata, self.locations, strict=True)
+        return {a.name: a.locations[index].name for a, index in automata if len(a.locations) > 1 or not self.values}
+
+    def words(self) -> list[str]:
+        variables = zip(self.network.model.variables, self.values, strict=True)
+        return [f"{automaton}: {location}" for automaton, location in self.location_names().items()] + [
+            f"{variable.name} = {str(value).lower()}" for variable, value in variables if variable.tracked
+        ]
+
+    def __repr__(self) -> str:
+        return "(" + ", ".join(self.words()) + ")"
+
+
+class Step:
+    """One outcome of a move. Traces are sequences of steps."""
+
+    __slots__ = ("branches", "move", "probability", "resets", "target")
+
+    def __init__(
+        self, move: "Move", branches: tuple[int, ...], probability: Number, resets: Resets, target: State
+    ) -> None:
+        self.move, self.branches, self.probability = move, branches, probability
+        self.resets, self.target = resets, target
+
+
+class Move:
+    """Edges taken together. Ask for `steps` only once the guard may hold: an update that fails raises there."""
+
+    def __init__(self, source: State, action: str | None, edges: tuple[_Edge, ...], guard: Piece) -> None:
+        self.source, self.action, self._edges, self.guard = source, action, edges, guard
+
+    @property
+    def edges(self) -> list[tuple[int, Edge]]:
+        """Each automaton that takes part, with its edge."""
+        return [(edge.automaton, edge.edge) for edge in self._edges]
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """One for each combination of branches with a positive probability."""
+        try:
+            return [self._step(choice) for choice in itertools.product(*map(self._chances, self._edges))]
+        except InputError as error:
+            raise InputError(f"{error.message}, in the state {self.source}", error.place, error.hint) from None
+
+    def targets(self) -> list[State]:
+        """Where the steps lead; nowhere if an update fails."""
+        try:
+            return [step.target for step in self.steps]
+        except InputError:
+            return []
+
+    def guard_branches(self) -> bool:
+        """Chance may pick any branch, so all must keep their invariants: add that to the guard. False if one cannot."""
+        targets = self.targets()
+        if any(target.invariant is None for target in targets):
+            return False
+        if len(targets) > 1:
+            self.guard = self.needs()
+        return True
+
+    def needs(self) -> Piece:
+        """The guard, and the invariant after each branch as seen before its resets."""
+        known, first_clock = {*self.guard, *(self.source.invariant or ())}, len(self.source.network.parameters)
+        after = (before_resets(part, s.resets, first_clock) for s in self.steps for part in s.target.invariant or ())
+        new = (part for part in after if part not in known and (any(part.coefficients) or not part.holds(())))
+        return (*self.guard, *dict.fromkeys(new))
+
+    def _chances(self, edge: _Edge) -> list[tuple[int, Number]]:
+        state = self.source.network.reading(self.source)
+        weights = [branch.weight(state) for branch in edge.branches]
+        if any(isinstance(weight, Affine) for weight in weights):
+            raise InputError("a probability cannot depend on a clock or a parameter", edge.edge.place)
+        if weights == [1]:
+            return [(0, 1)]
+        total = sum(weights)
+        if min(weights) < 0 or abs(total - 1) > SUM_TOLERANCE:
+            shown = ", ".join(f"{float(weight):g}" for weight in weights)
+            raise InputError(f"the probabilities {shown} must not be negative and must sum to 1", edge.edge.place)
+        return [(index, weight if total == 1 else weight / total) for index, weight in enumerate(weights) if weight]
+
+    def _step(self, choice: tuple[tuple[int, Number], ...]) -> Step:
+        source, network = self.source, self.source.network
+        locations, after = list(source.locations), source.environment()
+        probability: Number = 1
+        for edge, (index, chance) in zip(self._edges, choice, strict=True):
+            locations[edge.automaton], update, _ = edge.branches[index]
+            probability *= chance
+            if update is None:
+                continue
+            own = source.environment() if network.model.simultaneous_updates else after
+            update(own)
+            for variable, low, high in network.ranges:
+                if not low <= own.values[variable] <= high:
+                    name = network.model.variables[variable].name
+                    message = f"this update gives '{name}' the value {own.values[variable]}, outside {low}..{high}"
+                    raise InputError(message, edge.edge.place)
+            if own is not after:
+                _merge(after.values, own.values, source.values)
+                _merge(after.clocks, own.clocks, network.clocks)
+        resets = [
+            (clock, value.numbers if isinstance(value, Affine) else (*network.zeros, value))
+            for clock, value in enumerate(after.clocks)
+            if value is not network.clocks[clock]
+        ]
+        target = network.state(tuple(locations), tuple(after.values))
+        return Step(self, tuple([index for index, _ in choice]), probability, tuple(resets), target)
+
+
+def before_resets(part: Constraint, resets: Resets, first_clock: int) -> Constraint:
+    """What must hold before the resets for a constraint to hold after them."""
+    used = [(clock, form) for clock, form in resets if part.coefficients[first_clock + clock]]
+    if not used:
+        return part
+    numbers: list[Number] = [*part.coefficients, part.constant]
+    for clock, _ in used:
+        numbers[first_clock + clock] = 0
+    for clock, form in used:
+        factor = part.coefficients[first_clock + clock]
+        numbers = [number + factor * other for number, other in zip(numbers, form, strict=True)]
+    return constraint(numbers[:-1], numbers[-1], part.relation)
+
+
+def _merge(merged: list[object], written: list[object], before: Iterable[object]) -> None:
+    for index, old in enumerate(before):
+        if written[index] is not old:
+            merged[index] = written[index]
+
+
+class Network:
+    """A timed model, ready to be explored exactly. The clocks in `keep` are never taken for dead."""
+
+    def __init__(self, model: Model, keep: Iterable[int] = ()) -> None:
+        _refuse_inexact(model)
+        self.model = model
+        self.dimension = len(model.parameters) + len(model.clocks)
+        forms = unit_forms(self.dimension)
+        self.parameters, self.clocks = forms[: len(model.parameters)], forms[len(model.parameters) :]
+        self.zeros = (0,) * self.dimension
+        self.ranges = [(index, *variable.range) for index, variable in enumerate(model.variables) if variable.range]
+        self.outlines = outlines(model)
+        self._unfolded = [(n, o.variable, o.low) for n, o in enumerate(self.outlines) if o.variable is not None]
+        self.live = [live_clocks(outline.automaton) for outline in self.outlines]
+        self.always_live = sum(1 << clock for clock in set(keep))
+        self._actions = list(dict.fromkeys(action for automaton in model.automata for action in automaton.alphabet))
+        self._bits = {action: 1 << index for index, action in enumerate(self._actions)}
+        self._alphabets = [sum(self._bits[action] for action in set(a.alphabet)) for a in model.automata]
+        self._locations: list[list[_Location | None]] = [[None] * len(a.locations) for a in model.automata]
+        self._states: dict[tuple[tuple[int, ...], tuple[Value, ...]], State] = {}
+        self._clock_sets: dict[int, tuple[int, ...]] = {}
+        self.initial = self.state(
+            tuple(automaton.initial for automaton in model.automata), tuple(v.initial for v in model.variables)
+        )
+        stated = self.constraints(model.initial_constraint, self.initial)
+        # The initial constraint, with the first invariants; None if nothing satisfies them.
+        self.start = None if stated is None or self.initial.invariant is None else stated + self.initial.invariant
+
+    def constraints(self, condition: Expression, state: State) -> Piece | None:
+        return compile_condition(condition)(state.environment())
+
+    def reading(self, state: State) -> Environment:
+        """An environment that must not be written to."""
+        return Environment(state.locations, state.values, self.clocks, self.parameters)
+
+    def state(self, locations: tuple[int, ...], values: tuple[Value, ...]) -> State:
+        state = self._states.get((locations, values))
+        if state is None:
+            state = self._states[locations, values] = State(self, locations, values)
+        return state
+
+    def places(self, locations: tuple[int, ...], values: tuple[Value, ...]) -> tuple[int, ...]:
+        if not self._unfolded:
+            return locations
+        places = list(locations)
+        for automaton, variable, low in self._unfolded:
+            places[automaton] = int(values[variable]) - low
+        return tuple(places)
+
+    def location(self, automaton: int, index: int) -> _Location:
+        found = self._locations[automaton][index]
+        if found is None:
+            found = _Location(automaton, index, self.model.automata[automaton].locations[index])
+            self._locations[automaton][index] = found
+        return found
+
+    def clocks_of(self, bits: int) -> tuple[int, ...]:
+        if bits not in self._clock_sets:
+            self._clock_sets[bits] = tuple(clock for clock in range(len(self.clocks)) if bits >> clock & 1)
+        return self._clock_sets[bits]
+
+    def _offer(self, state: State, automaton: int, here: _Location) -> _Offers:
+        environment = state.environment()
+        edges: dict[str | None, list[tuple[_Edge, Piece | InputError]]] = {}
+        for edge in here.edges:
+            guard: Piece | InputError | None
+            try:
+                guard = edge.guard(environment)
+            except InputError as error:  # a fault only if the other automata offer this action too
+                guard = error
+            if guard is not None:
+                edges.setdefault(edge.edge.action if edge.edge.action in self._bits else None, []).append((edge, guard))
+        offered = sum(self._bits[action] for action in edges if action is not None)
+        return _Offers(edges, offered, self._alphabets[automaton] & ~offered)
+
+    def moves(self, state: State) -> list[Move]:
+        offers, offered, refused = [], 0, 0
+        for automaton, index in enumerate(state.locations):
+            here = self.location(automaton, index)
+            key = tuple([state.values[variable] for variable in here.reads]) if here.reads else ()
+            offer = here.offers.get(key)
+            if offer is None:
+                offer = here.offers[key] = self._offer(state, automaton, here)
+            offers.append(offer.edges)
+            offered |= offer.offered
+            refused |= offer.refused
+        combinations: list[tuple[tuple[_Edge, Piece | InputError], ...]] = [
+            (alone,) for edges in offers if None in edges for alone in edges[None]
+        ]
+        possible = offered & ~refused
+        while possible:
+            action = self._actions[(possible & -possible).bit_length() - 1]
+            possible &= possible - 1
+            combinations += itertools.product(*[edges[action] for edges in offers if action in edges])
+        moves = []
+        for combination in combinations:
+            joint: Piece = ()
+            for _, guard in combination:
+                if isinstance(guard, InputError):
+                    raise InputError(f"{guard.message}, in the state {state}", guard.place, guard.hint)
+                joint += guard
+            edges_taken = tuple([edge for edge, _ in combination])
+            move = Move(state, edges_taken[0].edge.action, edges_taken, joint)
+            if all(len(edge.edge.branches) == 1 for edge in edges_taken) or move.guard_branches():
+                moves.append(move)
+        return moves
+
+
+def _refuse_inexact(model: Model) -> None:
+    hint = "simulate this model with smc"
+    if model.kind != "timed":
+        raise InputError(f"{model.source} is a {model.kind}, and has no timing parameters to find", hint=hint)
+    if model.priorities:
+        raise InputError(f"{model.source}: priorities between actions cannot be analysed exactly", hint=hint)
+    locations = (location for automaton in model.automata for location in automaton.locations)
+    updates = [update for location in locations for update in updates_of(location)]
+    for node in nodes_read(expressions_read(updates)):
+        if isinstance(node, Draw):
+            compile_expression(node)  # which refuses it by name

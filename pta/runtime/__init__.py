@@ -1,0 +1,1 @@
+"""What surrounds the work: the console, files, pictures, workers, limits and budgets."""

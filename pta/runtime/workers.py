@@ -1,0 +1,139 @@
+"""Runs tasks in this process, in local processes or on a Dask cluster, behind one interface.
+
+Results are always consumed in the order of submission, so nothing depends on who ran a task or when.
+"""
+
+import os
+import pickle
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from typing import Any, Generic, Self, TypeVar
+
+from pta.errors import InputError
+from pta.runtime.limits import LimitReached
+
+Context = TypeVar("Context")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_CONNECT_SECONDS = 15
+_prepared = threading.local()  # Dask runs tasks in threads, and a context is not safe to share
+
+
+def _run(token: bytes, recipe: bytes, function: Callable[[Any, Item], Result], item: Item) -> Result:
+    if getattr(_prepared, "token", None) != token:
+        prepare, arguments = pickle.loads(recipe)
+        _prepared.context, _prepared.token = prepare(*arguments), token
+    return function(_prepared.context, item)
+
+
+def _start_worker() -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it."""
+    import multiprocessing
+
+    def follow_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    threading.Thread(target=follow_parent, daemon=True).start()
+
+
+class Workers:
+    """Use it in a `with` block. One job and no cluster means that tasks run here, when their result is asked for."""
+
+    def __init__(self, jobs: int = 1, cluster: str | None = None) -> None:
+        self.count = jobs
+        self._executor: Any = None
+        self._client: Any = None
+        self._deaths: tuple[type[Exception], ...] = ()
+        if cluster:
+            self._connect(cluster)
+        elif jobs > 1:
+            from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+            self._executor, self._deaths = ProcessPoolExecutor(jobs, initializer=_start_worker), (BrokenExecutor,)
+
+    def _connect(self, address: str) -> None:
+        try:
+            from distributed import Client, KilledWorker
+        except ImportError:
+            raise InputError("--cluster needs Dask", hint="in the checkout, run: pip install '.[cluster]'") from None
+        try:
+            self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
+        from concurrent.futures import CancelledError
+
+        self._executor, self._deaths = self._client.get_executor(pure=False), (KilledWorker, CancelledError)
+        self.count = max(2, sum(self._client.nthreads().values()))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._client:
+            self._executor.shutdown(wait=False)
+            self._client.close()
+        elif self._executor:
+            for process in list(self._executor._processes.values()):  # no public way before Python 3.14
+                process.kill()
+            self._executor.shutdown(cancel_futures=True)
+
+    def job(self, prepare: Callable[..., Context], *arguments: Any) -> "Job[Context]":
+        """Tasks that share `prepare(*arguments)`, such as a compiled model, which each worker makes once."""
+        return Job(self, prepare, arguments)
+
+
+class Job(Generic[Context]):
+    """Functions must be importable by name, and arguments, items and results must pickle."""
+
+    def __init__(self, workers: Workers, prepare: Callable[..., Context], arguments: tuple[Any, ...]) -> None:
+        self._workers, self._prepare, self._arguments = workers, prepare, arguments
+        self._token = os.urandom(16)
+        self._recipe = pickle.dumps((prepare, arguments)) if workers._executor else b""
+        self._context: Context | None = None
+
+    @property
+    def context(self) -> Context:
+        """This process's own context."""
+        if self._context is None:
+            self._context = self._prepare(*self._arguments)
+        return self._context
+
+    def map(
+        self, function: Callable[[Context, Item], Result], items: Iterable[Item], ahead: int = 2
+    ) -> Generator[Result, None, None]:
+        """Results in the order of `items`, with at most `ahead` tasks under way for each worker.
+
+        `items` may be endless. A deque is emptied from the left, and may be added to between results.
+        """
+        waiting = items if isinstance(items, deque) else deque()
+        more = iter(()) if isinstance(items, deque) else iter(items)
+
+        def available() -> bool:
+            if not waiting:
+                waiting.extend(item for _, item in zip(range(1), more, strict=False))
+            return bool(waiting)
+
+        executor = self._workers._executor
+        if executor is None:
+            while available():
+                yield function(self.context, waiting.popleft())
+            return
+        running: deque[Any] = deque()
+        try:
+            while True:
+                while len(running) < ahead * self._workers.count and available():
+                    running.append(executor.submit(_run, self._token, self._recipe, function, waiting.popleft()))
+                if not running:
+                    return
+                yield running.popleft().result()
+        except self._workers._deaths:
+            raise LimitReached("the death of a worker") from None
+        finally:
+            for future in running:
+                future.cancel()

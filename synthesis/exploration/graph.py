@@ -1,0 +1,162 @@
+"""The exploration loop: a zone graph, built breadth first, that can be wound back to where its scope forked."""
+
+from collections.abc import Hashable
+from enum import IntEnum
+from itertools import islice
+from typing import NamedTuple
+
+from pta.model.semantics import State, Step
+from pta.runtime.limits import Limits
+from pta.zones.domain import Domain, Zone
+
+# A run that keeps growing moves on to the next stage once it has this many states...
+PLAIN_STATES = 300
+EXACT_STATES = 3_000
+CLASS_STATES = 20_000  # where the whole class is wanted, which shrinking makes much harder to find
+# ...and this many for each discrete state, so that a model is not shrunk merely for being large.
+ZONES_PER_STATE = 25
+_STATES_BETWEEN_CHECKS = 64
+_MOST_TWINS = 6  # zones that differ, though not at the reference point
+
+
+class Stage(IntEnum):
+    PLAIN = 0
+    EXTRAPOLATING = 1  # where the scope allows it as it is, so the tile stays exact
+    SHRINKING = 2  # the scope shrinks to allow extrapolation, and to make twins equal
+
+
+class GraphPosition(NamedTuple):
+    graph: "ZoneGraph"
+    expanded: int
+    size: int
+    shrunk: bool
+
+
+class ZoneGraph:
+    """Node 0 is the initial one. A step leaves a node at most once, so the graph is a deterministic automaton."""
+
+    def __init__(self, domain: Domain, stage: Stage = Stage.PLAIN, shrunk: bool = False) -> None:
+        self.domain, self.stage, self.shrunk = domain, stage, shrunk
+        self.states: list[State] = []
+        self.zones: list[Zone] = []
+        self.parents: list[tuple[int, Step] | None] = []  # along a shortest trace
+        self.arcs: list[list[tuple[Step, int]]] = []  # of the nodes expanded so far
+        self.work = 0  # expansions, wound back or not
+        self._settled = 0  # the size before the current expansion
+        self._forcing = False
+        self._lessons = 0
+        self._nodes: dict[State, dict[Zone, int]] = {}
+        self._twins: dict[State, tuple[int, dict[Hashable, list[int]]]] = {}
+
+    @property
+    def transitions(self) -> int:
+        return sum(map(len, self.arcs))
+
+    def trace_to(self, node: int) -> list[Step]:
+        steps = []
+        while parent := self.parents[node]:
+            node, step = parent
+            steps.append(step)
+        return steps[::-1]
+
+    def copy(self) -> "ZoneGraph":
+        """A finished graph as it is now, safe from being wound back."""
+        copy = ZoneGraph(self.domain, self.stage, self.shrunk)
+        copy.states, copy.zones, copy.parents, copy.arcs = self.states[:], self.zones[:], self.parents[:], self.arcs[:]
+        return copy
+
+    def restarted(self, stage: Stage) -> "ZoneGraph":
+        """An empty graph of the same kind."""
+        return ZoneGraph(self.domain, stage, self.shrunk)
+
+    def position(self) -> GraphPosition:
+        return GraphPosition(self, len(self.arcs), self._settled, self.shrunk or self._forcing)
+
+    def rewind(self, position: GraphPosition) -> None:
+        for state in self.states[position.size :]:
+            self._nodes[state].popitem()
+            if not self._nodes[state]:
+                del self._nodes[state]
+        del self.states[position.size :], self.zones[position.size :], self.parents[position.size :]
+        del self.arcs[position.expanded :]
+        self._settled, self.shrunk = position.size, position.shrunk
+        self._twins.clear()  # they were found at another reference point
+
+    def grow(self, limits: Limits) -> Stage | None:
+        """Expand every node. Or give up, and say in which stage to start again."""
+        domain, states, zones, arcs = self.domain, self.states, self.zones, self.arcs
+        domain.scope.position = self.position
+        if not states:
+            self._lessons = domain.scope.lessons
+        if not states and (zone := domain.initial()) is not None:
+            self.place(domain.network.initial, zone, None)
+        while (node := len(arcs)) < len(states) or self.admit():
+            self._settled = len(states)
+            limits.check(len(states))
+            if self.stage and self.learn(states[node]) != self._lessons:  # also if it was learnt after another fork
+                return self.stage
+            if not node % _STATES_BETWEEN_CHECKS and self._keeps_growing():
+                return Stage(self.stage + 1)
+            self.work += 1
+            successors = domain.successors(states[node], zones[node])
+            arcs.append([(step, self.place(step.target, zone, (node, step))) for step, zone in successors])
+        self._settled = len(states)
+        return None
+
+    def learn(self, state: State) -> int:
+        """Let extrapolation see a state's bounds. A graph begun before the result last changed cannot be trusted."""
+        self.domain.scope.lessons += self.domain.learn(state)
+        return self.domain.scope.lessons
+
+    def admit(self) -> bool:
+        """Add one more node, if any was held back. This is how a search chooses its own order."""
+        return False
+
+    def place(self, state: State, zone: Zone, parent: tuple[int, Step] | None) -> int:
+        """The node of a state and a zone, which is added if it is new."""
+        if self.stage:
+            area, self._forcing = self.domain.scope.area, self.stage is Stage.SHRINKING
+            zone = self.domain.extrapolate(state, zone, self._forcing)
+            known = self._find(state, zone) if state in self._nodes else None
+            self.shrunk |= self.domain.scope.area is not area
+            self._forcing = False
+        else:
+            known = self._find(state, zone) if state in self._nodes else None
+        if known is not None:
+            return known
+        self._nodes.setdefault(state, {})[zone] = len(self.states)
+        self.states.append(state)
+        self.zones.append(zone)
+        self.parents.append(parent)
+        return len(self.states) - 1
+
+    def _find(self, state: State, zone: Zone) -> int | None:
+        domain, zones, nodes = self.domain, self.zones, self._nodes[state]
+        if zone in nodes:
+            return nodes[zone]
+        sorted_so_far, groups = self._twins.get(state) or (0, {})
+        if sorted_so_far < len(nodes):
+            for node in list(islice(reversed(nodes.values()), len(nodes) - sorted_so_far))[::-1]:
+                groups.setdefault(domain.fingerprint(zones[node]), []).append(node)
+            self._twins[state] = len(nodes), groups
+        twins = groups.get(domain.fingerprint(zone), [])
+        if len(twins) > 2 * _MOST_TWINS:  # a match that is missed costs a state, and comparing all is quadratic
+            twins = twins[:_MOST_TWINS] + twins[-_MOST_TWINS:]
+        for node in twins:
+            if domain.equal(zones[node], zone):
+                return node
+        if self._forcing and len(twins) >= _MOST_TWINS:
+            return next((node for node in twins if domain.equalise(zones[node], zone)), None)
+        return None
+
+    def _keeps_growing(self) -> bool:
+        if self.stage is Stage.SHRINKING:
+            return False
+        budget = max(EXACT_STATES if self.stage else PLAIN_STATES, ZONES_PER_STATE * len(self._nodes))
+        if self.stage and self.domain.scope.most_holes is None:
+            budget = max(budget, CLASS_STATES)
+        if len(self.states) <= budget:
+            return False
+        # A run whose traces never come back to a discrete state ends by itself.
+        traces = (self.trace_to(node) for node in range(len(self.states) - 1, len(self.arcs) - 1, -1)[:8])
+        return any(len({step.target for step in trace}) < len(trace) for trace in traces)

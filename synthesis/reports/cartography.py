@@ -1,0 +1,57 @@
+"""The result that `cartography` returns."""
+
+import html
+import io
+import os
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+from synthesis.reports.words import cartography_words
+from synthesis.results import MapData
+from synthesis.results.document import read_map, save_cartography
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from synthesis.summary import Summary
+
+
+class Cartography(MapData):
+    """A map that can summarise, draw and save itself."""
+
+    def summary(self) -> "Summary":
+        """The good region, its share of the box and its most robust point."""
+        from synthesis.summary import summarise
+
+        return summarise(self)
+
+    def figure(
+        self,
+        axes: Sequence[str] | None = None,
+        at: Mapping[str, Any] | None = None,
+        colour: Literal["verdict", "probability"] = "verdict",
+    ) -> "Figure":
+        from synthesis.maps import map_figure
+
+        return map_figure(self, axes, at, colour)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the result file, which `load_cartography` and the commands read."""
+        save_cartography(self, path)
+
+    def __str__(self) -> str:
+        return cartography_words(self)
+
+    def __repr__(self) -> str:
+        return f"<Cartography of {self.model}: {len(self.tiles)} tiles over {', '.join(self.parameters)}>"
+
+    def _repr_html_(self) -> str:
+        self.figure().savefig(picture := io.BytesIO(), format="png", dpi=90)
+        source = f"data:image/png;base64,{b64encode(picture.getvalue()).decode()}"
+        return f'<img alt="The map" src="{source}"><pre>{html.escape(str(self))}</pre>'
+
+
+def load_cartography(path: str | os.PathLike[str]) -> Cartography:
+    """Open a stored result, of this release or an earlier one."""
+    return Cartography(**vars(read_map(path)))

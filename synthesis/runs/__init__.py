@@ -1,0 +1,238 @@
+"""Concrete timed runs: found from a trace, stored as JSON, told in words, and replayed on the model."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from operator import mul
+from typing import Any, NamedTuple
+
+from pta.errors import InputError
+from pta.linear import Number, Piece, Point, number_text
+from pta.model.semantics import Network, State, Step
+from synthesis.runs.timing import TimeWindow, find_timing
+
+
+class TakenEdge(NamedTuple):
+    """`edge` and `branch` count from 0, in the order in which the model gives them for the location."""
+
+    automaton: str
+    source: str
+    edge: int
+    branch: int
+    target: str
+
+
+class TimedStep(NamedTuple):
+    delay: Number  # before the step
+    action: str | None
+    edges: tuple[TakenEdge, ...]
+    changes: Mapping[str, str]  # the variables that get a new value
+
+    def words(self) -> str:
+        moved = [f"{e.automaton}: {e.source} -> {e.target}" for e in self.edges if e.source != e.target]
+        effects = moved + [f"{name} = {value}" for name, value in self.changes.items()]
+        return ", ".join(effects) or ", ".join(f"{edge.automaton}: stays" for edge in self.edges)
+
+
+@dataclass(frozen=True)
+class TimedRun:
+    """It names everything, so it means the same without the objects that it was found on."""
+
+    point: Mapping[str, Number]
+    clocks: Mapping[str, Number]  # at the start
+    steps: tuple[TimedStep, ...]
+    last_delay: Number = 0
+
+    @property
+    def valuation(self) -> Point:
+        return tuple(self.point.values())
+
+    def lines(self) -> list[str]:
+        rows = [("time", "action", "effect")]
+        started = [f"{name} = {value}" for name, value in self.clocks.items() if value]
+        rows += [("0", "(start)", ", ".join(started))] if started else []
+        time: Number = 0
+        for step in self.steps:
+            time += step.delay
+            rows.append((number_text(time), step.action or "-", step.words()))
+        if self.last_delay or not self.steps:
+            rows.append(
+                (number_text(time + self.last_delay), "(end)", "" if self.steps else "still in the first state")
+            )
+        times, actions = (max(len(row[column]) for row in rows) for column in (0, 1))
+        heading = (
+            ["at " + ", ".join(f"{name} = {number_text(v)}" for name, v in self.point.items())] if self.point else []
+        )
+        return heading + [f"{when:>{times}}  {action:<{actions}}  {effect}".rstrip() for when, action, effect in rows]
+
+    def words(self) -> str:
+        return "\n".join(self.lines())
+
+    def document(self) -> dict[str, Any]:
+        """The JSON form. Numbers are exact, as strings; `text` is for people."""
+        return {
+            "point": {name: str(value) for name, value in self.point.items()},
+            "clocks": {name: str(value) for name, value in self.clocks.items()},
+            "steps": [
+                {
+                    "delay": str(step.delay),
+                    "action": step.action,
+                    "edges": [edge._asdict() for edge in step.edges],
+                    "changes": dict(step.changes),
+                }
+                for step in self.steps
+            ],
+            "last_delay": str(self.last_delay),
+            "text": self.lines(),
+        }
+
+    @staticmethod
+    def from_document(document: Mapping[str, Any]) -> "TimedRun":
+        try:
+            point, clocks = ({n: Fraction(v) for n, v in document[key].items()} for key in ("point", "clocks"))
+            steps = tuple(
+                TimedStep(
+                    Fraction(step["delay"]),
+                    step["action"],
+                    tuple(TakenEdge(**edge) for edge in step["edges"]),
+                    dict(step["changes"]),
+                )
+                for step in document["steps"]
+            )
+            return TimedRun(point, clocks, steps, Fraction(document["last_delay"]))
+        except KeyError as error:
+            raise InputError(f"this is not a stored run: it has no field {error}") from None
+        except (TypeError, ValueError, AttributeError, ArithmeticError) as error:
+            raise InputError(f"this is not a stored run: {error}") from None
+
+
+def describe_step(step: Step, delay: Number = 0) -> TimedStep:
+    source, model = step.move.source, step.move.source.network.model
+    edges = []
+    for (index, edge), branch in zip(step.move.edges, step.branches, strict=True):
+        automaton = model.automata[index]
+        here, there = (automaton.locations[state.locations[index]] for state in (source, step.target))
+        number = next(number for number, other in enumerate(here.edges) if other is edge)
+        edges.append(TakenEdge(automaton.name, here.name, number, branch, there.name))
+    values = zip(model.variables, source.values, step.target.values, strict=True)
+    changes = {variable.name: str(new).lower() for variable, old, new in values if new != old}
+    return TimedStep(delay, step.move.action, tuple(edges), changes)
+
+
+def find_step(state: State, edges: Sequence[TakenEdge]) -> Step | None:
+    """The step that takes these edges, whatever the clocks say."""
+    automata = state.network.model.automata
+    names = [edge.automaton for edge in edges]
+    for move in state.moves:
+        if [automata[index].name for index, _ in move.edges] == names and move.targets():
+            for step in move.steps:
+                if describe_step(step).edges == tuple(edges):
+                    return step
+    return None
+
+
+def same_step(state: State, step: Step) -> Step:
+    """A step of a model without some idle variables, as the whole model takes it from `state`."""
+    move = state.moves[step.move.source.moves.index(step.move)]
+    return move.steps[step.move.steps.index(step)]
+
+
+def timed_run(
+    network: Network, trace: Sequence[Step], point: Point, ending: Piece = (), windows: Sequence[TimeWindow] = ()
+) -> TimedRun | None:
+    """A run that takes the steps of a trace, then waits until `ending` holds; None if there is none at this point.
+
+    `ending` ranges over the parameters, then the clocks. `windows` bound the time of each step, then of the end.
+    With plain clocks every step comes as early as it can.
+    """
+    timing = find_timing(network, trace, point, ending, windows)
+    if timing is None:
+        return None
+    return TimedRun(
+        dict(zip(network.model.parameters, point, strict=True)),
+        dict(zip(network.model.clocks, timing.clocks, strict=True)),
+        tuple(map(describe_step, trace, timing.delays)),
+        timing.delays[-1],
+    )
+
+
+def with_all_changes(network: Network, run: TimedRun) -> TimedRun:
+    """A run that was found on a model without some idle variables, with their changes put back."""
+    state, steps = network.initial, list(run.steps)
+    for index, stored in enumerate(run.steps):
+        if (step := find_step(state, stored.edges)) is None:
+            break
+        state, steps[index] = step.target, describe_step(step, stored.delay)
+    return replace(run, steps=tuple(steps))
+
+
+def _agrees(stored: TimedStep, actual: TimedStep) -> bool:
+    """A stored step may leave out variables."""
+    return stored.action == actual.action and stored.changes.items() <= actual.changes.items()
+
+
+class Visit(NamedTuple):
+    """A stay in one state."""
+
+    state: State
+    action: str | None  # of the step that led here
+    entered: Number
+    left: Number
+    clocks: Point  # on leaving
+
+
+class NotARun(InputError):
+    """The model does not allow a stored run."""
+
+
+def replay(network: Network, run: TimedRun) -> list[Visit]:
+    """Check a run against the model, step by step and exactly. Raises `NotARun` at the first fault."""
+    visits: list[Visit] = []
+    try:
+        for visit in _visits(network, run):
+            visits.append(visit)
+    except NotARun as error:
+        where = (
+            "at its start" if not visits else "at its end" if len(visits) > len(run.steps) else f"at step {len(visits)}"
+        )
+        raise NotARun(f"the model does not allow this run: {where}, {error.message}") from None
+    return visits
+
+
+def _visits(network: Network, run: TimedRun) -> Iterator[Visit]:
+    model = network.model
+    for kind, names, given in (("parameters", model.parameters, run.point), ("clocks", model.clocks, run.clocks)):
+        if odd := sorted(set(names) ^ set(given)):
+            raise NotARun(f"its {kind} are not the model's ({', '.join(odd)})")
+    point, clocks = [run.point[name] for name in model.parameters], [run.clocks[name] for name in model.clocks]
+
+    def require(piece: Piece | None, what: str) -> None:
+        if piece is None:
+            raise NotARun(f"{what} is false")
+        for part in piece:
+            if not part.holds((*point, *clocks)):
+                used = zip(model.clocks, clocks, part.coefficients[len(point) :], strict=True)
+                values = "".join(f", with {name} = {value}" for name, value, coefficient in used if coefficient)
+                raise NotARun(f"{what} needs {part.text(model.parameters + model.clocks)}{values}")
+
+    require(network.start, "the initial constraint")
+    state, action = network.initial, None
+    time: Number = 0
+    for stored in (*run.steps, None):
+        delay = stored.delay if stored else run.last_delay
+        after = tuple(value + rate * delay for value, rate in zip(clocks, state.rates, strict=True))
+        yield Visit(state, action, time, time + delay, after)
+        require(state.invariant, f"the invariant of {state}")
+        if delay < 0 or (delay and state.urgent):
+            raise NotARun(f"a delay of {delay} is not possible in {state}")
+        clocks[:], time = after, time + delay
+        require(state.invariant, f"the invariant of {state}")
+        if stored:
+            step = find_step(state, stored.edges)
+            if step is None or not _agrees(stored, describe_step(step)):
+                raise NotARun(f"{state} has no step '{stored.action or '-'}' with the effect {stored.words()}")
+            require(step.move.guard, f"the guard of '{stored.action or stored.words()}'")
+            before = (*point, *clocks, 1)
+            for clock, form in step.resets:
+                clocks[clock] = sum(map(mul, form, before))
+            state, action = step.target, step.move.action

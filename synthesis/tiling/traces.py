@@ -1,0 +1,20 @@
+"""Drawing the trace set of each tile of a map."""
+
+from pathlib import Path
+
+from pta.linear import piece_words
+from pta.model import Model
+from pta.model.semantics import Network
+from pta.model.slicing import without_idle_variables
+from pta.runtime.graphviz import write_graph
+from synthesis.exploration.sweep import graph_at
+from synthesis.exploration.traces import trace_set_dot
+from synthesis.results import MapData
+
+
+def save_tile_traces(result: MapData, model: Model, path: Path) -> None:
+    """Draw each tile's trace set, in a file named like `path` with the tile's number added."""
+    network = Network(without_idle_variables(model))
+    for tile in result.tiles:
+        title = f"Tile {tile.id}: {piece_words(tile.constraints, result.parameters)}"
+        write_graph(trace_set_dot(graph_at(network, tile.point), title), path.with_stem(f"{path.stem}-{tile.id}"))
