@@ -26,6 +26,7 @@ class AutomatonBuilder:
         self.name = _name(name)
         self._locations: dict[str, list[str]] = {}
         self._actions: dict[str, None] = {}
+        self._sends: set[str] = set()
 
     def location(
         self,
@@ -70,6 +71,13 @@ class AutomatonBuilder:
         self._locations[source].append(" ".join(words))
         return self
 
+    def sends(self, action: str) -> Self:
+        """Mark this automaton as the one that times a shared action, which one of its edges has."""
+        if action not in self._actions:
+            raise unknown_name("action", action, self._actions)
+        self._sends.add(action)
+        return self
+
     def initial(self) -> str:
         if not self._locations:
             raise InputError(f"the automaton '{self.name}' has no location")
@@ -77,7 +85,8 @@ class AutomatonBuilder:
 
     def text(self) -> str:
         lines = [line for location in self._locations.values() for line in location]
-        return "\n".join([f"automaton {self.name}", f"actions: {', '.join(self._actions)};", *lines, "end"])
+        actions = ", ".join(action + "!" * (action in self._sends) for action in self._actions)
+        return "\n".join([f"automaton {self.name}", f"actions: {actions};", *lines, "end"])
 
 
 class ModelBuilder:

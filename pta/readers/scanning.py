@@ -93,6 +93,8 @@ def scan(source: Source, parser: Lark, can_take: Callable[[str], bool]) -> Itera
                 source.comment_marks.add(value)
                 position = _end_of_line(text, start)
                 continue
+        elif value == "!" and can_take("SENDS"):
+            kind = "SENDS"
         elif kind == "stray":
             raise character_error(value, source.at(line, start - line_start + 1))
         version_3 = version_3 or kind in _ONLY_IN_VERSION_3

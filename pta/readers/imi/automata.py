@@ -93,6 +93,7 @@ class AutomatonReader:
     maybe_older: bool = False  # `synclabs`, which 3.4 renames but still reads
     two_phases: set[Place | None] = field(default_factory=set)  # the edges with a `seq` block
     initially: dict[int, int] = field(default_factory=dict)
+    senders: dict[str, str] = field(default_factory=dict)  # the automaton that marks each action
 
     def build(self, blueprint: Blueprint) -> Automaton:
         name, place, scope, body = blueprint
@@ -112,7 +113,11 @@ class AutomatonReader:
         for part in parts(body):
             if part.data == "alphabet":
                 self.maybe_older |= part.children[0] == "synclabs"
-                alphabet |= dict.fromkeys(_actions(scope, part.children[1:]))
+                for action, mark in _actions(scope, part.children[1:]):
+                    alphabet[action] = None
+                    if mark and self.senders.setdefault(action, name) != name:
+                        message = f"both '{self.senders[action]}' and '{name}' are marked as the sender of '{action}'"
+                        raise scope.source.error(message, mark, "keep the ! only in the automaton that times it")
             elif part.data == "initially":
                 self.before_3_4 = True
                 start, constraint = part.children
@@ -121,7 +126,8 @@ class AutomatonReader:
                 if constraint is not None and constraint != "True":
                     warn("as in IMITATOR, only 'init' constrains the start, not 'initially'", scope.source.place(start))
         locations = tuple(self._location(scope, parts(tree), indices, alphabet) for tree in trees)
-        return Automaton(name, locations, tuple(alphabet))
+        sends = tuple(action for action in alphabet if self.senders.get(action) == name)
+        return Automaton(name, locations, tuple(alphabet), sends=sends)
 
     def _location(
         self, scope: ImiExpressionReader, nodes: list[Any], indices: dict[str, int], alphabet: dict[str, None]
@@ -228,13 +234,11 @@ def condition(scope: ImiExpressionReader, node: Node, place: Place) -> Expressio
     return result
 
 
-def _actions(scope: ImiExpressionReader, nodes: list[Any]) -> Iterator[str]:
-    for node in nodes:
-        if node.data == "action":
-            yield scope.label(node)
-        else:
-            each, action = node.children
-            yield from (inner.label(action) for inner in scope.each(*each.children))
+def _actions(scope: ImiExpressionReader, nodes: list[Any]) -> Iterator[tuple[str, Token | None]]:
+    """The listed actions, each with its sender's mark if it has one."""
+    for each, action, mark in map(parts, nodes):
+        for inner in scope.each(*each.children) if each else [scope]:
+            yield inner.label(action), mark
 
 
 def _add_flow(scope: ImiExpressionReader, flows: dict[int, Number], name: Node, rate_node: Node | None) -> None:
