@@ -33,9 +33,12 @@ from pta.model.expressions import (
     Variable,
     While,
 )
-from pta.model.operations import EXACT
+from pta.model.operations import EXACT, checked_bits
+from pta.runtime.limits import poll
 
 MOST_ITERATIONS = 1_000_000
+_WORK_BETWEEN_POLLS = 1000  # rounds of loops, calls, and words of long numbers
+_WORD = 1 << 64
 _NEGATIONS = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">=": "<", ">": "<="}
 _NOT_LINEAR = "clocks and parameters can only be added and multiplied by numbers, in guards and in clock updates"
 
@@ -80,7 +83,7 @@ def unit_forms(dimension: int) -> list[Affine]:
 class Environment:
     """What expressions read and updates write. `values` and `clocks` must be lists if updates are to run."""
 
-    __slots__ = ("action", "clocks", "locals", "locations", "parameters", "values")
+    __slots__ = ("action", "clocks", "locals", "locations", "parameters", "values", "work")
 
     def __init__(
         self,
@@ -94,6 +97,20 @@ class Environment:
         self.values: Any = values
         self.clocks: Any = clocks
         self.locals: dict[int, Any] = {}
+        self.work = 0
+
+    def spend(self, work: int) -> None:
+        """Let the limits in force stop a long evaluation. A short one always finishes."""
+        self.work += work
+        if self.work > _WORK_BETWEEN_POLLS:
+            self.work = 0
+            poll()
+
+    def kept(self, value: Any, place: Place | None) -> Any:
+        """A value that goes to a variable, or into or out of a function: the ways to square a number repeatedly."""
+        if (type(value) is int and not -_WORD < value < _WORD) or type(value) is Fraction:
+            self.spend(checked_bits(value, place) // 64)
+        return value
 
 
 Evaluator = Callable[[Environment], Any]
@@ -188,12 +205,14 @@ def _compile_body(function: Function) -> Evaluator:
 
 def _compile_call(node: Call) -> Evaluator:
     arguments, body = [compile_expression(argument) for argument in node.arguments], _compile_body(node.function)
+    place = node.place
 
     def call(state: Environment) -> Any:
-        frame = dict(enumerate([argument(state) for argument in arguments]))
+        state.spend(1)
+        frame = dict(enumerate([state.kept(argument(state), place) for argument in arguments]))
         outer, state.locals = state.locals, frame
         try:
-            return body(state)
+            return state.kept(body(state), place)
         finally:
             state.locals = outer
 
@@ -220,7 +239,7 @@ def _compile_statement(statement: Statement) -> Evaluator:
             for (store, key), value in [(t(state), v(state)) for t, v in zip(targets, values, strict=True)]:
                 if isinstance(value, Affine) and store is state.values:
                     raise InputError("a discrete variable cannot take a clock's or parameter's value", statement.place)
-                store[key] = value
+                store[key] = state.kept(value, statement.place)
 
         return assign
     if isinstance(statement, If):
@@ -234,6 +253,7 @@ def _compile_statement(statement: Statement) -> Evaluator:
             for _ in range(MOST_ITERATIONS + 1):
                 if not condition(state):
                     return None
+                state.spend(1)
                 if (result := body(state)) is not None:
                     return result
             raise InputError(f"this loop runs past the limit of {MOST_ITERATIONS} iterations", statement.place)

@@ -10,6 +10,15 @@ from pta.linear import Number
 from pta.model.expressions import COMPARISONS, Call, Constant, Expression, Operation, Operator, Type, Value, constant
 
 MAX_POWER_BITS = 1 << 16
+MOST_BITS = 1 << 17  # of any number that is kept: nothing can interrupt a single operation on far longer ones
+
+
+def checked_bits(number: Number, place: Place | None) -> int:
+    """The length of a number, which must be within the limit."""
+    bits = max(number.numerator.bit_length(), number.denominator.bit_length())
+    if bits > MOST_BITS:
+        raise InputError(f"a number grows past the limit of {MOST_BITS} bits", place)
+    return bits
 
 
 def _power(base: Number, exponent: Number) -> Number:
@@ -104,6 +113,7 @@ def operation(operator: Operator, operands: Iterable[Expression], place: Place |
             value = EXACT[operator](*values)
         except (ArithmeticError, ValueError):
             return Operation(operator, given, kind, place)
+        checked_bits(value, place)
         return Constant(Fraction(value) if kind == "real" else value, kind)
     if operator == "pow" and kind == "real" and not isinstance(given[0], Constant):
         # A real operand may hold a Python int at run time, and a negative power of that would be refused.

@@ -5,7 +5,9 @@ import functools
 import gc
 import math
 import os
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,10 +16,12 @@ from typing import Any
 import click
 
 from pta.errors import InputError, InputWarning
-from pta.runtime.limits import LimitReached
+from pta.runtime.limits import LimitReached, Limits, in_force, poll
 from pta.runtime.outputs import BAD_INPUT, STOPPED
 
 _COLLECTION_THRESHOLDS = (500_000, 1, 1)
+# Past its time limit, a command may still draw what is finished: for this many seconds, and this share of the limit.
+_GRACE_SECONDS, _GRACE_SHARE = 2, 0.1
 
 Progress = Callable[[float, str], None]  # the share that is done, and a few words on it
 
@@ -67,7 +71,9 @@ def command(function: Callable[..., None]) -> click.Command:
         # Most commands end before their garbage is worth looking for, and none need look for it on the way out.
         gc.set_threshold(*_COLLECTION_THRESHOLDS)
         atexit.register(gc.freeze)
-        with warnings.catch_warnings():
+        seconds = options.get("time_limit")
+        last_moment = Limits.starting_now(seconds and seconds * (1 + _GRACE_SHARE) + _GRACE_SECONDS)
+        with warnings.catch_warnings(), last_moment.enforced():
             warnings.simplefilter("default", InputWarning)
             warnings.showwarning = lambda message, *_, **__: click.echo(f"warning: {message}", err=True)
             try:
@@ -102,3 +108,22 @@ def progress_bar() -> Iterator[Progress]:
         yield show
     finally:
         click.echo("\r\x1b[K", err=True, nl=False)
+
+
+@contextmanager
+def time_limited() -> Iterator[None]:
+    """For a command's work that never polls, such as drawing: interrupt it, anywhere, at the deadline in force.
+
+    This borrows the alarm signal, so it has no place in a library call.
+    """
+    seconds = in_force().seconds_left()
+    if seconds == math.inf or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = signal.signal(signal.SIGALRM, lambda *_: poll())
+    try:
+        signal.setitimer(signal.ITIMER_REAL, min(max(seconds, 0.001), 1e8), 0.2)  # again, if a library swallows it
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, earlier)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pta.errors import InputError, InputWarning
 from pta.runtime.files import write_atomically
+from pta.runtime.limits import in_force, poll
 
 _PICTURES = (".svg", ".png", ".pdf")
 _LAYOUT_SECONDS = 60
@@ -33,10 +34,12 @@ def write_graph(dot: str, path: Path) -> None:
     if not shutil.which("dot"):
         warnings.warn("Graphviz is not installed, so graphs are written as .dot only", InputWarning, stacklevel=1)
         return
+    seconds = min(_LAYOUT_SECONDS, in_force().seconds_left())
     try:
         command = ["dot", f"-T{path.suffix[1:].lower()}"]
-        drawn = subprocess.run(command, input=dot.encode(), capture_output=True, check=True, timeout=_LAYOUT_SECONDS)
+        drawn = subprocess.run(command, input=dot.encode(), capture_output=True, check=True, timeout=seconds)
     except subprocess.SubprocessError:
+        poll()
         warnings.warn(f"Graphviz could not lay out {path.with_suffix('.dot')}", InputWarning, stacklevel=1)
     else:
         write_atomically(path, drawn.stdout)

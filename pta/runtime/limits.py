@@ -1,10 +1,15 @@
-"""Limits on a job, checked while it runs."""
+"""Limits on a job, checked while it runs.
+
+Work that is handed `Limits` checks them itself. Work too deep to be handed anything, such as a loop in an update, calls
+`poll`, which checks the limits that the job has put in force with `Limits.enforced`.
+"""
 
 import gc
 import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 _WORK_BETWEEN_CHECKS = 50
@@ -12,6 +17,10 @@ _WORK_BETWEEN_CHECKS = 50
 
 class LimitReached(Exception):
     """A limit stopped the work. The text says which, as in "the time limit"."""
+
+
+class TooManyStates(LimitReached):
+    """The one limit that concerns a single exploration, so that the rest of a job may go on."""
 
 
 @dataclass(frozen=True)
@@ -23,17 +32,40 @@ class Limits:
     def starting_now(seconds: float | None = None, states: int | None = None) -> "Limits":
         return Limits(None if seconds is None else time.time() + seconds, states)
 
+    def seconds_left(self) -> float:
+        return math.inf if self.deadline is None else self.deadline - time.time()
+
     def expired(self) -> bool:
         return self.deadline is not None and time.time() > self.deadline
 
     def check(self, states: int = 0) -> None:
         if self.states is not None and states > self.states:
-            raise LimitReached(f"the limit of {self.states} states")
+            raise TooManyStates(f"the limit of {self.states} states")
         if self.expired():
             raise LimitReached("the time limit")
 
+    @contextmanager
+    def enforced(self) -> Iterator["Limits"]:
+        """Put the deadline in force for this thread. Without a deadline, the one already in force stays."""
+        limits = self if self.deadline is not None else Limits(in_force().deadline, self.states)
+        token = _in_force.set(limits)
+        try:
+            yield limits
+        finally:
+            _in_force.reset(token)
+
 
 NO_LIMITS = Limits()
+_in_force = ContextVar("limits", default=NO_LIMITS)
+
+
+def in_force() -> Limits:
+    return _in_force.get()
+
+
+def poll() -> None:
+    """Raise `LimitReached` if the work of this thread must stop."""
+    in_force().check()
 
 
 class OverBudget(Exception):

@@ -12,7 +12,7 @@ from collections.abc import Callable, Generator, Iterable
 from typing import Any, Generic, Self, TypeVar
 
 from pta.errors import InputError
-from pta.runtime.limits import LimitReached
+from pta.runtime.limits import NO_LIMITS, LimitReached, Limits, in_force
 
 Context = TypeVar("Context")
 Item = TypeVar("Item")
@@ -22,11 +22,12 @@ _CONNECT_SECONDS = 15
 _prepared = threading.local()  # Dask runs tasks in threads, and a context is not safe to share
 
 
-def _run(token: bytes, recipe: bytes, function: Callable[[Any, Item], Result], item: Item) -> Result:
-    if getattr(_prepared, "token", None) != token:
-        prepare, arguments = pickle.loads(recipe)
-        _prepared.context, _prepared.token = prepare(*arguments), token
-    return function(_prepared.context, item)
+def _run(token: bytes, recipe: bytes, function: Callable[[Any, Item], Result], item: Item, limits: Limits) -> Result:
+    with limits.enforced():
+        if getattr(_prepared, "token", None) != token:
+            prepare, arguments = pickle.loads(recipe)
+            _prepared.context, _prepared.token = prepare(*arguments), token
+        return function(_prepared.context, item)
 
 
 def _start_worker() -> None:
@@ -43,10 +44,13 @@ def _start_worker() -> None:
 
 
 class Workers:
-    """Use it in a `with` block. One job and no cluster means that tasks run here, when their result is asked for."""
+    """Use it in a `with` block. One job and no cluster means that tasks run here, when their result is asked for.
 
-    def __init__(self, jobs: int = 1, cluster: str | None = None) -> None:
-        self.count = jobs
+    Within the block, `limits` are in force, here and in every task.
+    """
+
+    def __init__(self, jobs: int = 1, cluster: str | None = None, limits: Limits = NO_LIMITS) -> None:
+        self.count, self._enforcement = jobs, limits.enforced()
         self._executor: Any = None
         self._client: Any = None
         self._deaths: tuple[type[Exception], ...] = ()
@@ -72,9 +76,11 @@ class Workers:
         self.count = max(2, sum(self._client.nthreads().values()))
 
     def __enter__(self) -> Self:
+        self._enforcement.__enter__()
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._enforcement.__exit__(None, None, None)
         if self._client:
             self._executor.shutdown(wait=False)
             self._client.close()
@@ -128,7 +134,8 @@ class Job(Generic[Context]):
         try:
             while True:
                 while len(running) < ahead * self._workers.count and available():
-                    running.append(executor.submit(_run, self._token, self._recipe, function, waiting.popleft()))
+                    task = (self._token, self._recipe, function, waiting.popleft(), in_force())
+                    running.append(executor.submit(_run, *task))
                 if not running:
                     return
                 yield running.popleft().result()

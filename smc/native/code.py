@@ -21,6 +21,7 @@ from pta.errors import Place
 from smc.native.terms import BOOL, INT, REAL, Array, Cell, ConstantArray, NativeType, Operand, Plain, Term, spell
 
 RARELY = ', !prof !{!"branch_weights", i32 1, i32 100000}'
+_ROUNDS_BETWEEN_POLLS = 1 << 18
 
 
 class Failure(NamedTuple):
@@ -80,9 +81,11 @@ class Code:
         self._declarations: dict[str, None] = {}
         self._open: list[Routine] = []
         self._names = 0
-        self.failure = self.cell(INT)  # 1 + an index into `failures`
+        self.failure = self.cell(INT)  # 1 + an index into `failures`, or -1 when a poll said to stop
         self.failing_value = self.cell(INT)
         self.pending = self.cell(INT)  # 1 + an index into `requests`
+        self.poller = self.cell(INT)  # the address of a function that says whether to go on
+        self._rounds = self.cell(INT)  # since the last poll
 
     def text(self) -> str:
         return "\n".join([*(f"declare {declaration}" for declaration in self._declarations), *self._definitions])
@@ -273,6 +276,16 @@ class Code:
             if value is not None:
                 self.failing_value.set(value.bits())
             self.unwind()
+
+    def poll(self) -> None:
+        """Put this wherever the user's model decides how long the code runs, so that limits and Ctrl-C can stop it."""
+        self._rounds.add(1)
+        with self.when(self._rounds > _ROUNDS_BETWEEN_POLLS, rarely=True):
+            poller = self.emit(INT, f"inttoptr i64 {self.poller.name()} to ptr")
+            with self.when(self.emit(INT, f"call i64 {poller.name()}()").differs(1)):
+                self.failure.set(-1)
+                self.unwind()
+            self._rounds.set(0)
 
     def request(self, request: object) -> None:
         """In an entry point: make `Machine.run` return `request`. The next `run` goes on from here.

@@ -305,6 +305,7 @@ class Compiler:
                     rounds = code.local(INT, 0)
                     with code.loop() as loop:
                         code.jump(loop.done, ~self.value(condition))
+                        code.poll()
                         rounds.add(1)
                         code.fail_if(rounds > MOST_ITERATIONS, f"a loop runs more than {MOST_ITERATIONS} times", place)
                         self.execute(body)
@@ -374,6 +375,7 @@ class Compiler:
             def body(*arguments: Term) -> None:
                 for index, (kind, argument) in enumerate(zip(function.arguments, arguments, strict=True)):
                     inner.local(Variable(index, kind, True)).set(argument)
+                self.code.poll()  # calls multiply, even without a loop
                 inner.execute(function.body)
 
             result = KINDS[function.result] if function.result else None

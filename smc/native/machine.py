@@ -2,13 +2,15 @@
 
 import ctypes
 import functools
+import itertools
 import math
 import struct
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from pta.errors import InputError
+from pta.runtime.limits import poll
 from smc.native.code import Code, Routine
 from smc.native.terms import BOOL, REAL, Array, Buffer, Cell, Plain
 
@@ -56,6 +58,23 @@ class _Program:
 _program = functools.lru_cache(maxsize=16)(_Program)
 
 
+def _polls(stops: list[BaseException]) -> Iterator[int]:
+    """What `Code.poll` calls: 1 to go on, and 0 for ever once something was raised, which is put in `stops`.
+
+    No exception can cross native code. A generator resumes inside its `try`, so it also catches what a signal handler
+    raises at once, such as KeyboardInterrupt. A function would meet that before its first line.
+    """
+    try:
+        for _ in itertools.count():
+            yield 1
+            poll()
+    except GeneratorExit:
+        raise
+    except BaseException as stop:
+        stops.append(stop)
+    yield from itertools.repeat(0)
+
+
 class Machine:
     """`machine[cell]` reads and writes memory; `run` calls an entry point. Equal code is compiled only once.
 
@@ -74,6 +93,14 @@ class Machine:
         self._buffers: dict[Buffer, Any] = {}
         for cell, value in code.initial:
             self[cell] = value
+        self._start_polling()
+
+    def _start_polling(self) -> None:
+        self._stops: list[BaseException] = []
+        polls = _polls(self._stops)
+        next(polls)
+        self._poller = ctypes.CFUNCTYPE(ctypes.c_int64)(polls.__next__)
+        self[self.code.poller] = ctypes.cast(self._poller, ctypes.c_void_p).value or 0
 
     def __getitem__(self, cell: Cell) -> Any:
         if cell.kind == REAL:
@@ -100,7 +127,10 @@ class Machine:
         return self._buffers[buffer]
 
     def run(self, entry: Routine, describe_state: Callable[[], str] | None = None) -> Any:
-        """Run until the entry point ends (None) or makes a request, which is returned. A failure is raised."""
+        """Run until the entry point ends (None) or makes a request, which is returned.
+
+        A failure is raised, and so is a limit in force or a Ctrl-C that stops a long update.
+        """
         program = self._program
         if program.seconds_left < 0 and not self._short_lived:
             program.engine, program.seconds_left = _compile(program.text, optimised=True), math.inf
@@ -112,6 +142,10 @@ class Machine:
         began = time.perf_counter()
         self._entries[entry.symbol](self._memory)
         program.seconds_left -= time.perf_counter() - began
+        if stops := self._stops:
+            self[self.code.failure] = 0
+            self._start_polling()
+            raise stops[0]
         if number := self._memory[self.code.failure.offset]:
             self[self.code.failure] = 0
             failure, value = self.code.failures[number - 1], self[self.code.failing_value]

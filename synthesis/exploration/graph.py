@@ -84,6 +84,10 @@ class ZoneGraph:
 
     def grow(self, limits: Limits) -> Stage | None:
         """Expand every node. Or give up, and say in which stage to start again."""
+        with limits.enforced() as enforced:
+            return self._grow(enforced)
+
+    def _grow(self, limits: Limits) -> Stage | None:
         domain, states, zones, arcs = self.domain, self.states, self.zones, self.arcs
         domain.scope.position = self.position
         if not states:
