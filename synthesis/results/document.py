@@ -1,6 +1,5 @@
 """A cartography as stored data: format 1, which docs/results.md describes and every later release must open."""
 
-import hashlib
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -10,19 +9,12 @@ from typing import Any
 
 from pta.errors import InputError, Place
 from pta.linear import Constraint, Piece, parse_piece, parse_region, piece_texts, region_texts
-from pta.model import Model
 from pta.runtime.files import read_text, write_atomically
 from pta.runtime.outputs import json_text
 from synthesis.results import Batch, Frontier, Judgement, MapData, Part, Tile, UntiledArea
 
 FORMAT = 1
 _MOST_BYTES = 2_000_000_000
-
-
-def model_digest(model: Model) -> str:
-    """Changes with what the model means, included files and constants too, but not with layout or comments."""
-    meaning = (model.automata, model.variables, model.clocks, model.parameters, model.initial_constraint)
-    return hashlib.sha256(repr((*meaning, dict(model.definitions), dict(model.labels))).encode()).hexdigest()
 
 
 def cartography_document(result: MapData) -> dict[str, Any]:

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Literal
 from pta.errors import InputError
 from pta.linear import in_piece, in_region
 from pta.model import Model
+from pta.model.digest import model_digest
 from pta.model.expressions import Value
+from pta.model.first_digest import first_digest
 from pta.model.properties import Property
 from pta.model.valuations import NO_CONSTANTS, Exact, exact_number, in_order
 from pta.readers import as_properties
@@ -22,7 +24,7 @@ from pta.runtime.limits import LimitReached, Limits
 from pta.runtime.workers import Workers
 from synthesis.reports.cartography import Cartography, load_cartography
 from synthesis.results.areas import with_uncovered
-from synthesis.results.document import model_digest, save_cartography
+from synthesis.results.document import save_cartography
 from synthesis.results.store import Store
 from synthesis.tiling.cover import begin, cover, hole_budget
 
@@ -93,7 +95,7 @@ def cartography(
     elif resume:
         raise InputError("there is no file to resume from", hint="name it with -o")
     if output and resume and os.path.exists(output):  # a run may have been killed before it stored anything
-        result = _resumable(load_cartography(output), result, statistics, output)
+        result = _resumable(load_cartography(output), result, box.model, statistics, output)
     else:
         result = begin(result, box.model)
 
@@ -164,12 +166,16 @@ def _verdicts(
 
 
 def _resumable(
-    stored: Cartography, wanted: Cartography, statistics: "Statistics | None", path: str | os.PathLike[str]
+    stored: Cartography,
+    wanted: Cartography,
+    model: Model,
+    statistics: "Statistics | None",
+    path: str | os.PathLike[str],
 ) -> Cartography:
     given = {name: value for name, value in asdict(statistics).items() if value is not None} if statistics else {}
     differences = {
         "box": (list(stored.ranges.items()), stored.fixed) != (list(wanted.ranges.items()), wanted.fixed),
-        "model": stored.model_digest != wanted.model_digest,
+        "model": stored.model_digest not in (wanted.model_digest, first_digest(model)),
         "cover": stored.cover != wanted.cover,
         "property": ["".join(p.split()) for p in stored.properties] != ["".join(p.split()) for p in wanted.properties],
         **{name: stored.statistics.get(name, value) != value for name, value in given.items()},

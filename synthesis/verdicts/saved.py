@@ -7,6 +7,8 @@ from pathlib import Path
 
 from pta.errors import InputError
 from pta.model import Model
+from pta.model.digest import model_digest
+from pta.model.first_digest import first_digest
 from pta.model.properties import Property
 from pta.readers import as_properties, read_model
 from pta.readers.points import parse_assignments
@@ -15,7 +17,7 @@ from pta.runtime.files import check_writable
 from pta.runtime.limits import LimitReached, Limits
 from pta.runtime.workers import Workers
 from synthesis.reports.cartography import Cartography, load_cartography
-from synthesis.results.document import model_digest, save_cartography
+from synthesis.results.document import save_cartography
 from synthesis.results.store import Store
 from synthesis.verdicts.claims import check_properties
 from synthesis.verdicts.classification import classify
@@ -51,7 +53,7 @@ def open_result(result: Cartography | FilePath, model: Model | FilePath | None =
         path, result = result, load_cartography(result)
     if not isinstance(model, Model):
         model = read_with(model or find_model(result.model, path), constants_of(result), result.parameters)
-    if model_digest(model) != result.model_digest:
+    if result.model_digest not in (model_digest(model), first_digest(model)):
         raise InputError(
             f"{model.source} is not the model that {path or 'the result'} was made from, or has changed since",
             hint="give the original with --model, or compute the tiles again with cartography",
