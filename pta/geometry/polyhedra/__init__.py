@@ -12,8 +12,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-import ppl
-
+from pta.geometry.polyhedra.library import ppl
 from pta.linear import Constraint, Piece, Point, axis_bound, constraint, in_piece
 
 _INCLUDED = ppl.Poly_Con_Relation.is_included()

@@ -3,9 +3,8 @@
 from operator import mul
 from typing import Any
 
-import ppl
-
 from pta.geometry.polyhedra import _INCLUDED, _SUBSUMES, Polyhedron
+from pta.geometry.polyhedra.library import ppl
 from pta.geometry.polyhedra.motion import twin
 
 

@@ -5,9 +5,8 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import ppl
-
 from pta.geometry.polyhedra import Polyhedron, _native, _System
+from pta.geometry.polyhedra.library import ppl
 from pta.linear import Constraint, Number
 
 ExactVector = tuple[Number, ...]
