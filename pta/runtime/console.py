@@ -8,20 +8,22 @@ import os
 import signal
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
 from pta.errors import InputError, InputWarning
-from pta.runtime.limits import LimitReached, Limits, in_force, poll
+from pta.runtime.limits import LimitReached, Limits, in_force, poll, watcher
 from pta.runtime.outputs import BAD_INPUT, STOPPED
 
 _COLLECTION_THRESHOLDS = (500_000, 1, 1)
 # Past its time limit, a command may still draw what is finished: for this many seconds, and this share of the limit.
 _GRACE_SECONDS, _GRACE_SHARE = 2, 0.1
+_SECONDS_BETWEEN_DRAWINGS, _QUIET_SECONDS = 0.1, 0.4
 
 Progress = Callable[[float, str], None]  # the share that is done, and a few words on it
 
@@ -43,6 +45,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 constants_option = click.option(
     "--const", "constants", multiple=True, metavar="N=5,K=2", help="Give values to the model's constants."
 )
+sender_option = click.option(
+    "--sender", "senders", multiple=True, metavar="ACTION=AUTOMATON", help="Say which automaton times a shared action."
+)
 jobs_option = click.option(
     "--jobs", type=click.IntRange(1), default=1, help="Worker processes. The result does not depend on their number."
 )
@@ -62,6 +67,11 @@ state_limit_option = click.option(
 )
 
 
+def stop(reason: str) -> NoReturn:
+    click.echo(f"stopped by {reason}", err=True)
+    sys.exit(STOPPED)
+
+
 def command(function: Callable[..., None]) -> click.Command:
     """Make a command of a function, and turn its errors into messages and exit statuses. Apply it last."""
 
@@ -73,19 +83,19 @@ def command(function: Callable[..., None]) -> click.Command:
         atexit.register(gc.freeze)
         seconds = options.get("time_limit")
         last_moment = Limits.starting_now(seconds and seconds * (1 + _GRACE_SHARE) + _GRACE_SECONDS)
-        with warnings.catch_warnings(), last_moment.enforced():
+        with warnings.catch_warnings():
             warnings.simplefilter("default", InputWarning)
             warnings.showwarning = lambda message, *_, **__: click.echo(f"warning: {message}", err=True)
             try:
-                function(**options)
+                with last_moment.enforced():
+                    function(**options)
             except InputError as error:
                 click.echo(f"error: {error}", err=True)
                 sys.exit(BAD_INPUT)
             except (LimitReached, KeyboardInterrupt) as reason:
-                click.echo(f"stopped by {str(reason) or 'Ctrl-C'}", err=True)
-                sys.exit(STOPPED)
+                stop(str(reason) or "Ctrl-C")
 
-    decorated = click.version_option(package_name="tessera", prog_name="Tessera")(guarded)
+    decorated = click.version_option(package_name="tessera-pta", prog_name="Tessera")(guarded)
     return click.command(context_settings={"help_option_names": ["-h", "--help"]})(decorated)
 
 
@@ -93,20 +103,45 @@ def no_progress(share: float, words: str) -> None:
     """The `Progress` that shows nothing."""
 
 
+class _StatusLine:
+    """The job's progress, with the size of the exploration under way when that is all that moves."""
+
+    def __init__(self) -> None:
+        self._share, self._words = 0.0, ""
+        self._reported, self._drawn = time.monotonic(), -math.inf
+
+    def report(self, share: float, words: str) -> None:
+        self._share, self._words, self._reported = share, words, time.monotonic()
+        self._draw(words)
+
+    def watch(self, states: int) -> None:
+        if time.monotonic() > self._reported + _QUIET_SECONDS:
+            self._draw(self._words, f"{states:,} states" if states else "")
+
+    def _draw(self, *parts: str) -> None:
+        from pta.runtime.memory import bytes_used
+
+        if time.monotonic() < self._drawn + _SECONDS_BETWEEN_DRAWINGS:
+            return
+        self._drawn = time.monotonic()
+        line = ", ".join(filter(None, [*parts, f"{bytes_used() / 1e6:,.0f} MB"]))
+        if 0.01 <= self._share <= 0.99:  # a bar at either end says nothing, and may stay there for ever
+            line = f"[{'#' * round(20 * self._share):-<20}] {self._share:3.0%} {line}"
+        click.echo(f"\r{line[:79]}\x1b[K", err=True, nl=False)
+
+
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """A bar on standard error, if that is a terminal. It leaves no trace."""
+    """A line of live counts on standard error, if that is a terminal. It leaves no trace."""
     if not sys.stderr.isatty():
         yield no_progress
         return
-
-    def show(share: float, words: str) -> None:
-        filled = round(30 * min(max(share, 0), 1))
-        click.echo(f"\r[{'#' * filled:-<30}] {share:4.0%} {words[:40]}\x1b[K", err=True, nl=False)
-
+    line = _StatusLine()
+    token = watcher.set(line.watch)
     try:
-        yield show
+        yield line.report
     finally:
+        watcher.reset(token)
         click.echo("\r\x1b[K", err=True, nl=False)
 
 

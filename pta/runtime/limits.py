@@ -7,12 +7,14 @@ Work that is handed `Limits` checks them itself. Work too deep to be handed anyt
 import gc
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
 _WORK_BETWEEN_CHECKS = 50
+_SECONDS_BETWEEN_LOOKS = 0.1  # at the memory
+_next_look = time.monotonic() + 3 * _SECONDS_BETWEEN_LOOKS  # a short command never looks
 
 
 class LimitReached(Exception):
@@ -39,6 +41,9 @@ class Limits:
         return self.deadline is not None and time.time() > self.deadline
 
     def check(self, states: int = 0) -> None:
+        """An exploration says how many `states` it holds, and is also stopped before the memory runs out."""
+        if states and time.monotonic() > _next_look:
+            _look(states)
         if self.states is not None and states > self.states:
             raise TooManyStates(f"the limit of {self.states} states")
         if self.expired():
@@ -46,17 +51,34 @@ class Limits:
 
     @contextmanager
     def enforced(self) -> Iterator["Limits"]:
-        """Put the deadline in force for this thread. Without a deadline, the one already in force stays."""
+        """Put the deadline in force for this thread. Without a deadline, the one already in force stays.
+
+        An allocation that fails counts as a limit too.
+        """
         limits = self if self.deadline is not None else Limits(in_force().deadline, self.states)
         token = _in_force.set(limits)
         try:
             yield limits
+        except MemoryError:
+            raise LimitReached("a lack of memory") from None
         finally:
             _in_force.reset(token)
 
 
 NO_LIMITS = Limits()
 _in_force = ContextVar("limits", default=NO_LIMITS)
+# Is told, a few times a second, how many states the exploration under way holds.
+watcher: ContextVar[Callable[[int], None]] = ContextVar("watcher", default=lambda states: None)
+
+
+def _look(states: int) -> None:
+    from pta.runtime.memory import shortage
+
+    global _next_look
+    _next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+    watcher.get()(states)
+    if owner := shortage():
+        raise LimitReached(f"the limit of the {owner}'s memory")
 
 
 def in_force() -> Limits:
@@ -103,8 +125,8 @@ def no_garbage_collection(for_good: bool = False) -> Iterator[None]:
 
     With `for_good`, they are never searched afterwards either, which suits a process that ends with this job.
     """
-    enabled = gc.isenabled()
-    gc.disable()
+    if enabled := gc.isenabled():  # otherwise another thread may be about to enable it, for good
+        gc.disable()
     try:
         yield
     finally:

@@ -7,18 +7,22 @@ import os
 import pickle
 import signal
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
+from contextlib import suppress
 from typing import Any, Generic, Self, TypeVar
 
-from pta.errors import InputError
-from pta.runtime.limits import NO_LIMITS, LimitReached, Limits, in_force
+from pta.errors import InputError, InputWarning
+from pta.runtime.limits import NO_LIMITS, LimitReached, Limits, in_force, watcher
 
 Context = TypeVar("Context")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 15
+_WAIT_SECONDS = 0.2
+_HANDOVER_SECONDS = 2  # past the deadline, for tasks to hand back what they have finished
 _prepared = threading.local()  # Dask runs tasks in threads, and a context is not safe to share
 
 
@@ -30,8 +34,8 @@ def _run(token: bytes, recipe: bytes, function: Callable[[Any, Item], Result], i
         return function(_prepared.context, item)
 
 
-def _start_worker() -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it."""
+def _start_worker(states: Any) -> None:
+    """Tell the parent how large explorations grow, and do not outlive it."""
     import multiprocessing
 
     def follow_parent() -> None:
@@ -39,7 +43,7 @@ def _start_worker() -> None:
             parent.join()
             os._exit(1)
 
-    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    watcher.set(lambda count: setattr(states, "value", count))
     threading.Thread(target=follow_parent, daemon=True).start()
 
 
@@ -54,26 +58,60 @@ class Workers:
         self._executor: Any = None
         self._client: Any = None
         self._deaths: tuple[type[Exception], ...] = ()
+        self._states: Any = None  # the latest count of a local worker, in shared memory
         if cluster:
-            self._connect(cluster)
+            with limits.enforced():
+                self._connect(cluster)
         elif jobs > 1:
-            from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+            self._start_pool()
 
-            self._executor, self._deaths = ProcessPoolExecutor(jobs, initializer=_start_worker), (BrokenExecutor,)
+    def _start_pool(self) -> None:
+        import multiprocessing
+        from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+        # A fork server is shared with the rest of the program, which must not inherit the signal mask of `_submit`.
+        method = multiprocessing.get_start_method(allow_none=True) or multiprocessing.get_all_start_methods()[0]
+        context = multiprocessing.get_context("fork" if method == "fork" else "spawn")
+        self._states, self._deaths = context.RawValue("q"), (BrokenExecutor,)
+        self._executor = ProcessPoolExecutor(self.count, context, _start_worker, (self._states,))
 
     def _connect(self, address: str) -> None:
         try:
             from distributed import Client, KilledWorker
         except ImportError:
             raise InputError("--cluster needs Dask", hint="in the checkout, run: pip install '.[cluster]'") from None
+        seconds = min(_CONNECT_SECONDS, max(in_force().seconds_left(), _HANDOVER_SECONDS))
         try:
-            self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            self._client = Client(address, timeout=seconds, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
         from concurrent.futures import CancelledError
 
         self._executor, self._deaths = self._client.get_executor(pure=False), (KilledWorker, CancelledError)
-        self.count = max(2, sum(self._client.nthreads().values()))
+        threads = sum(self._client.nthreads().values())
+        self.count = max(2, threads)
+        if not threads:
+            warnings.warn(f"the cluster at {address} has no workers, so tasks wait for one", InputWarning, stacklevel=1)
+
+    def _submit(self, *task: Any) -> Any:
+        """A process that starts here inherits the mask, and so leaves Ctrl-C to this one from its first moment."""
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, ())
+        try:
+            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+            return self._executor.submit(_run, *task, in_force())
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+    def _result(self, future: Any) -> Any:
+        """Wait, but not past the time limit: no worker may ever take the task."""
+        while True:
+            with suppress(TimeoutError):
+                future.exception(_WAIT_SECONDS)
+            if future.done():
+                return future.result()
+            watcher.get()(self._states.value if self._states else 0)
+            if in_force().seconds_left() < -_HANDOVER_SECONDS:
+                in_force().check()
 
     def __enter__(self) -> Self:
         self._enforcement.__enter__()
@@ -125,8 +163,7 @@ class Job(Generic[Context]):
                 waiting.extend(item for _, item in zip(range(1), more, strict=False))
             return bool(waiting)
 
-        executor = self._workers._executor
-        if executor is None:
+        if self._workers._executor is None:
             while available():
                 yield function(self.context, waiting.popleft())
             return
@@ -134,11 +171,11 @@ class Job(Generic[Context]):
         try:
             while True:
                 while len(running) < ahead * self._workers.count and available():
-                    task = (self._token, self._recipe, function, waiting.popleft(), in_force())
-                    running.append(executor.submit(_run, *task))
+                    running.append(self._workers._submit(self._token, self._recipe, function, waiting.popleft()))
                 if not running:
                     return
-                yield running.popleft().result()
+                yield self._workers._result(running[0])
+                running.popleft()
         except self._workers._deaths:
             raise LimitReached("the death of a worker") from None
         finally:

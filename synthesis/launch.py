@@ -1,0 +1,49 @@
+"""Where each command starts. This loads next to nothing, so that Ctrl-C is in hand before the slow imports."""
+
+import os
+import signal
+import threading
+from functools import partial
+from importlib import import_module
+from types import FrameType
+
+_RETRY_SECONDS = 0.02
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """Ctrl-C waits for the end of an import, since libraries swallow it there, or turn it into another error."""
+    while frame and not frame.f_code.co_filename.startswith("<frozen importlib"):
+        frame = frame.f_back
+    if frame is None:
+        raise KeyboardInterrupt
+    retry = threading.Timer(_RETRY_SECONDS, os.kill, (os.getpid(), number))
+    retry.daemon = True
+    retry.start()
+
+
+def launch(module: str) -> None:
+    """Run the command `main` of a module, as the whole of this process."""
+    try:
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job ignores it
+            signal.signal(signal.SIGINT, _interrupt)
+        import_module(module).main()
+    except (KeyboardInterrupt, SystemExit) as end:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # only the way out is left
+        from click import Abort
+
+        from pta.runtime.console import stop
+
+        if isinstance(end, KeyboardInterrupt) or isinstance(end.__context__, Abort):  # click met it among the options
+            stop("Ctrl-C")
+        raise
+
+
+cartography = partial(launch, "synthesis.commands.cartography")
+check = partial(launch, "synthesis.commands.check")
+classify = partial(launch, "synthesis.commands.classify")
+explain = partial(launch, "synthesis.commands.explain")
+imitate = partial(launch, "synthesis.commands.imitate")
+replay = partial(launch, "synthesis.commands.replay")
+smc = partial(launch, "smc.command")
+synthesize = partial(launch, "synthesis.commands.synthesize")
+tilemap = partial(launch, "synthesis.commands.tilemap")
