@@ -1,7 +1,8 @@
 """The one model that every reader produces and every engine consumes: a network of automata.
 
 A PRISM module is an automaton with a single location. An action is taken together by every automaton that
-has it in its alphabet, so each of them can block it.
+has it in its alphabet, so each of them can block it. An action that is a `Channel` has a sender and receivers instead.
+`pta.model.steps` lowers both into one table.
 """
 
 from collections.abc import Mapping
@@ -44,6 +45,7 @@ class Edge:
     action: str | None
     branches: tuple[Branch, ...]
     place: Place | None = field(default=None, compare=False, repr=False)
+    role: Literal["send", "receive"] | None = field(default=None, repr=False)  # if its action is a channel
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Location:
     flows: tuple[tuple[int, Number], ...] = ()  # (clock, rate) where one is stated; a stopped clock has rate 0
     delay: Draw | None = None  # how simulation draws the time spent here, in place of the default race
     place: Place | None = field(default=None, compare=False, repr=False)
+    committed: bool = field(default=False, repr=False)  # it is urgent too, and the next move must leave such a location
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,15 @@ class Automaton:
     alphabet: tuple[str, ...] = ()
     initial: int = 0
     sends: tuple[str, ...] = field(default=(), repr=False)  # the shared actions that it is marked as timing
+
+
+@dataclass(frozen=True)
+class Channel:
+    """A binary channel pairs one sender with one receiver. On a broadcast, all that can receive do, and none need."""
+
+    name: str
+    broadcast: bool = False
+    urgent: bool = False  # time cannot pass while the guards allow a move on it
 
 
 @dataclass(frozen=True)
@@ -102,3 +114,4 @@ class Model:
     initial_place: Place | None = None
     functions: Mapping[str, Function] = field(default_factory=dict)  # for properties
     initial_states: Expression | None = None  # PRISM's set of initial states; then `Declaration.initial` means nothing
+    channels: tuple[Channel, ...] = ()

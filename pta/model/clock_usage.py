@@ -97,6 +97,24 @@ def _clock_factors(node: Expression) -> Counter[int] | None:
     return total
 
 
+def may_hold_back(guard: Expression, flows: bool, wanted: bool = True) -> bool:
+    """Whether waiting may turn the guard from false to true. With `flows`, clocks may run at any rate."""
+    if not clocks_in([guard]):
+        return False
+    if flows or not isinstance(guard, Operation):
+        return True
+    if guard.operator not in COMPARISONS:
+        return any(may_hold_back(each, flows, wanted != (guard.operator == "not")) for each in guard.operands)
+    if (factors := _clock_factors(guard)) is None:
+        return True
+    slope = factors.total()
+    if not slope or (guard.operator not in ("=", "!=") and ((slope > 0) == (">" in guard.operator)) != wanted):
+        return False
+    # A clock is never negative, so a bound of zero holds nothing back.
+    bounds = [each for each in guard.operands if not isinstance(each, Clock)]
+    return not (len(bounds) == 1 and isinstance(bounds[0], Constant) and bounds[0].value <= 0)
+
+
 def compares_in_pairs(model: Model) -> bool:
     """Whether every constraint bounds one clock, or the difference of two."""
     locations = (location for automaton in model.automata for location in automaton.locations)

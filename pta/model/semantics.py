@@ -7,7 +7,7 @@ range over the parameters, then the clocks.
 import itertools
 from collections.abc import Iterable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pta.errors import InputError
 from pta.linear import Constraint, Number, Piece, constraint
@@ -26,6 +26,8 @@ from pta.model.evaluation import (
     unit_forms,
 )
 from pta.model.expressions import Draw, Expression, Value, Variable
+from pta.model.printing import value_text
+from pta.model.steps import PlacedEdge, conflicting_writes, step_table
 from pta.model.unfolding import outlines
 
 Form = tuple[Number, ...]  # coefficients, then the constant
@@ -39,9 +41,9 @@ class _Branch(NamedTuple):
 
 
 class _Edge:
-    def __init__(self, automaton: int, position: tuple[int, int], edge: Edge) -> None:
-        self.automaton, self.position, self.edge = automaton, position, edge
-        self.guard = compile_condition(edge.guard)
+    def __init__(self, placed: PlacedEdge) -> None:
+        self.placed, self.automaton, self.edge = placed, placed.automaton, placed.edge
+        self.guard = compile_condition(placed.edge.guard)
 
     @cached_property
     def branches(self) -> list[_Branch]:
@@ -54,16 +56,16 @@ class _Edge:
 class _Offers(NamedTuple):
     """What one automaton can do, given the variables that it reads."""
 
-    edges: dict[str | None, list[tuple[_Edge, Piece | InputError]]]
-    offered: int  # a bit for each action
+    edges: dict[int, list[tuple[_Edge, Piece | InputError]]]  # by port
+    offered: int  # a bit for each synchronisation
     refused: int
 
 
 class _Location:
-    def __init__(self, automaton: int, index: int, location: Location) -> None:
+    def __init__(self, location: Location, edges: list[PlacedEdge]) -> None:
         self.location = location
         self.invariant: Condition = compile_condition(location.invariant)
-        self.edges = [_Edge(automaton, (index, number), edge) for number, edge in enumerate(location.edges)]
+        self.edges = list(map(_Edge, edges))
         read = nodes_read(conditions_of(location))
         self.reads = sorted({node.index for node in read if isinstance(node, Variable) and not node.local})
         self.invariants: dict[tuple[Value, ...], Piece | None] = {}
@@ -147,6 +149,10 @@ class Move:
         """Each automaton that takes part, with its edge."""
         return [(edge.automaton, edge.edge) for edge in self._edges]
 
+    @property
+    def placed_edges(self) -> list[PlacedEdge]:
+        return [edge.placed for edge in self._edges]
+
     @cached_property
     def steps(self) -> list[Step]:
         """One for each combination of branches with a positive probability."""
@@ -195,12 +201,13 @@ class Move:
         source, network = self.source, self.source.network
         locations, after = list(source.locations), source.environment()
         probability: Number = 1
+        writers: dict[tuple[bool, int], _Edge] = {}
         for edge, (index, chance) in zip(self._edges, choice, strict=True):
             locations[edge.automaton], update, _ = edge.branches[index]
             probability *= chance
             if update is None:
                 continue
-            own = source.environment() if network.model.simultaneous_updates else after
+            own = _noting_writes(source.environment()) if network.model.simultaneous_updates else after
             update(own)
             for variable, low, high in network.ranges:
                 if not low <= own.values[variable] <= high:
@@ -208,8 +215,7 @@ class Move:
                     message = f"this update gives '{name}' the value {own.values[variable]}, outside {low}..{high}"
                     raise InputError(message, edge.edge.place)
             if own is not after:
-                _merge(after.values, own.values, source.values)
-                _merge(after.clocks, own.clocks, network.clocks)
+                self._merge_writes(edge, own, after, writers)
         resets = [
             (clock, value.numbers if isinstance(value, Affine) else (*network.zeros, value))
             for clock, value in enumerate(after.clocks)
@@ -217,6 +223,23 @@ class Move:
         ]
         target = network.state(tuple(locations), tuple(after.values))
         return Step(self, tuple([index for index, _ in choice]), probability, tuple(resets), target)
+
+    def _merge_writes(
+        self, edge: _Edge, own: Environment, after: Environment, writers: dict[tuple[bool, int], _Edge]
+    ) -> None:
+        """Add one automaton's part to a simultaneous update. `writers` says who has written each variable or clock."""
+        model = self.source.network.model
+        for is_clock, cells, merged in ((False, own.values, after.values), (True, own.clocks, after.clocks)):
+            for index in cells.written:
+                first = writers.setdefault((is_clock, index), edge)
+                old, new = (getattr(each, "numbers", each) for each in (merged[index], cells[index]))
+                if first is not edge and old != new:
+                    name = model.clocks[index] if is_clock else model.variables[index].name
+                    values = "" if tuple in (type(old), type(new)) else f" ({value_text(old)} and {value_text(new)})"
+                    names = (model.automata[each.automaton].name for each in (first, edge))
+                    message = conflicting_writes(name, *names) + values
+                    raise InputError(message, edge.edge.place, f"the other write is at {first.edge.place}")
+                merged[index] = cells[index]
 
 
 def before_resets(part: Constraint, resets: Resets, first_clock: int) -> Constraint:
@@ -233,10 +256,21 @@ def before_resets(part: Constraint, resets: Resets, first_clock: int) -> Constra
     return constraint(numbers[:-1], numbers[-1], part.relation)
 
 
-def _merge(merged: list[object], written: list[object], before: Iterable[object]) -> None:
-    for index, old in enumerate(before):
-        if written[index] is not old:
-            merged[index] = written[index]
+class _NotingWrites(list[Any]):
+    """A list that remembers which of its cells were written, even with the value that they had."""
+
+    def __init__(self, cells: Iterable[Any]) -> None:
+        super().__init__(cells)
+        self.written: list[int] = []
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        super().__setitem__(index, value)
+        self.written.append(index)
+
+
+def _noting_writes(environment: Environment) -> Environment:
+    environment.values, environment.clocks = _NotingWrites(environment.values), _NotingWrites(environment.clocks)
+    return environment
 
 
 class Network:
@@ -254,9 +288,11 @@ class Network:
         self._unfolded = [(n, o.variable, o.low) for n, o in enumerate(self.outlines) if o.variable is not None]
         self.live = [live_clocks(outline.automaton) for outline in self.outlines]
         self.always_live = sum(1 << clock for clock in set(keep))
-        self._actions = list(dict.fromkeys(action for automaton in model.automata for action in automaton.alphabet))
-        self._bits = {action: 1 << index for index, action in enumerate(self._actions)}
-        self._alphabets = [sum(self._bits[action] for action in set(a.alphabet)) for a in model.automata]
+        self.table = step_table(model)
+        self._port_bits = [sum(1 << each.number for each in ways) for ways in self.table.needing]
+        self._automaton_bits = [0] * len(model.automata)
+        for port, bits in zip(self.table.ports, self._port_bits, strict=True):
+            self._automaton_bits[port.automaton] |= bits
         self._locations: list[list[_Location | None]] = [[None] * len(a.locations) for a in model.automata]
         self._states: dict[tuple[tuple[int, ...], tuple[Value, ...]], State] = {}
         self._clock_sets: dict[int, tuple[int, ...]] = {}
@@ -291,7 +327,7 @@ class Network:
     def location(self, automaton: int, index: int) -> _Location:
         found = self._locations[automaton][index]
         if found is None:
-            found = _Location(automaton, index, self.model.automata[automaton].locations[index])
+            found = _Location(self.model.automata[automaton].locations[index], self.table.leaving[automaton][index])
             self._locations[automaton][index] = found
         return found
 
@@ -302,7 +338,8 @@ class Network:
 
     def _offer(self, state: State, automaton: int, here: _Location) -> _Offers:
         environment = state.environment()
-        edges: dict[str | None, list[tuple[_Edge, Piece | InputError]]] = {}
+        edges: dict[int, list[tuple[_Edge, Piece | InputError]]] = {}
+        offered = 0
         for edge in here.edges:
             guard: Piece | InputError | None
             try:
@@ -310,9 +347,9 @@ class Network:
             except InputError as error:  # a fault only if the other automata offer this action too
                 guard = error
             if guard is not None:
-                edges.setdefault(edge.edge.action if edge.edge.action in self._bits else None, []).append((edge, guard))
-        offered = sum(self._bits[action] for action in edges if action is not None)
-        return _Offers(edges, offered, self._alphabets[automaton] & ~offered)
+                edges.setdefault(edge.placed.port, []).append((edge, guard))
+                offered |= self._port_bits[edge.placed.port]
+        return _Offers(edges, offered, self._automaton_bits[automaton] & ~offered)
 
     def moves(self, state: State) -> list[Move]:
         offers, offered, refused = [], 0, 0
@@ -325,14 +362,12 @@ class Network:
             offers.append(offer.edges)
             offered |= offer.offered
             refused |= offer.refused
-        combinations: list[tuple[tuple[_Edge, Piece | InputError], ...]] = [
-            (alone,) for edges in offers if None in edges for alone in edges[None]
-        ]
+        combinations: list[tuple[tuple[_Edge, Piece | InputError], ...]] = []
         possible = offered & ~refused
         while possible:
-            action = self._actions[(possible & -possible).bit_length() - 1]
+            ports = self.table.synchronisations[(possible & -possible).bit_length() - 1].ports
             possible &= possible - 1
-            combinations += itertools.product(*[edges[action] for edges in offers if action in edges])
+            combinations += itertools.product(*[offers[port.automaton][port.number] for port in ports])
         moves = []
         for combination in combinations:
             joint: Piece = ()

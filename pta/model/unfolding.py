@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pta.model import Automaton, Branch, Location, Model
 from pta.model.clock_usage import conditions_of, updates_of
-from pta.model.evaluation import assignments, is_timed
+from pta.model.evaluation import is_timed
 from pta.model.expressions import (
     COMPARISONS,
     FALSE,
@@ -15,11 +15,11 @@ from pta.model.expressions import (
     Constant,
     Expression,
     Operation,
-    Statement,
     Variable,
     constant,
 )
 from pta.model.operations import operation
+from pta.model.steps import written_variables
 
 _MOST_PLACES = 64
 
@@ -30,11 +30,6 @@ class UnfoldedAutomaton(NamedTuple):
     automaton: Automaton
     variable: int | None = None
     low: int = 0
-
-
-def _written(statements: Iterable[Statement]) -> set[int]:
-    targets = (node for each in assignments(statements) for target in each.targets for node in target.walk())
-    return {node.index for node in targets if isinstance(node, Variable) and not node.local}
 
 
 def _tested(location: Location) -> Iterator[int]:
@@ -56,7 +51,7 @@ def _given(node: Expression, variable: Variable, value: int) -> Expression:
 
 
 def _next_values(branch: Branch, variable: Variable, value: int, values: range) -> Iterable[int]:
-    writes = [update for update in branch.updates if variable.index in _written([update])]
+    writes = [update for update in branch.updates if variable.index in written_variables([update])]
     if not writes:
         return [value]
     if len(writes) == 1 and isinstance(write := writes[0], Assign) and write.targets.count(variable) == 1:
@@ -85,7 +80,9 @@ def outlines(model: Model) -> list[UnfoldedAutomaton]:
     ranges = {index: each.range for index, each in enumerate(model.variables) if each.range}
     if not ranges:
         return found
-    writes = [_written(u for at in automaton.locations for u in updates_of(at)) for automaton in model.automata]
+    writes = [
+        written_variables(u for at in automaton.locations for u in updates_of(at)) for automaton in model.automata
+    ]
     writers = Counter(index for written in writes for index in written)
     for number, automaton in enumerate(model.automata):
         location, *others = automaton.locations

@@ -11,6 +11,7 @@ from pta.errors import InputError, Place
 from pta.model import Model
 from pta.model.expressions import Value
 from pta.model.properties import Property
+from pta.model.senders import GivenSenders, with_senders
 from pta.model.valuations import NO_CONSTANTS
 from pta.readers import LANGUAGES, extension, read_model
 from pta.readers.parsing import Source, warn
@@ -36,8 +37,9 @@ def read_box(
     path: str | os.PathLike[str],
     model_path: str | os.PathLike[str] | None = None,
     constants: Mapping[str, Value] = NO_CONSTANTS,
+    senders: GivenSenders | None = None,
 ) -> Box:
-    """Read a `.box`, a `.v0` or `#synth BCcover(...)`. `model_path` and `constants` override what the file says."""
+    """Read a `.box`, a `.v0` or `#synth BCcover(...)`. The other arguments override what the file says."""
     source = Source(os.fspath(path), read_text(Path(path)))
     if extension(path) in LANGUAGES:
         raise InputError(f"{path} is a model, not a box", hint="give the box first, and the model with --model")
@@ -68,6 +70,11 @@ def read_box(
     if model is None or fixed or implied:
         model = _read_with(model_path, {**implied, **fixed, **constants}, tuple(ranges), entries)
     require_parameters(model, ranges, source.name)
+    if marked := settings.get("sender"):
+        for text, place in marked:  # one by one first, so that an error names its line
+            with_senders(model, text, place)
+        model = with_senders(model, [text for text, _ in marked], marked[-1][1])
+    model = with_senders(model, senders)
 
     properties: tuple[Property, ...] = ()
     if "property" in settings:
@@ -81,13 +88,13 @@ def read_box(
 
 
 def _take_settings(source: Source) -> dict[str, list[tuple[str, Place]]]:
-    """Remove the lines `model: ...` and `property: ...` from the source, and return those lines."""
+    """Remove the lines such as `model: ...` from the source, and return them."""
     settings: dict[str, list[tuple[str, Place]]] = {}
     kept = []
     for number, line in enumerate(source.lines, 1):
         if setting := _SETTING.match(line):
             key, place = setting[1].lower(), source.at(number, setting.start(2) + 1)
-            if key not in ("model", "property"):
+            if key not in ("model", "property", "sender"):
                 hint = f"a box has lines such as 'model: m.imi', 'property: ...' and '{setting[1]} = 1 .. 5'"
                 raise InputError(f"unknown setting '{setting[1]}:'", source.at(number, setting.start(1) + 1), hint)
             if not setting[2]:

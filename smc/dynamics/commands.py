@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pta.model import Edge, Model
-from pta.model.evaluation import assignments, nodes_read
+from pta.model.evaluation import nodes_read
 from pta.model.expressions import FALSE, Constant, Expression, Operation, Variable
+from pta.model.steps import PlacedEdge, step_table, written_variables
 
 _LEAST_SAVING = 3  # groups that a fork must spare to pay for its branch
 _ONE_BLOCK = 40
@@ -25,7 +26,11 @@ class Group:
 
     number: int
     action: str | None
-    parties: list[list[Edge]]
+    placed: list[list[PlacedEdge]]
+
+    @cached_property
+    def parties(self) -> list[list[Edge]]:
+        return [[each.edge for each in party] for party in self.placed]
 
     @cached_property
     def reads(self) -> set[int]:
@@ -36,8 +41,7 @@ class Group:
     @cached_property
     def writes(self) -> list[int]:
         branches = (branch for party in self.parties for edge in party for branch in edge.branches)
-        targets = (target for each in branches for update in assignments(each.updates) for target in update.targets)
-        return sorted({node.index for target in targets for node in target.walk() if isinstance(node, Variable)})
+        return sorted(written_variables(update for branch in branches for update in branch.updates))
 
     @cached_property
     def needs(self) -> dict[int, int]:
@@ -76,22 +80,14 @@ def _equalities(guard: Expression) -> set[tuple[int, int]]:
 
 
 def groups_of(model: Model) -> list[Group]:
-    edges = [[edge for edge in each.locations[0].edges if edge.guard != FALSE] for each in model.automata]
-    found: list[tuple[str | None, list[list[Edge]]]] = []
-    shared: dict[str, list[list[Edge]]] = {}
-    for automaton, own in zip(model.automata, edges, strict=True):
-        by_action: dict[str | None, list[Edge]] = {action: [] for action in automaton.alphabet}
-        for edge in own:
-            if edge.action in by_action:
-                by_action[edge.action].append(edge)
-            else:
-                found.append((edge.action, [[edge]]))
-        for action in automaton.alphabet:
-            if action not in shared:
-                found.append((action, shared.setdefault(action, [])))
-            shared[action].append(by_action[action])
-    possible = [(action, parties) for action, parties in found if all(parties)]
-    return [Group(number, action, parties) for number, (action, parties) in enumerate(possible)]
+    """The step table of a chain, with each unlabelled command apart, and without what can never fire."""
+    groups: list[Group] = []
+    for way in step_table(model).synchronisations:
+        parties = [[placed for placed in port.edges if placed.edge.guard != FALSE] for port in way.ports]
+        for chosen in [[[placed]] for placed in parties[0]] if way.internal else [parties]:
+            if all(chosen):
+                groups.append(Group(len(groups), way.action, chosen))
+    return groups
 
 
 def combinations(groups: list[Group]) -> int:

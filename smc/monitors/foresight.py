@@ -30,6 +30,7 @@ from pta.model.expressions import (
 from pta.model.operations import operation
 from pta.model.properties import Formula
 from pta.model.semantics import Network, State
+from pta.model.steps import written_variables
 
 _MOST_REMEMBERED = 100_000
 
@@ -44,10 +45,6 @@ class Moment(NamedTuple):
 
 def _variables(nodes: Iterable[Expression]) -> set[int]:
     return {node.index for node in nodes if isinstance(node, Variable) and not node.local}
-
-
-def _written(statement: Statement) -> set[int]:
-    return _variables(node for each in assignments([statement]) for target in each.targets for node in target.walk())
 
 
 def _is_opaque(node: Expression) -> bool:
@@ -174,7 +171,7 @@ class _Slice:
 def _matters(statement: Statement, variables: set[int]) -> bool:
     targets = [target for each in assignments([statement]) for target in each.targets]
     is_local = isinstance(statement, Assign) and any(isinstance(each, Variable) and each.local for each in targets)
-    return is_local or not _written(statement).isdisjoint(variables)
+    return is_local or not written_variables([statement]).isdisjoint(variables)
 
 
 def _slices(model: Model, atom: Expression, most: int) -> list[_Slice]:
@@ -195,7 +192,7 @@ def _slices(model: Model, atom: Expression, most: int) -> list[_Slice]:
             updates = [(number, part) for number, _, parts in edges for part in parts if _matters(part, variables)]
             read += nodes_read(expressions_read(part for _, part in updates))
             automata = automata | {number for number, _ in updates}
-            more = _variables(read).union(*(_written(part) for _, part in updates)) - variables
+            more = _variables(read).union(written_variables(part for _, part in updates)) - variables
             if not more:
                 break
             variables = variables | more

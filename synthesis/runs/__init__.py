@@ -109,11 +109,10 @@ class TimedRun:
 def describe_step(step: Step, delay: Number = 0) -> TimedStep:
     source, model = step.move.source, step.move.source.network.model
     edges = []
-    for (index, edge), branch in zip(step.move.edges, step.branches, strict=True):
-        automaton = model.automata[index]
-        here, there = (automaton.locations[state.locations[index]] for state in (source, step.target))
-        number = next(number for number, other in enumerate(here.edges) if other is edge)
-        edges.append(TakenEdge(automaton.name, here.name, number, branch, there.name))
+    for placed, branch in zip(step.move.placed_edges, step.branches, strict=True):
+        automaton = model.automata[placed.automaton]
+        here, there = (automaton.locations[state.locations[placed.automaton]] for state in (source, step.target))
+        edges.append(TakenEdge(automaton.name, here.name, placed.position, branch, there.name))
     values = zip(model.variables, source.values, step.target.values, strict=True)
     changes = {variable.name: str(new).lower() for variable, old, new in values if new != old}
     return TimedStep(delay, step.move.action, tuple(edges), changes)
