@@ -121,6 +121,19 @@ class ActionTaken(Expression):
 
 
 @dataclass(frozen=True)
+class TakesEdge(Expression):
+    """In rewards on steps only: the step that is about to be taken uses this edge, by its index in its location."""
+
+    automaton: int
+    location: int
+    edge: int
+
+    @property
+    def type(self) -> Type:
+        return "bool"
+
+
+@dataclass(frozen=True)
 class Operation(Expression):
     operator: Operator
     operands: tuple[Expression, ...]

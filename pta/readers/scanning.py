@@ -36,6 +36,7 @@ _AFTER_KEYWORD = {
     "choose": r"\s*\{",
     "delay": r"\s*\{",
     "flow": r"\s*\{",
+    "reward": r"\s*\{(?!\s*\})",
     "in": r"\s*\[",
     "inside": r"\s*\[",
     "return": r"(?!\s*(?:[:=']|<-))",

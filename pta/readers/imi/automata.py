@@ -9,12 +9,13 @@ from lark import Token, Tree
 from pta.errors import InputError, Place, unknown_name
 from pta.linear import Number
 from pta.model import Automaton, Branch, Edge, Location
-from pta.model.expressions import Clock, Constant, Draw, Expression, Statement
+from pta.model.expressions import Clock, Constant, Draw, Expression, InLocation, Statement, TakesEdge
 from pta.model.operations import as_real
 from pta.readers.imi.expressions import ImiExpressionReader
 from pta.readers.imi.includes import Items
 from pta.readers.imi.names import Data, ImiNames, arrange, cells
 from pta.readers.imi.order import accesses, simultaneous
+from pta.readers.imi.rewards import RewardReader
 from pta.readers.imi.statements import DISCRETE_TYPES, BodyReader, read_type, values_for
 from pta.readers.linearity import check_convex
 from pta.readers.parsing import Node, parts, warn
@@ -94,6 +95,7 @@ class AutomatonReader:
     two_phases: set[Place | None] = field(default_factory=set)  # the edges with a `seq` block
     initially: dict[int, int] = field(default_factory=dict)
     senders: dict[str, str] = field(default_factory=dict)  # the automaton that marks each action
+    rewards: RewardReader = field(default_factory=RewardReader)
 
     def build(self, blueprint: Blueprint) -> Automaton:
         name, place, scope, body = blueprint
@@ -134,13 +136,19 @@ class AutomatonReader:
     ) -> Location:
         marks, name, cost, invariant, *rest = nodes
         place = scope.source.place(name)
+        here = InLocation(len(self.names.automata) - 1, indices[name])
         if cost.children:
-            raise scope.source.error("costs on locations are not supported", cost, "remove the [...]")
+            hint = "remove the [...], or write reward { ... } after the invariant"
+            raise scope.source.error("costs on locations are not supported", cost, hint)
         rates: dict[str, dict[int, Number]] = {"flow": {}, "stop": {}}
-        delay, edges = None, []
+        delay = None
+        edges: list[Edge] = []
         for part in rest:
             if part.data == "edge":
-                edges.append(self._edge(scope, part.children, indices, alphabet))
+                taken = TakesEdge(here.automaton, here.location, len(edges))
+                edges.append(self._edge(scope, part.children, indices, alphabet, taken))
+            elif part.data == "reward":
+                self.rewards.add_rate(scope, part, here)
             elif part.data == "delay":
                 if delay is not None or "urgent" in marks.children:
                     raise scope.source.error(f"'{name}' is urgent or has a delay already", part)
@@ -162,9 +170,14 @@ class AutomatonReader:
         )
 
     def _edge(
-        self, scope: ImiExpressionReader, nodes: list[Any], indices: dict[str, int], alphabet: dict[str, None]
+        self,
+        scope: ImiExpressionReader,
+        nodes: list[Any],
+        indices: dict[str, int],
+        alphabet: dict[str, None],
+        taken: TakesEdge,
     ) -> Edge:
-        when, guard, effects, *ends = nodes
+        when, guard, effects, reward, *ends = nodes
         place = scope.source.place(when)
         action, updates = None, None
         for effect in effects.children:
@@ -180,13 +193,18 @@ class AutomatonReader:
                 raise unknown_name("location", name, indices, scope.source.place(name))
             return indices[name]
 
+        if reward:
+            self.rewards.add_step(scope, reward, taken, action)
         if isinstance(ends[0], Token):
             branches = [Branch(target(ends[0]), self._updates(scope, [updates], place))]
         else:
             branches = [
                 Branch(target(name), self._updates(scope, [updates, own], place), _probability(scope, weight))
-                for weight, own, name in map(parts, ends)
+                for weight, own, _, name in map(parts, ends)
             ]
+            for branch, (_, _, reward, _) in zip(branches, map(parts, ends), strict=True):
+                if reward:
+                    self.rewards.add_step(scope, reward, taken, action, branch.weight)
             weights = [branch.weight.value for branch in branches if isinstance(branch.weight, Constant)]
             if len(weights) == len(branches) and sum(weights) != 1:
                 hint = "numbers are exact, so write 1/3 and not 0.333"

@@ -52,6 +52,7 @@ def build_network(items: Items, source: str, constants: Mapping[str, Value], par
         simultaneous_updates=simultaneous_updates,
         priorities=_priorities(items, declared.names, automata),
         definitions=declared.definitions,
+        rewards=builder.rewards.structures(),
         source=source,
         initial_place=start.place,
         functions=declared.functions,
