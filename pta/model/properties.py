@@ -116,7 +116,7 @@ class Pattern(Formula):
 
 @dataclass(frozen=True)
 class Freedom(Formula):
-    """No run reaches a state in which no step will ever be possible (deadlock), or time stops too (timelock)."""
+    """No run reaches a state in which no step will ever be possible (deadlock), or time cannot diverge (timelock)."""
 
     of: Literal["deadlock", "timelock"]
 

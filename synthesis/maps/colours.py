@@ -20,6 +20,7 @@ PAINTS = {
     "no probability": Paint("#b4b4b4", "no probability"),
     "mixed": Paint("#f5e663", "mixed"),
     "good": Paint("#7cc4ef", "good"),
+    "timelock": Paint("#c8e5f8", "good, timelock reachable", "\\"),
     "bad": Paint("#ea7c3c", "bad"),
     "region": Paint("#7cc4ef", "in the region"),
 }
@@ -30,6 +31,7 @@ HATCH_INK = "#8a8f96"
 HEAT = "viridis"
 VAGUE_WIDTH = 0.2  # a probability whose interval is wider than this is hatched
 VAGUE = Paint("none", f"known only to ±{VAGUE_WIDTH / 2} or worse", "x")
+TIMELOCK_HATCH = PAINTS["timelock"]._replace(colour="none")  # over the colour of a probability
 
 
 def tints(neighbours: Sequence[set[int]]) -> list[int]:

@@ -96,7 +96,7 @@ class _Sheet:
         self.figure.text(x / self.width, y / self.height, _printable(text), **look, **PLAIN)
 
     def legend(self, samples: Mapping[str, Artist], x: float, y: float, most_columns: int) -> None:
-        first = [PAINTS[name].meaning for name in ("good", "bad", "mixed", "unknown", "region")]
+        first = [PAINTS[name].meaning for name in ("good", "timelock", "bad", "mixed", "unknown", "region")]
         if labels := [label for label in dict.fromkeys([*first, *samples]) if label in samples]:
             self.figure.legend(
                 [samples[label] for label in labels],

@@ -17,7 +17,7 @@ from matplotlib.path import Path
 from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Affine2D
 
-from synthesis.maps.colours import HATCH_INK, HEAT, INK, VAGUE, VAGUE_WIDTH, Paint
+from synthesis.maps.colours import HATCH_INK, HEAT, INK, TIMELOCK_HATCH, VAGUE, VAGUE_WIDTH, Paint
 from synthesis.maps.numbering import CROWD, Paper, TileNumber, area
 from synthesis.maps.outlines import Outline, PlanePosition
 from synthesis.maps.scene import Patch, ProbabilityRange, Scene
@@ -69,6 +69,8 @@ class Panel:
             self._axes.add_collection(PolyCollection(shapes, color=colours, linewidths=0.3), autolim=False)
         if vague := [outline for outline, (low, high) in heated if high - low > VAGUE_WIDTH]:
             self._area(vague, VAGUE)
+        if marked := [outline for outline in self._scene.timelocks if outline.sides]:
+            self._area(marked, TIMELOCK_HATCH)
 
     def _area(self, outlines: Sequence[Outline], paint: Paint) -> None:
         """One path for all, so that no seam shows between neighbours."""

@@ -32,6 +32,7 @@ class Scene:
     patches: list[Patch] = field(default_factory=list)  # from the back to the front
     borders: list[Outline] = field(default_factory=list)
     numbers: list[tuple[str, Outline]] = field(default_factory=list)
+    timelocks: list[Outline] = field(default_factory=list)  # to hatch over a heat map
     heat: ProbabilityRange | None = None  # the ends of the colour scale
     tiled: bool = True  # what lies across an open face has the same border as a closed one
 
@@ -39,6 +40,7 @@ class Scene:
         return replace(
             self,
             patches=[Patch(part, paint) for outline, paint in self.patches if (part := outline.within(frame))],
+            timelocks=[part for outline in self.timelocks if (part := outline.within(frame))],
             borders=[part for outline in self.borders if (part := outline.within(frame))],
             numbers=[(text, part) for text, outline in self.numbers if (part := outline.within(frame))],
         )
@@ -91,6 +93,8 @@ def chosen_colouring(result: MapData, colour: Colouring) -> Colouring:
 
 def part_paint(judgement: Judgement, part: Part) -> str:
     """What a mixed tile leaves undecided is painted as mixed."""
+    if part.timelock:
+        return "timelock"
     return "mixed" if (judgement.verdict, part.verdict) == ("mixed", "unknown") else part.verdict
 
 
@@ -115,7 +119,7 @@ def map_notes(result: MapData) -> list[str]:
 
 
 def map_title(result: MapData) -> str:
-    return PurePath(result.model).name or "MapData"
+    return PurePath(result.model).name or "Cartography"
 
 
 def map_scene(result: MapData, view: View, colour: Colouring) -> Scene:
@@ -139,7 +143,8 @@ def map_scene(result: MapData, view: View, colour: Colouring) -> Scene:
     ]
     if scene.heat:
         areas += [(outline, PAINTS["no probability"]) for tile, outline in shown if not tile.judgement]
-        parts = (part for tile, _ in shown if tile.judgement for part in tile.judgement.parts)
+        parts = [part for tile, _ in shown if tile.judgement for part in tile.judgement.parts]
+        scene.timelocks = [outline for part in parts if part.timelock and (outline := slicer.outline(part.constraints))]
         areas += [(slicer.outline(part.constraints), part.probability or PAINTS["no probability"]) for part in parts]
     elif has_verdicts(result):
         areas += [

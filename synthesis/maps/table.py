@@ -14,18 +14,20 @@ def tile_table(result: MapData) -> str:
     """CSV with a row for each tile. The reference point is one cell, since a spreadsheet reads `1/2` as a date."""
     table = io.StringIO()
     writer = csv.writer(table)
-    writer.writerow([*_HEADINGS, "reference point", "constraint", "violated", "notes"])
+    writer.writerow([*_HEADINGS, "reference point", "constraint", "violated", "notes", "timelock"])
     for tile in result.tiles:
         judgement = tile.judgement
         point = ", ".join(f"{name}={value}" for name, value in zip(result.parameters, tile.point, strict=True))
         violated, notes = map("; ".join, (judgement.violated, judgement.notes) if judgement else ((), ()))
+        marked = (part.constraints for part in (judgement.parts if judgement else ()) if part.timelock)
+        timelocks = " or ".join(piece_words(piece, result.parameters) for piece in marked)
         writer.writerow(
             [
                 tile.id,
                 *((judgement.verdict, judgement.basis) if judgement else ("", "")),
                 *(probability_range(tile) or ("", "")),
                 *(tile.states, tile.transitions, "yes" if tile.shrunk else "no"),
-                *map(_as_text, (point, piece_words(tile.constraints, result.parameters), violated, notes)),
+                *map(_as_text, (point, piece_words(tile.constraints, result.parameters), violated, notes, timelocks)),
             ]
         )
     return table.getvalue()

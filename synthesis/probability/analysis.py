@@ -8,10 +8,11 @@ from typing import NamedTuple
 from pta.linear import Piece
 from pta.runtime.limits import OverBudget
 from pta.zones.sets import Sets
-from synthesis.probability.arena import Arena
-from synthesis.probability.cover import Cover
+from synthesis.backward.arena import Arena
+from synthesis.backward.cover import Cover
+from synthesis.backward.until import Status
 from synthesis.probability.endings import Endings, OpenEnding
-from synthesis.probability.question import ProbabilityQuestion, Status
+from synthesis.probability.question import ProbabilityQuestion
 from synthesis.probability.values import ONE, Plan, WinningValues
 
 _ROUNDS = (4, 8, 16, 32, 64, 128)
@@ -39,6 +40,7 @@ class Analysis:
 
     def __init__(self, question: ProbabilityQuestion, graph: Cover, sets: Sets, patience: float) -> None:
         """Each phase gives up on cycles after `patience` in work, and altogether after twice that."""
+        self.question = question
         self.arena = arena = Arena(question, graph, sets)
         self.levels: list[Level] = []
         self.ceiling = Fraction(1)  # an upper bound on the whole scope
@@ -48,7 +50,7 @@ class Analysis:
         if not arena.options:
             self._settle_at_once()
             return
-        self._endings = endings = Endings(arena)
+        self._endings = endings = Endings(question, arena)
         self._allow()
         with suppress(OverBudget):
             endings.settle_cycles()
@@ -65,7 +67,7 @@ class Analysis:
 
     def ceilings(self) -> Iterator[list[Level]]:
         """Ever better upper bounds that vary over the scope: the first level that holds a valuation, or else 0."""
-        values = WinningValues(self.arena, self._endings.failures(with_doubtful=True))
+        values = WinningValues(self.question, self.arena, self._endings.failures(with_doubtful=True))
         budget = self._sets.budget.spent + self._patience
         for rounds in _ROUNDS:
             self._sets.budget.allowed = budget
@@ -82,7 +84,7 @@ class Analysis:
         return self._sets.budget.spent + self._patience
 
     def _settle_at_once(self) -> None:
-        arena, question = self.arena, self.arena.question
+        arena, question = self.arena, self.question
         status, state = question.status(arena.states[0], None), arena.states[0]
         piece: Piece | None
         if status is Status.MET:
@@ -105,7 +107,7 @@ class Analysis:
 
     def _solve(self, with_doubtful: bool, blind: bool = False) -> tuple[list[Level], bool]:
         self._sets.budget.allowed = float("inf")
-        values = WinningValues(self.arena, self._endings.failures(with_doubtful), blind)
+        values = WinningValues(self.question, self.arena, self._endings.failures(with_doubtful), blind)
         try:
             final = values.solve() if blind else values.solve(self._allow())
         except OverBudget:

@@ -2,13 +2,11 @@
 
 import heapq
 from collections.abc import Sequence
-from typing import Any
 
 from gmpy2 import mpq
 
 from pta.runtime.limits import Limits
-
-Rational = Any  # an `mpq`, which is ten times as fast as a `Fraction`
+from synthesis.backward.arena import Rational
 
 
 def solve_chain(rows: Sequence[dict[int, Rational]], gains: list[Rational], limits: Limits) -> list[Rational]:

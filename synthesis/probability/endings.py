@@ -3,15 +3,15 @@
 from collections import defaultdict
 from contextlib import suppress
 from enum import Enum
-from operator import mul
 
 from pta.linear import Piece
-from pta.model.semantics import State
 from pta.runtime.limits import OverBudget
 from pta.zones.sets import Set
-from synthesis.exploration.graph import Stage
-from synthesis.probability.arena import Arena, Option
-from synthesis.probability.cycles import diverging, end_components, lasting, states_of
+from synthesis.backward.arena import Arena, NodeSets, Option
+from synthesis.backward.cycles import diverging, end_components, lasting, states_of
+from synthesis.backward.timelocks import dead_ends, enclosed, traps
+from synthesis.backward.zeno import can_idle
+from synthesis.probability.question import ProbabilityQuestion
 
 
 class OpenEnding(Enum):
@@ -27,50 +27,36 @@ class OpenEnding(Enum):
     ZENO = "it can loop for ever in bounded time"
 
 
-def can_idle(state: State) -> bool:
-    """Whether the invariant lets time pass for ever."""
-    parameters = len(state.network.parameters)
-    sides = (side for part in state.invariant or () for side in part.inequalities())
-    return not state.urgent and all(sum(map(mul, side.coefficients[parameters:], state.rates)) >= 0 for side in sides)
-
-
 class Endings:
     """For each ending, the sets of each node where it can begin."""
 
-    def __init__(self, arena: Arena) -> None:
-        self.arena = arena
+    def __init__(self, question: ProbabilityQuestion, arena: Arena) -> None:
+        self.question, self.arena = question, arena
         self.found: dict[OpenEnding, dict[int, list[Set]]] = {ending: defaultdict(list) for ending in OpenEnding}
-        self._invariants: dict[object, bool] = {}
-        for node, options in arena.options.items():
-            if self._can_idle(arena.states[node]):
-                if arena.question.avoiding:
-                    could_leave = any(step.target is not step.move.source for step, _ in arena.graph.arcs[node])
-                    self.found[OpenEnding.IDLE if could_leave else OpenEnding.HALT][node] = [arena.whole(node)]
-                continue
-            awaited = list(dict.fromkeys(arena.past(node, option.enabled) for option in options))
-            if stuck := arena.sets.outside(arena.whole(node), awaited):
-                self.found[OpenEnding.TIMELOCK][node] = stuck
+        self._dead = dead_ends(arena, arena.options)
+        self._add(OpenEnding.TIMELOCK, self._dead)
+        for node in arena.options if question.avoiding else ():
+            if can_idle(arena.states[node]):
+                could_leave = any(step.target is not step.move.source for step, _ in arena.graph.arcs[node])
+                self.found[OpenEnding.IDLE if could_leave else OpenEnding.HALT][node] = [arena.whole(node)]
         resting = self.found[OpenEnding.IDLE].keys() | self.found[OpenEnding.HALT].keys()
         moving = (option for node, options in arena.options.items() if node not in resting for option in options)
         # The cycles that may or may not let a scheduler avoid the goal.
-        self.doubtful = list(end_components(moving)) if arena.question.avoiding else []
-
-    def _can_idle(self, state: State) -> bool:
-        key = (state.invariant, state.urgent, self.arena.sets.can_decide or state.rates)
-        if key not in self._invariants:
-            self._invariants[key] = can_idle(state)
-        return self._invariants[key]
+        self.doubtful = list(end_components(moving)) if self.question.avoiding else []
 
     def settle_cycles(self) -> None:
         """Remove what doubt can be removed."""
         arena, doubtful = self.arena, []
+        if arena.sets.can_decide and (self.doubtful or not self.question.avoiding):
+            for found in traps(arena, self._dead):
+                self._add(OpenEnding.TIMELOCK, found)
         for options in self.doubtful:
             allowed = lasting(arena, {option: [option.enabled] for option in options})
             if not allowed:
                 continue
             if not arena.sets.can_decide:  # the progress condition needs plain clocks
-                self._add(OpenEnding.CYCLE, self._traps(options, {}))
-                if arena.question.late is None:  # a run whose time grows passes any deadline anyway
+                self._add(OpenEnding.CYCLE, self._without_exit(options))
+                if self.question.late is None:  # a run whose time grows passes any deadline anyway
                     doubtful.append(list(allowed))
                 continue
             endless = diverging(arena, allowed)
@@ -80,30 +66,24 @@ class Endings:
                 node: [rest for part in parts for rest in arena.sets.outside(part, endless.get(node, []))]
                 for node, parts in looping
             }
-            if any(zeno.values()):
-                self._add(OpenEnding.ZENO, zeno)
-                self._add(OpenEnding.TIMELOCK, self._traps(options, endless))
+            self._add(OpenEnding.ZENO, zeno)
         self.doubtful = doubtful
 
-    def _add(self, ending: OpenEnding, found: dict[int, list[Set]]) -> None:
+    def _add(self, ending: OpenEnding, found: NodeSets) -> None:
         for node, parts in found.items():
             if parts:
                 self.found[ending][node] += parts
 
-    def _traps(self, inner: list[Option], endless: dict[int, list[Set]]) -> dict[int, list[Set]]:
-        """Where no scheduler can leave an end component, stop in it, or reach `endless`."""
-        arena, staying = self.arena, set(inner)
-        nodes = dict.fromkeys(option.node for option in inner)
-        allowed = {option: [option.enabled] for node in nodes for option in arena.options[node]}
-        seeds = {node: self.found[OpenEnding.TIMELOCK].get(node, []) + endless.get(node, []) for node in nodes}
-        free, _ = arena.leading_to(allowed, seeds, [option for option in allowed if option not in staying])
-        return {node: arena.sets.outside(arena.whole(node), free[node]) for node in nodes}
+    def _without_exit(self, component: list[Option]) -> NodeSets:
+        """A run that cannot leave an end component, or stop in it, misses the goal whether or not time diverges."""
+        inner = {(step, option.node) for option in component for step, _, _ in option.arcs}
+        return enclosed(self.arena, (option.node for option in component), lambda *arc: arc in inner, self._dead)
 
     def failures(self, with_doubtful: bool = False) -> dict[int, list[tuple[Set, OpenEnding]]]:
         """Where a scheduler that avoids the goal has done so."""
-        arena, late = self.arena, self.arena.question.late
+        arena, late = self.arena, self.question.late
         found: dict[int, list[tuple[Set, OpenEnding]]] = defaultdict(list)
-        if not arena.question.avoiding:
+        if not self.question.avoiding:
             return found
         for ending in (OpenEnding.TIMELOCK, OpenEnding.IDLE, OpenEnding.HALT, OpenEnding.CYCLE):
             for node, parts in self.found[ending].items():
@@ -117,9 +97,6 @@ class Endings:
 
     def valuations(self, ending: OpenEnding) -> list[Piece]:
         """Where in the scope a run can come to an ending. Over budget, it errs towards too much."""
-        arena, seeds = self.arena, self.found[ending]
-        if seeds and arena.graph.stage is not Stage.PLAIN:  # zones may hold what no run reaches
-            with suppress(OverBudget):
-                first = arena.leading_to(arena.everything, seeds)[0][0]
-                return [piece for piece in map(arena.sets.starts, first) if piece is not None]
-        return list(dict.fromkeys(arena.sets.valuations(part) for parts in seeds.values() for part in parts))
+        with suppress(OverBudget):
+            return list(self.arena.valuations(self.found[ending]))
+        return [self.arena.sets.valuations(part) for parts in self.found[ending].values() for part in parts]

@@ -16,9 +16,9 @@ from pta.zones.choice import choose_sets
 from pta.zones.matrices import Matrices
 from pta.zones.scope import Area
 from pta.zones.sets import Focus
+from synthesis.backward.cover import Cover
 from synthesis.exploration.sweep import sweep_piece
 from synthesis.probability.analysis import Analysis, Level
-from synthesis.probability.cover import Cover
 from synthesis.probability.question import ProbabilityQuestion
 from synthesis.probability.witness import LikeliestRun, find_witness
 
@@ -200,4 +200,4 @@ class Cutter:
         if level.plan is None or point is None:
             return None
         self._explained = False  # one for each tile
-        return find_witness(analysis.arena, level.plan, point)
+        return find_witness(analysis.question, analysis.arena, level.plan, point)

@@ -16,10 +16,11 @@ from gmpy2 import mpq
 from pta.components import components
 from pta.model.semantics import Step
 from pta.zones.sets import Set
-from synthesis.probability.arena import Arena, Option
-from synthesis.probability.chains import Rational, solve_chain
-from synthesis.probability.cover import BROKEN, MET
+from synthesis.backward.arena import Arena, Option, Rational
+from synthesis.backward.cover import BROKEN, MET
+from synthesis.probability.chains import solve_chain
 from synthesis.probability.endings import OpenEnding
+from synthesis.probability.question import ProbabilityQuestion
 
 ZERO, ONE = mpq(0), mpq(1)
 # The plans chosen for some of a move's branches, as a linked list: (the earlier ones, step, probability, plan).
@@ -48,9 +49,15 @@ class Plan:
 class WinningValues:
     """With `blind`, every plan counts for its whole node: the zone graph is read as an MDP, for an upper bound."""
 
-    def __init__(self, arena: Arena, failures: dict[int, list[tuple[Set, OpenEnding]]], blind: bool = False) -> None:
+    def __init__(
+        self,
+        question: ProbabilityQuestion,
+        arena: Arena,
+        failures: dict[int, list[tuple[Set, OpenEnding]]],
+        blind: bool = False,
+    ) -> None:
         self._arena, self._sets, self._failures, self._blind = arena, arena.sets, failures, blind
-        avoiding = arena.question.avoiding
+        avoiding, self._in_time = question.avoiding, question.in_time
         self._winning = BROKEN if avoiding else MET
         self._won = Plan(self._winning, None, ONE, OpenEnding.BROKEN if avoiding else OpenEnding.MET)
         self.plans: dict[int, list[Plan]] = {}  # of each node, the best first
@@ -128,7 +135,7 @@ class WinningValues:
         """The plans that can follow a branch, the best first, each with the set from which the move leads into it."""
         arena, enabled, found = self._arena, option.enabled, []
         if target == MET == self._winning:
-            part = self._sets.where(option.move.source, enabled, arena.question.in_time)
+            part = self._sets.where(option.move.source, enabled, self._in_time)
             return [(enabled if self._blind else part, self._won)] if part else []
         if target < 0:
             return [(enabled, self._won)] if target == self._winning else []

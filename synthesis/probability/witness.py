@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from pta.linear import Point
 from pta.model.semantics import Step
-from synthesis.probability.arena import Arena
+from synthesis.backward.arena import Arena
 from synthesis.probability.endings import OpenEnding
+from synthesis.probability.question import ProbabilityQuestion
 from synthesis.probability.values import ONE, Plan
 from synthesis.runs import TimedRun, timed_run
 
@@ -18,14 +19,14 @@ class LikeliestRun(NamedTuple):
     reason: str
 
 
-def find_witness(arena: Arena, first: Plan, point: Point) -> LikeliestRun | None:
+def find_witness(question: ProbabilityQuestion, arena: Arena, first: Plan, point: Point) -> LikeliestRun | None:
     """The plan must hold a start of the model at this point."""
     order, seen = count(), set()
     queue: list[tuple[Any, int, Plan, Any]] = [(-ONE, next(order), first, None)]
     while queue:
         chance, _, plan, steps = heapq.heappop(queue)
         if plan.ending:
-            return _witness(arena, plan, plan.ending, _unlinked(steps), point, float(-chance))
+            return _witness(question, arena, plan, plan.ending, _unlinked(steps), point, float(-chance))
         if plan not in seen:
             seen.add(plan)
             for step, probability, sequel in plan.branches():
@@ -42,9 +43,14 @@ def _unlinked(steps: Any) -> list[Step]:
 
 
 def _witness(
-    arena: Arena, last: Plan, ending: OpenEnding, trace: list[Step], point: Point, chance: float
+    question: ProbabilityQuestion,
+    arena: Arena,
+    last: Plan,
+    ending: OpenEnding,
+    trace: list[Step],
+    point: Point,
+    chance: float,
 ) -> LikeliestRun | None:
-    question = arena.question
     aim = question.in_time if ending is OpenEnding.MET else ()
     if last.aim is not None:
         aim = arena.sets.constraints(arena.states[last.node], last.aim)

@@ -1,16 +1,19 @@
 """The valuations for which a run can get stuck.
 
-A deadlock is a state from which no step is possible, now or after any delay. In a timelock, time is bounded too.
+A deadlock is a state from which no step is possible, now or after any delay. In a dead end, time is bounded too.
 """
 
-from operator import mul
+from collections.abc import Callable
+from typing import Any
 
 from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.polyhedra.motion import shadow
 from pta.geometry.regions import subtract
 from pta.model.semantics import State
-from synthesis.properties.ledger import Example
-from synthesis.properties.search import Search
+from synthesis.backward.zeno import can_idle
+from synthesis.properties.ledger import Example, Ledger
+from synthesis.properties.search import Parent, Search
+from synthesis.properties.zones import OpenZones
 
 
 class Deadlocks(Search):
@@ -43,8 +46,23 @@ class Deadlocks(Search):
         return parts
 
 
-class Timelocks(Deadlocks):
+class DeadEnds(Deadlocks):
+    """Those in a state that `owes`. Runs are followed only through states that are `watched`."""
+
+    def __init__(
+        self,
+        zones: OpenZones,
+        ledger: Ledger,
+        scout: bool,
+        merging: bool,
+        owes: Callable[[State], bool],
+        watched: Callable[[State], bool],
+    ) -> None:
+        super().__init__(zones, ledger, scout, merging)
+        self._owes, self._watched = owes, watched
+
     def counts(self, state: State) -> bool:
-        kept, (rates, invariant) = self.domain.dynamics.kept, self.domain.dynamics.stay(state)
-        sides = (side for part in invariant for side in part.inequalities())
-        return state.urgent or any(sum(map(mul, side.coefficients[kept:], rates)) < 0 for side in sides)
+        return not can_idle(state) and self._owes(state)
+
+    def place(self, state: State, zone: Any, parent: Parent) -> int:
+        return super().place(state, zone, parent) if state in self.known or self._watched(state) else -1

@@ -54,7 +54,32 @@ def _rules(pattern: Pattern) -> Iterator[_Rule]:
 
 def observe(model: Model, pattern: Pattern) -> tuple[Model, Expression]:
     """The model with an observer, and the predicate that holds once the pattern is broken."""
-    clock, zero, rules = Clock(len(model.clocks)), constant(0), list(_rules(pattern))
+    return _observed(model, pattern, list(_rules(pattern))), InLocation(len(model.automata), _BREACH)
+
+
+class Obligation(NamedTuple):
+    """What a run still owes, and when."""
+
+    model: Model  # with an observer that does not look at the time
+    watched: Expression  # something may yet be owed
+    pending: Expression
+    answer: str | None  # the action that is owed
+
+
+def has_obligation(pattern: Pattern) -> bool:
+    """Whether it asks for an action to come, which a timelock can prevent."""
+    return pattern.shape in ("within", "eventually")
+
+
+def obligation_of(model: Model, pattern: Pattern) -> Obligation:
+    rules = [rule._replace(restarts=False) for rule in _rules(pattern) if not rule.late]
+    start, armed = (InLocation(len(model.automata), here) for here in (_START, _ARMED))
+    watched, pending = (start, start) if pattern.shape == "within" else (operation("or", [start, armed]), armed)
+    return Obligation(_observed(model, pattern, rules), watched, pending, pattern.actions[-1])
+
+
+def _observed(model: Model, pattern: Pattern, rules: list[_Rule]) -> Model:
+    clock, zero = Clock(len(model.clocks)), constant(0)
     known = {action for automaton in model.automata for action in automaton.alphabet}
     alphabet = tuple(action for action in dict.fromkeys(pattern.actions) if action in known)
 
@@ -71,13 +96,12 @@ def observe(model: Model, pattern: Pattern) -> tuple[Model, Expression]:
 
     count = 1 + max(max(rule.source, rule.target) for rule in rules)
     observer = Automaton(OBSERVER, tuple(map(location, range(count))), alphabet, _START)
-    observed = replace(
+    return replace(
         model,
         automata=(*model.automata, observer),
         clocks=(*model.clocks, OBSERVER),
         initial_constraint=operation("and", [model.initial_constraint, operation("=", [clock, zero])]),
     )
-    return observed, InLocation(len(model.automata), _BREACH)
 
 
 def unobserved(run: TimedRun) -> TimedRun:

@@ -31,7 +31,8 @@ class Recurring(NamedTuple):
 class RunQuestion:
     """For which valuations does some run show `sought`?
 
-    That is: reach a predicate over locations and variables, break a `Pattern` or a `Freedom`, or be `Recurring`.
+    That is: reach a predicate over locations and variables, break a `Pattern` as IMITATOR means it, end in a deadlock
+    (`Freedom`), or be `Recurring`. Timelocks have their own `TimelockQuestion`.
     """
 
     def __init__(self, model: Model, sought: Expression | Recurring, reductions: Reductions = ALL_REDUCTIONS) -> None:
@@ -47,9 +48,10 @@ class RunQuestion:
 
             self._kind, goals = Cycles, sought.predicates
         elif isinstance(sought, Freedom):
-            from synthesis.properties.deadlocks import Deadlocks, Timelocks
+            from synthesis.properties.deadlocks import Deadlocks
 
-            self._kind, goals = Deadlocks if sought.of == "deadlock" else Timelocks, ()
+            assert sought.of == "deadlock"
+            self._kind, goals = Deadlocks, ()
         else:
             self._kind, goals = Reachability, (sought,)
         self.zones = OpenZones(model, goals, reductions, refusals=isinstance(sought, Freedom))

@@ -2,7 +2,7 @@
 
 import heapq
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from pta.geometry.polyhedra import Polyhedron
@@ -177,19 +177,22 @@ def _covered(zone: Polyhedron, known: Sequence[Candidate], inclusion: bool) -> b
 @no_garbage_collection()
 def fill(
     ledger: Ledger,
-    kind: type[Search],
+    kind: Callable[[OpenZones, Ledger, bool, bool], Search],
     zones: OpenZones,
     limits: Limits,
     progress: Progress = no_progress,
     merging: bool = True,
-) -> None:
-    """Search until the ledger is final. Raises `LimitReached`; the ledger then holds what was found."""
+) -> Search:
+    """Search until the ledger is final, and return the search that ended.
+
+    Raises `LimitReached`; the ledger then holds what was found.
+    """
     main, scout = (kind(zones, ledger, deep, merging) for deep in (False, True))
     main.begin()
     if zones.reductions.scouting:
         scout.begin()
     while True:
-        for search, nodes in ((scout, _TURN), (main, _TURN * kind.turns_for_each_of_the_scout)):
+        for search, nodes in ((scout, _TURN), (main, _TURN * main.turns_for_each_of_the_scout)):
             if search is main or zones.reductions.scouting:
                 before = len(search.states)
                 if limits.states is not None:
@@ -197,8 +200,7 @@ def fill(
                     nodes = min(nodes, limits.states - ledger.states)
                 try:
                     if search.turn(nodes, limits):
-                        return
+                        return search
                 finally:
                     ledger.states += len(search.states) - before
-        share = len(main.states) / (len(main.states) + len(main.queue))
-        progress(share, f"{ledger.states} states, {len(ledger.found)} pieces")
+        progress(0, f"{ledger.states} states, {len(ledger.found)} pieces")  # nothing tells how much is left

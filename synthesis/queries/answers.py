@@ -69,6 +69,9 @@ class SynthesisResult:
     optimum: Optimum | None = None
     witnesses: tuple[Witness, ...] = ()
     inverse: "InverseResult | None" = None  # of IM and IMconvex, unless they are projected
+    # A pattern keeps IMITATOR's meaning, in which a run that ends in a timelock before the deadline breaks nothing.
+    timelock: Region = ()  # the part of the region that has such runs
+    notes: tuple[str, ...] = ()
 
     def holds(self, point: Valuation | Point) -> bool:
         return in_region(self.region, point if isinstance(point, tuple) else exact_point(point, self.parameters))
@@ -84,6 +87,8 @@ class SynthesisResult:
             "soundness": self.soundness,
             "reason": self.reason,
             "states": self.states,
+            "timelock": region_texts(self.timelock, self.parameters),
+            "notes": list(self.notes),
         }
         if self.optimum:
             value = self.optimum.value
@@ -98,6 +103,7 @@ class SynthesisResult:
         lines += [self.optimum.words(self.complete)] if self.optimum else []
         ending = self.reason if self.complete else f"stopped by {self.reason}"
         lines.append(f"{_SOUNDNESS[self.soundness]}: {ending}, after {self.states} state{'s' * (self.states != 1)}.")
+        lines += [f"Note: {note}" for note in self.notes]
         return "\n".join([*lines, *[line for witness in self.witnesses for line in witness.lines()]])
 
     def __str__(self) -> str:

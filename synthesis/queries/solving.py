@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 from pta.errors import InputError
@@ -9,10 +10,11 @@ from pta.geometry.points import rational_point
 from pta.geometry.polyhedra import Polyhedron, polyhedron
 from pta.geometry.polyhedra.motion import project
 from pta.geometry.regions import as_region, subtract_all
+from pta.linear import piece_words
 from pta.model import Model
 from pta.model.expressions import Expression
 from pta.model.operations import operation
-from pta.model.properties import Freedom
+from pta.model.properties import Freedom, Pattern
 from pta.readers.imiprop import Query, parse_query, read_query
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import NO_LIMITS, LimitReached, Limits
@@ -22,6 +24,8 @@ from synthesis.properties.zones import ALL_REDUCTIONS, Reductions
 from synthesis.queries.answers import Optimum, Soundness, SynthesisResult, Witness
 
 _SAFETY = ("AGnot", "AG", "DeadlockFree", "pattern")  # these hold where no run shows what is sought
+# Nobody asked for the timelocks in a pattern's region, so seeking them may cost only about as much as the region did.
+_LEAST_STATES, _LEAST_WORK, _WORK_PER_STATE = 200, 20_000, 10
 
 
 def _sought(query: Query) -> Expression | Recurring:
@@ -104,9 +108,39 @@ def synthesize(
             witnesses.append(found._replace(counterexample=safety))
     names = query.projection or model.parameters
     region = as_region(projected(parts, model.parameters, names))
-    return SynthesisResult(
+    result = SynthesisResult(
         query.text, names, region, soundness, reason, not stopped, ledger.states, optimum, tuple(witnesses)
     )
+    return _with_timelocks(result, model, query.pattern, parts, limits) if query.pattern and parts else result
+
+
+def _with_timelocks(
+    result: SynthesisResult, model: Model, pattern: Pattern, parts: Sequence[Polyhedron], limits: Limits
+) -> SynthesisResult:
+    """Say where a pattern may hold only because time stops before its deadline."""
+    from synthesis.properties.observers import has_obligation
+    from synthesis.properties.timelocks import TimelockQuestion
+
+    if not has_obligation(pattern):
+        return result
+    question, found, settled = TimelockQuestion(model, pattern), [], result.complete
+    states = _LEAST_STATES + 2 * result.states // len(parts)
+    work, limits = (_LEAST_WORK + _WORK_PER_STATE * result.states) / len(parts), replace(limits, states=states)
+    try:
+        for piece in as_region(parts) if result.complete else ():
+            timelocks = question.search(piece, limits, work, question.survey(piece, limits, states))
+            found += [polyhedron(len(model.parameters), (*piece, *each)) for each in timelocks.found]
+            settled &= not timelocks.unsettled
+    except (LimitReached, KeyboardInterrupt):
+        settled = False
+    region = as_region(projected(found, model.parameters, result.parameters))
+    runs, notes = f"a run can end in a timelock while the pattern waits for {pattern.actions[-1]}", []
+    if region:
+        where = " or ".join(piece_words(piece, result.parameters) for piece in region)
+        notes.append(f"where {where}, {runs}. That breaks no pattern here; with cartography --property, it does")
+    if not settled:
+        notes.append(f"it was not ruled out that{', elsewhere in the region,' if region else ''} {runs}")
+    return replace(result, timelock=region, notes=tuple(notes))
 
 
 def _traces(model: Model, query: Query, limits: Limits) -> SynthesisResult:

@@ -1,7 +1,8 @@
 """The answer to the good parameters problem: which values are good, how many, and which is the safest.
 
 Margins are in the maximum norm. All that is not known to be good counts against them: bad, undecided, uncovered
-and excluded points, and everything outside the box.
+and excluded points, and everything outside the box. The safest point is sought among the good parts without a timelock
+mark, if there are any.
 """
 
 import math
@@ -14,9 +15,10 @@ from pta.linear import Point, Region, box_piece, number_text, piece_words, regio
 from pta.model.valuations import Valuation, exact_point
 from synthesis.results import MapData
 from synthesis.summary.region import GoodRegion, Margin
+from synthesis.summary.timelocks import UNSETTLED, TimelockSummary
 from synthesis.summary.volume import CONFIDENCE
 
-__all__ = ["GoodRegion", "Margin", "Summary", "margin", "summarise"]
+__all__ = ["GoodRegion", "Margin", "Summary", "TimelockSummary", "margin", "summarise"]
 
 _PRINTED_PIECES = 8
 
@@ -30,7 +32,9 @@ class Summary:
     share_interval: tuple[float, float] | None  # if the share is an estimate
     point: Mapping[str, Fraction] | None  # the most robust one; None if there is no good point
     margin: Margin | None
-    proved: bool  # that no point has a larger margin
+    proved: bool  # that no point has a larger margin, or with `timelocks` a larger clearance
+    timelocks: TimelockSummary | None = None  # None if no good part has the mark
+    unsettled_tiles: int = 0  # where the search for timelocks did not end
 
     def words(self) -> str:
         if not self.good:
@@ -38,15 +42,23 @@ class Summary:
         if self.good == ((),):
             lines = ["The whole box is good."]
         else:
-            pieces = [piece_words(piece, list(self.ranges)) for piece in self.good[:_PRINTED_PIECES]]
             count = f", in {len(self.good):,} pieces" if len(self.good) > 1 else ""
-            lines = [f"Good region ({self._share_words()}{count}{'' if self.merged else ', too large to merge'}):"]
-            lines += [f"  {'or' if index else '  '} {piece}" for index, piece in enumerate(pieces)]
-            if more := len(self.good) - len(pieces):
-                lines.append(f"  or one of {more:,} more, which `cartography --json` lists")
+            share = _share_words(self.share, self.share_interval)
+            lines = [f"Good region ({share}{count}{'' if self.merged else ', too large to merge'}):"]
+            lines += self._piece_lines(self.good)
+        if marked := self.timelocks:
+            if marked.region == self.good:
+                lines.append("A timelock is reachable at every good point.")
+            else:
+                share = _share_words(marked.share, marked.share_interval)
+                lines += [f"Good, but a timelock is reachable ({share}):", *self._piece_lines(marked.region)]
+        if count_open := self.unsettled_tiles:
+            lines.append(f"In {count_open:,} tile{'s' * (count_open > 1)}, timelocks were not ruled out.")
         if self.point and self.margin:
             values = ", ".join(f"{name} = {_readable(value)}" for name, value in self.point.items())
-            lines.append(f"Most robust point{'' if self.proved else ' found (a better one may exist)'}: {values}")
+            found = "" if self.proved else " found (a better one may exist)"
+            clearance = marked.clearance if marked else None
+            lines.append(f"Most robust point{found}{'' if clearance is None else ' outside those parts'}: {values}")
             meaning = (
                 "the point stays good, and in the box, while each parameter moves by less than that"
                 if self.margin.distance
@@ -55,22 +67,25 @@ class Summary:
             lines.append(
                 f"Margin: {'' if self.margin.exact else 'at least '}{_readable(self.margin.distance)}; {meaning}"
             )
+            if clearance is not None and clearance < self.margin.distance:
+                lines.append(f"A move of {_readable(clearance)} may lead to where a timelock is reachable.")
         return "\n".join(lines)
 
-    def _share_words(self) -> str:
-        if self.share_interval:
-            low, high = math.floor(self.share_interval[0] * 1000) / 10, math.ceil(self.share_interval[1] * 1000) / 10
-            return f"an estimated {low:g}% to {high:g}% of the box, at {CONFIDENCE:.0%} confidence"
-        if self.share in (0, 1):
-            return "almost all of the box" if self.share else "too thin to have a volume"
-        percent = float(self.share) * 100
-        return f"{'over 99.9' if percent > 99.9 else f'{percent:.3g}'}% of the box"
+    def _piece_lines(self, region: Region) -> list[str]:
+        pieces = [piece_words(piece, list(self.ranges)) for piece in region[:_PRINTED_PIECES]]
+        lines = [f"  {'or' if index else '  '} {piece}" for index, piece in enumerate(pieces)]
+        more = len(region) - len(pieces)
+        return lines + [f"  or one of {more:,} more, which `cartography --json` lists"] * bool(more)
 
     def document(self) -> dict[str, Any]:
         """The JSON form. Exact numbers are strings."""
-        box = box_piece(list(self.ranges.values()))
+        box, marked = box_piece(list(self.ranges.values())), self.timelocks
+
+        def texts(region: Region) -> list[list[str]]:
+            return region_texts(tuple(piece + box for piece in region), list(self.ranges))
+
         return {
-            "good": region_texts(tuple(piece + box for piece in self.good), list(self.ranges)),
+            "good": texts(self.good),
             "merged": self.merged,
             "share": float(self.share),
             "share_exact": str(self.share) if self.share_interval is None else None,
@@ -80,19 +95,34 @@ class Summary:
             "margin_exact": bool(self.margin and self.margin.exact),
             "norm": "maximum",
             "proved_most_robust": self.proved,
+            "timelock": texts(marked.region if marked else ()),
+            "timelock_share": float(marked.share if marked else 0),
+            "timelock_clearance": None if not marked or marked.clearance is None else str(marked.clearance),
+            "timelock_unsettled_tiles": self.unsettled_tiles,
         }
 
 
 def summarise(result: MapData, region: GoodRegion | None = None) -> Summary:
     """Pass the result's `region` if you have it, and its work is not done again."""
     region = region or GoodRegion(result)
-    found, proved = region.most_robust()
-    point, room = None, None
+    judgements = [tile.judgement for tile in result.tiles if tile.judgement]
+    is_marked = any(part.timelock for judgement in judgements for part in judgement.parts)
+    preferred = GoodRegion(result, timelock=False) if is_marked else region
+    found, proved = preferred.most_robust()
+    if found is None and is_marked:
+        found, proved = (preferred := region).most_robust()
+    point, room, clear = None, None, None
     if found is not None:
-        rounded = _rounded(region, found)
+        rounded = _rounded(preferred, found)
         values = dict(zip(result.parameters, map(Fraction, rounded), strict=True))
         point, room = {name: values[name] for name in (*result.order, *values)}, region.margin(rounded)
-    return Summary(result.ranges, *region.pieces(), *region.share(), point, room, proved)
+        clear = None if preferred is region else preferred.margin(rounded)
+    timelocks = None
+    if is_marked:
+        marked = region if preferred is region else GoodRegion(result, timelock=True)
+        timelocks = TimelockSummary(marked.pieces()[0], *marked.share(), clear.distance if clear else None)
+    unsettled = sum(UNSETTLED in judgement.notes for judgement in judgements)
+    return Summary(result.ranges, *region.pieces(), *region.share(), point, room, proved, timelocks, unsettled)
 
 
 def margin(result: MapData, point: Valuation) -> Margin | None:
@@ -111,6 +141,16 @@ def _rounded(region: GoodRegion, point: Point) -> Point:
         if value.denominator > 2 and best and (found := region.margin(trial)) and found.distance >= best.distance:
             point, best = trial, found
     return point
+
+
+def _share_words(share: Fraction | float, interval: tuple[float, float] | None) -> str:
+    if interval:
+        low, high = math.floor(interval[0] * 1000) / 10, math.ceil(interval[1] * 1000) / 10
+        return f"an estimated {low:g}% to {high:g}% of the box, at {CONFIDENCE:.0%} confidence"
+    if share in (0, 1):
+        return "almost all of the box" if share else "too thin to have a volume"
+    percent = float(share) * 100
+    return f"{'over 99.9' if percent > 99.9 else f'{percent:.3g}'}% of the box"
 
 
 def _readable(number: Fraction) -> str:

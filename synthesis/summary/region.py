@@ -42,13 +42,16 @@ class GoodRegion:
     The work is done over the parameters that the good parts constrain: the others only multiply the vertices.
     """
 
-    def __init__(self, result: MapData) -> None:
+    def __init__(self, result: MapData, timelock: bool | None = None) -> None:
+        """With `timelock`, only the good parts that have that mark, or that lack it, count."""
         self._ranges = list(result.ranges.values())
         self._middle = tuple(Fraction(low + high, 2) for low, high in self._ranges)
         self._cuts: dict[Constraint, Constraint | None] = {}
         # Simulation may call a point good in one tile and bad in another that overlaps it. Then it is not known good.
         doubtful = any(tile.judgement and tile.judgement.basis != "proof" for tile in result.tiles)
-        self.parts = tuple(dict.fromkeys(map(self.within_box, result.region("good"))))
+        parts = (part for tile in result.tiles if tile.judgement for part in tile.judgement.parts)
+        good = (part.constraints for part in parts if part.verdict == "good" and timelock in (None, part.timelock))
+        self.parts = tuple(dict.fromkeys(map(self.within_box, good)))
         self.holes = tuple(map(self.within_box, result.region("bad"))) if doubtful and self.parts else ()
         faces = {face for piece in self.parts + self.holes for face in piece}
         self._axes = [axis for axis in range(len(self._ranges)) if any(face.coefficients[axis] for face in faces)]

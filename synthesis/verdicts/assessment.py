@@ -1,18 +1,18 @@
 """Properties at a reference point, each with the part of the tile on which its answer holds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from pta.geometry.polyhedra import polyhedron
-from pta.linear import Piece, Point, in_piece, piece_texts, piece_words
+from pta.linear import Piece, Point, Region, in_piece, piece_texts, piece_words, region_texts
 from pta.model import Model
 from pta.model.properties import Property
 from pta.runtime.limits import NO_LIMITS, Limits
 from synthesis.reports.words import interval_words
-from synthesis.results import Basis
+from synthesis.results import Basis, Part
 from synthesis.verdicts.claims import Method, check_properties, planned_claims
-from synthesis.verdicts.findings import Colour, JudgedTile
+from synthesis.verdicts.findings import Colour, Finding, JudgedTile, run_lines
 from synthesis.verdicts.judge import Judge
 from synthesis.verdicts.settings import Statistics
 
@@ -36,6 +36,10 @@ class Assessment:
     tile: Piece
     outcomes: tuple[PropertyOutcome, ...]
     statistics: Statistics
+    # Timelocks are sought only if every property holds, and only within `valid`.
+    timelock: Region = ()  # where one is reachable
+    timelock_run: Mapping[str, Any] | None = None
+    notes: tuple[str, ...] = ()
 
     @property
     def verdict(self) -> Colour | None:
@@ -66,11 +70,21 @@ class Assessment:
             "properties": [
                 {**asdict(outcome), "valid": piece_texts(outcome.valid, self.parameters)} for outcome in self.outcomes
             ],
+            "timelock": region_texts(self.timelock, self.parameters),
+            "timelock_run": self.timelock_run,
+            "notes": self.notes,
             **({"statistics": statistics, "seed": self.statistics.seed} if statistics else {}),
         }
 
     def words(self) -> str:
         lines = [line for outcome in self.outcomes for line in self._lines(outcome)]
+        if self.timelock:
+            known = polyhedron(len(self.parameters), self.valid)
+            cuts = [tuple(face for face in piece if not known.entails(face)) for piece in self.timelock]
+            where = " or ".join(piece_words(piece, self.parameters) for piece in cuts)
+            lines.append(f"A timelock is reachable {f'where {where}' if all(cuts) else 'wherever these answers hold'}.")
+            lines += [f"  {line}" for line in run_lines("A run", self.timelock_run)] if self.timelock_run else []
+        lines += [f"Note: {note}" for note in self.notes]
         return "\n".join(lines + ([f"Seed: {self.statistics.seed}"] if self.statistics.seed is not None else []))
 
     def __str__(self) -> str:
@@ -93,8 +107,7 @@ class Assessment:
         lines = [f"Property: {outcome.property}", f"  {', '.join(answers)}: {where}"]
         lines += [f"  Note: {note}" for note in outcome.notes]
         if outcome.witness:
-            lines += [f"  A run against it ({outcome.witness['reason']}):"]
-            lines += [f"    {line}" for line in outcome.witness["text"]]
+            lines += [f"  {line}" for line in run_lines("A run against it", outcome.witness)]
         return lines
 
 
@@ -129,4 +142,12 @@ def assess(
         outcomes.append(
             PropertyOutcome(found.text, verdict, finding.basis, part.probability, valid, run, tuple(finding.notes))
         )
-    return Assessment(model.parameters, piece, tuple(outcomes), statistics)
+    assessment = Assessment(model.parameters, piece, tuple(outcomes), statistics)
+    if assessment.verdict != "good":
+        return assessment
+    judge, valid = Judge(model, properties, statistics), assessment.valid
+    case = JudgedTile(judge.graphs, point, limits)
+    finding = judge.marked(case, valid, Finding([Part(valid, "good")]))
+    marked = tuple(part.constraints for part in finding.parts if part.timelock)
+    run = judge.timelocks.witness(case, case.point_among(marked)) if marked else None
+    return replace(assessment, timelock=marked, timelock_run=run, notes=tuple(finding.notes))

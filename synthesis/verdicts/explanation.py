@@ -6,6 +6,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from pta.errors import InputError
+from pta.geometry.polyhedra import polyhedron
+from pta.geometry.regions import as_region
+from pta.linear import Region, piece_words, region_texts
 from pta.model import Model
 from pta.model.semantics import Network
 from pta.readers import as_properties
@@ -16,10 +19,11 @@ from synthesis.reports.words import basis_words, interval_words, tile_words
 from synthesis.results import Tile
 from synthesis.runs import TimedRun, replay
 from synthesis.verdicts.classification import MOST_WITNESSES
-from synthesis.verdicts.findings import Graphs, JudgedTile
+from synthesis.verdicts.findings import Graphs, JudgedTile, run_lines
 from synthesis.verdicts.judge import Judge
 from synthesis.verdicts.saved import FilePath, constants_of, open_result
 from synthesis.verdicts.settings import Statistics
+from synthesis.verdicts.timelocks import TimelockChecker
 
 
 def _tile(result: Cartography, number: int) -> Tile:
@@ -36,6 +40,10 @@ def _heading(result: Cartography, tile: Tile) -> str:
     return f"Tile {tile.id}{verdict}: {tile_words(result, tile)}"
 
 
+def _marked(tile: Tile) -> Region:
+    return tuple(part.constraints for part in (tile.judgement.parts if tile.judgement else ()) if part.timelock)
+
+
 def _origin(result: Cartography, model: Model) -> dict[str, Any]:
     """What `replay` needs to read the same model."""
     return {"model": model.source, "constants": constants_of(result)}
@@ -47,6 +55,12 @@ class Explanation:
     model: Model
     tile: Tile
     witness: Mapping[str, Any] | None  # as it is stored, with the property that it violates
+    timelock_run: Mapping[str, Any] | None = None  # at a point of a good part
+
+    @property
+    def timelock(self) -> Region:
+        """The good parts from which a timelock is reachable."""
+        return as_region(polyhedron(len(self.tile.point), piece) for piece in _marked(self.tile))
 
     @property
     def run(self) -> TimedRun | None:
@@ -63,6 +77,8 @@ class Explanation:
             "violated": judgement.violated,
             "notes": judgement.notes,
             "witness": self.witness,
+            "timelock": region_texts(self.timelock, self.result.parameters),
+            "timelock_run": self.timelock_run,
         }
 
     def words(self) -> str:
@@ -86,6 +102,13 @@ class Explanation:
             lines += [f"  {line}" for line in run.lines()]
         elif "bad" in colours:
             lines.append("No single run shows this.")
+        if marked := self.timelock:
+            where = " or ".join(piece_words(piece, self.result.parameters) for piece in marked)
+            everywhere = all(part.timelock for part in judgement.parts)
+            lines.append(
+                f"Good, but a timelock is reachable{' on the whole tile' if everywhere else f' where {where}'}."
+            )
+            lines += run_lines("A run", self.timelock_run) if self.timelock_run else []
         return "\n".join(lines)
 
     def __str__(self) -> str:
@@ -107,9 +130,13 @@ def explain_tile(
         judge = Judge(model, as_properties(result.properties, model), Statistics(**settings))
         case = JudgedTile(judge.graphs, found.point, limits, found.id, len(result.tiles), tuple(result.ranges.values()))
         witness = judge.judgement(case, found.constraints).witness
-    if witness:
-        replay(Network(model), TimedRun.from_document(witness))
-    return Explanation(result, model, found, witness)
+    locked = None
+    if marked := _marked(found):
+        case = JudgedTile(Graphs(model), found.point, limits)
+        locked = TimelockChecker(model).witness(case, case.point_among(marked))
+    for run in filter(None, (witness, locked)):
+        replay(Network(model), TimedRun.from_document(run))
+    return Explanation(result, model, found, witness, locked)
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from pta.geometry.points import rational_point
-from pta.geometry.polyhedra import polyhedron
-from pta.linear import Piece, Point, axis_bound, in_piece
+from pta.geometry.polyhedra import Polyhedron, polyhedron
+from pta.geometry.regions import merge, subtract
+from pta.linear import Piece, Point, axis_bound, in_piece, written
 from pta.model import Model
 from pta.model.semantics import Network, Step
 from pta.model.slicing import without_idle_variables
@@ -23,10 +24,33 @@ Colour = Literal["good", "bad", "unknown"]
 
 MOST_STATES = 50_000  # of a search that need not end, unless the user sets a limit
 UNFINISHED = f"undecided, since the search did not end within {MOST_STATES:,} states; --state-limit allows more"
+_MANY_TILES, _FEW_PARAMETERS, _ZONES_A_TILE = 8, 7, 30  # for one search of the whole box
 
 
 def colour_of(holds: bool | None) -> Colour:
     return "unknown" if holds is None else "good" if holds else "bad"
+
+
+def joined_pieces(shapes: list[Polyhedron]) -> list[Piece]:
+    return [written(shape.constraints()) for shape in merge(shapes)]
+
+
+def divided(piece: Piece, dimension: int, region: Sequence[Piece]) -> tuple[list[Piece], list[Piece]]:
+    """Disjoint pieces that together are `piece`: those within the region, and the others."""
+    inside: list[Polyhedron] = []
+    others = [polyhedron(dimension, piece)] if region else []
+    for each in region:
+        if common := [both for part in others if not (both := part.narrowed(each)).is_empty()]:
+            inside += common
+            others = [left for part in others for left in subtract(part, each)]
+    if not inside:
+        return [], [piece]
+    return (joined_pieces(inside), joined_pieces(others)) if others else ([piece], [])
+
+
+def run_lines(heading: str, run: Mapping[str, Any]) -> list[str]:
+    """A stored run, with its reason."""
+    return [f"{heading} ({run['reason']}):", *(f"  {line}" for line in run["text"])]
 
 
 class Graphs:
@@ -80,6 +104,20 @@ class JudgedTile:
         point = self.point if in_piece(piece, self.point) else rational_point(polyhedron(len(self.point), piece))
         assert point is not None
         return point
+
+    def point_among(self, pieces: Sequence[Piece]) -> Point:
+        """The tile's own point, if one of the pieces holds it."""
+        return self.point_in(next((piece for piece in pieces if in_piece(piece, self.point)), pieces[0]))
+
+    def witness(self, run: TimedRun, reason: str) -> dict[str, Any] | None:
+        """Of a run that was found without the idle variables."""
+        return witness(with_all_changes(self.network, run), reason)
+
+    def states_for_the_box(self) -> int:
+        """The budget of one search of the whole box, which usually costs no more than a few tiles do. It may be 0."""
+        if self.tiles < _MANY_TILES or not 0 < len(self.box) <= _FEW_PARAMETERS:
+            return 0
+        return min(_ZONES_A_TILE * self.tiles, self.limits.states or MOST_STATES)
 
 
 class Finding(NamedTuple):

@@ -8,14 +8,17 @@ from pta.linear import Piece, in_piece, in_region
 from pta.model import Model
 from pta.model.properties import Freedom, Pattern, Probability, Property, Quantified
 from pta.model.slicing import idle_variables
+from synthesis.properties.observers import has_obligation
 from synthesis.results import Judgement, Part, Verdict
 from synthesis.runs import TimedRun
 from synthesis.verdicts.claims import Claim, Junction, Method, as_probability, claims_in, plan
 from synthesis.verdicts.findings import ClaimChecker, Finding, Graphs, JudgedTile
 from synthesis.verdicts.proofs import SchedulerChecker, ZoneChecker
 from synthesis.verdicts.settings import Statistics
+from synthesis.verdicts.timelocks import TimelockChecker
 from synthesis.verdicts.untimed import OrderMonitor, PathMonitor, TraceChecker
 
+_NO_TIMELOCK = Freedom("timelock")
 _QUERY = "'=?' has no threshold, so it gives probabilities and no verdict"
 
 
@@ -37,6 +40,10 @@ class _Leaf(ClaimChecker):
         if isinstance(formula, Pattern | Freedom):
             if isinstance(formula, Pattern) and method is Method.TRACES:
                 return TraceChecker(OrderMonitor(model, formula), False)
+            if formula == _NO_TIMELOCK:
+                return self._judge.timelocks
+            if isinstance(formula, Pattern) and has_obligation(formula):
+                return _Combination("and", [ZoneChecker(model, formula), TimelockChecker(model, formula)])
             return ZoneChecker(model, formula)
         if isinstance(formula, Quantified) and method is Method.TRACES:
             wanted = formula.quantifier == "E"
@@ -105,6 +112,7 @@ class Judge:
         self.tree = Junction("and", tuple(map(plan, properties)))
         self.claims = list(claims_in(self.tree))
         self._measured = next((claim for claim in self.claims if isinstance(claim.formula, Probability)), None)
+        self.timelocks = TimelockChecker(model)
         self.checker = self._checker(self.tree)
 
     def _checker(self, tree: Claim | Junction) -> ClaimChecker:
@@ -125,8 +133,14 @@ class Judge:
         parts = [replace(part, verdict="unknown") for part in finding.parts]
         return finding._replace(parts=parts, notes=[_QUERY, *finding.notes])
 
+    def marked(self, case: JudgedTile, piece: Piece, finding: Finding) -> Finding:
+        """With a mark on the good parts from which a timelock is reachable, unless a property rules those out."""
+        if any(claim.formula == _NO_TIMELOCK for claim in self.claims):
+            return finding
+        return self.timelocks.marked(case, piece, finding)
+
     def judgement(self, case: JudgedTile, piece: Piece) -> Judgement:
-        parts, basis, witness, notes, violated = self.settled(self.checker.over(case, piece))
+        parts, basis, witness, notes, violated = self.marked(case, piece, self.settled(self.checker.over(case, piece)))
         colours = {part.verdict for part in parts}
         verdict: Verdict = "mixed" if {"good", "bad"} <= colours else colours.pop() if len(colours) == 1 else "unknown"
         return Judgement(verdict, basis, tuple(parts), witness, tuple(notes), tuple(violated))

@@ -5,46 +5,39 @@ from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from pta.geometry.polyhedra import Polyhedron, polyhedron
-from pta.geometry.regions import merge, subtract
-from pta.linear import Piece, box_piece, in_piece, written
+from pta.geometry.polyhedra import polyhedron
+from pta.linear import Piece, box_piece
 from pta.model import Model
 from pta.model.properties import Freedom, Pattern, Probability
-from pta.runtime.limits import LimitReached, Limits
+from pta.runtime.limits import Limits, TooManyStates
 from synthesis.results import Part
-from synthesis.runs import TimedRun, with_all_changes
 from synthesis.verdicts.findings import (
     MOST_STATES,
     UNFINISHED,
     ClaimChecker,
-    Colour,
     Finding,
     JudgedTile,
     colour_of,
-    witness,
+    divided,
+    joined_pieces,
 )
 
 if TYPE_CHECKING:
     from synthesis.properties.ledger import Ledger
 
-_MANY_TILES, _FEW_PARAMETERS, _ZONES_A_TILE = 8, 7, 30  # for one search of the whole box
-_REASONS = {
-    "deadlock": "at its end, no step is possible, now or later",
-    "timelock": "at its end, no step is possible, and time cannot go on for ever",
-}
-
 
 class ZoneChecker(ClaimChecker):
-    """A timed pattern, or freedom from deadlock or timelock."""
+    """A timed pattern as IMITATOR means it, or freedom from deadlock."""
 
     def __init__(self, model: Model, formula: Pattern | Freedom) -> None:
         from synthesis.properties import RunQuestion
 
         self._question = RunQuestion(model, formula)
         self._whole_box: tuple[Ledger, bool] | None = None
-        self._reason = _REASONS[formula.of] if isinstance(formula, Freedom) else "at its end, the pattern is broken"
+        ending = "no step is possible, now or later" if isinstance(formula, Freedom) else "the pattern is broken"
+        self._reason = f"at its end, {ending}"
 
     def _search(self, piece: Piece, limits: Limits, most_states: int) -> tuple["Ledger", bool]:
         """The valuations that fail, and whether those are all."""
@@ -53,17 +46,13 @@ class ZoneChecker(ClaimChecker):
         ledger = Ledger(self._question.zones.allowed(piece))
         try:
             self._question.fill(ledger, replace(limits, states=most_states))
-        except LimitReached:
-            if limits.expired():
-                raise
+        except TooManyStates:
             return ledger, False
         return ledger, True
 
     def _failures(self, case: JudgedTile, piece: Piece) -> tuple["Ledger", bool]:
-        """One search of the whole box usually costs no more than a few tiles do."""
-        if case.tiles >= _MANY_TILES and 0 < len(case.box) <= _FEW_PARAMETERS:
+        if budget := case.states_for_the_box():
             if self._whole_box is None:
-                budget = min(_ZONES_A_TILE * case.tiles, case.limits.states or MOST_STATES)
                 self._whole_box = self._search(box_piece(case.box), case.limits, budget)
             if self._whole_box[1]:
                 return self._whole_box
@@ -74,34 +63,13 @@ class ZoneChecker(ClaimChecker):
 
     def over(self, case: JudgedTile, piece: Piece) -> Finding:
         ledger, finished = self._failures(case, piece)
-        rest: Colour = "good" if finished else "unknown"
         whole = polyhedron(len(case.point), piece)
-        bad: list[Polyhedron] = []
-        others = [whole]
-        for found in ledger.found:
-            if touched := [part for part in others if part.meets(found)]:
-                bad += [part.intersection(found) for part in touched]
-                others = [left for part in others for left in subtract(part, found.constraints())]
-        if not others:
-            parts = [Part(piece, "bad")]
-        else:
-            parts = _parts(bad, "bad") + _parts(others, rest) if bad else [Part(piece, rest)]
-        run = None
-        if bad and case.explained:
-            failing = [part.constraints for part in parts if part.verdict == "bad"]
-            point = case.point_in(next((part for part in failing if in_piece(part, case.point)), failing[0]))
-            run = self._question.run(point, case.limits, ledger.example)
-        notes = [UNFINISHED] if others and rest == "unknown" else []
-        return Finding(parts, witness=_witness(case, run[0], self._reason) if run else None, notes=notes)
-
-
-def _witness(case: JudgedTile, run: TimedRun, reason: str) -> dict[str, Any] | None:
-    return witness(with_all_changes(case.network, run), reason)
-
-
-def _parts(shapes: list[Polyhedron], colour: Colour) -> list[Part]:
-    merged = merge(shapes)
-    return [Part(written(shape.constraints()), colour) for shape in merged]
+        failing = [found.constraints() for found in ledger.found if whole.meets(found)]
+        bad, others = divided(piece, len(case.point), failing)
+        parts = [Part(each, "bad") for each in bad] + [Part(each, "good" if finished else "unknown") for each in others]
+        run = self._question.run(case.point_among(bad), case.limits, ledger.example) if bad and case.explained else None
+        notes = [UNFINISHED] if others and not finished else []
+        return Finding(parts, witness=case.witness(run[0], self._reason) if run else None, notes=notes)
 
 
 def _outward(low: Fraction, high: Fraction) -> tuple[float, float]:
@@ -134,7 +102,7 @@ class SchedulerChecker(ClaimChecker):
                 Part(each.constraints, colour_of(is_query or each.holds), _outward(each.low, each.high))
                 for each in found
             ],
-            witness=next((_witness(case, *each.witness) for each in found if each.witness), None),
+            witness=next((case.witness(*each.witness) for each in found if each.witness), None),
             notes=list(dict.fromkeys(note for each in found for note in each.notes)),
         )
 
@@ -147,7 +115,7 @@ def _joined(parts: Iterable[Part], piece: Piece, dimension: int) -> list[Part]:
     if len(groups) == 1:
         return [replace(kind, constraints=piece) for kind in groups]
     return [
-        replace(kind, constraints=part.constraints)
+        replace(kind, constraints=joined)
         for kind, pieces in groups.items()
-        for part in _parts([polyhedron(dimension, each) for each in pieces], kind.verdict)
+        for joined in joined_pieces([polyhedron(dimension, each) for each in pieces])
     ]

@@ -11,6 +11,7 @@ from pta.model.properties import Freedom
 from pta.model.semantics import Network
 from pta.runtime.limits import LimitReached, Limits
 from synthesis.properties import Reductions, RunQuestion
+from synthesis.properties.timelocks import TimelockQuestion
 from synthesis.queries.solving import synthesize
 from synthesis.runs import replay, timed_run
 from tests.general.hybrid import ROUNDS, random_model, random_point, same_region, timed_traces
@@ -132,10 +133,10 @@ def test_deadlocks_are_where_runs_get_stuck(seed):
     network, question = Network(model), RunQuestion(model, Freedom("deadlock"))
     try:
         region = question.region(box_piece([(0, 4)] * 2), FEW)
-        timelocks = RunQuestion(model, Freedom("timelock")).region(box_piece([(0, 4)] * 2), FEW)
     except LimitReached:
         pytest.skip("too large for a quick test")
-    assert same_region(region + timelocks, region)
+    dead_ends = TimelockQuestion(model).survey(box_piece([(0, 4)] * 2), FEW, FEW.states).found
+    assert same_region(region + dead_ends, region)
     if in_region(region, point):
         run, _ = question.run(point)
         assert is_stuck(network, run, point)

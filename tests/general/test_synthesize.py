@@ -13,6 +13,7 @@ from pta.model.semantics import Network
 from pta.readers import parse_model, read_model
 from synthesis.commands.synthesize import main
 from synthesis.properties import RunQuestion
+from synthesis.properties.timelocks import TimelockQuestion
 from synthesis.queries.solving import synthesize
 from synthesis.runs import replay
 from synthesis.tiling.job import cartography
@@ -106,11 +107,11 @@ def test_a_deadlock_depends_on_more_than_the_traces():
 
 
 @pytest.mark.parametrize(("invariant", "locked"), [("x <= p", True), ("True", False), ("x >= 0", False)])
-def test_a_timelock_is_a_deadlock_in_which_time_is_bounded(invariant, locked):
+def test_a_deadlock_is_a_timelock_if_time_is_bounded(invariant, locked):
     model = parse_model(model_text(f"loc l0: invariant {invariant} when x <= 2 do {{ x := 0 }} goto l0;"))
     tile = box_piece([(3, 4), (0, 1)])
     assert same_region(RunQuestion(model, Freedom("deadlock")).region(tile), (tile,))
-    assert same_region(RunQuestion(model, Freedom("timelock")).region(tile), (tile,) * locked)
+    assert same_region(TimelockQuestion(model).search(tile).found, (tile,) * locked)
 
 
 def test_runs_of_any_length_are_not_taken_for_an_infinite_run():

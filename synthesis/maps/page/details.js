@@ -20,6 +20,9 @@ function probabilityText(interval) {
   return low === high ? low : `${low} to ${high}`;
 }
 
+/** A part from which a timelock is reachable is good, and has a paint of its own. */
+const verdictOf = (part) => (part?.paint === "timelock" ? "good" : part?.paint);
+
 function badge(verdict) {
   return (
     verdict && element("span", { className: "badge", style: `background: ${data.paints[verdict].colour}` }, verdict)
@@ -39,7 +42,8 @@ function showDetails(shown) {
     ["Verdict", tile.verdict && `${tile.verdict} (${tile.basis})`],
     ["Violates", tile.violated?.join("\n")],
     ["Probability", probabilityText(tile.probability)],
-    ["This part", split && [part.paint, probabilityText(part.probability)].filter(Boolean).join(", probability ")],
+    ["This part", split && [verdictOf(part), probabilityText(part.probability)].filter(Boolean).join(", probability ")],
+    ["Timelock", part?.paint === "timelock" && `reachable at every point of this ${split ? "part" : "tile"}`],
     ["Reference point", pointText(tile.point.map(parseFraction))],
     ["Zone graph", `${tile.states} states, ${tile.transitions} transitions`],
     ["Shrunk", tile.shrunk && "narrowed to make the exploration stop"],
@@ -100,7 +104,8 @@ function locate(values) {
   const shown = tiles
     .map((tile) => ({ tile, part: tile.parts?.find((part) => point.isIn(part.faces)) }))
     .reduce((one, other) => (depth(other) > depth(one) ? other : one));
-  const verdict = ["good", "bad"].includes(shown.part?.paint) ? shown.part.paint : "undecided";
+  const verdict = ["good", "bad"].includes(verdictOf(shown.part)) ? verdictOf(shown.part) : "undecided";
+  const mark = shown.part?.paint === "timelock" ? ", but a timelock is reachable" : "";
   const { distance = ZERO, exact } = point.margin() ?? {};
   const meaning = distance[0]
     ? `it stays good, and in the box, ${moves(distance)}`
@@ -109,5 +114,5 @@ function locate(values) {
     exact === undefined
       ? "It has no margin, since it is not known to be good."
       : `Margin ${exact ? "" : "at least "}${fractionText(distance)}: ${meaning}.`;
-  return { lines: [`${where}, and is ${verdict}.`, margin], shown, distance };
+  return { lines: [`${where}, and is ${verdict}${mark}.`, margin], shown, distance };
 }

@@ -201,19 +201,18 @@ function probeTraces() {
 function heatTraces(patches) {
   if (state.colour !== "probability") return [];
   const vague = patches.filter(({ part }) => part?.probability?.[1] - part?.probability?.[0] > data.vague.width);
+  const marked = patches.filter(({ part }) => part?.paint === "timelock");
+  const hatched = (some, paint) => {
+    const outlines = some.map(({ outline }) => outline);
+    return some.length ? [fillTrace(outlines, { ...paint, colour: "rgba(0,0,0,0)" })] : [];
+  };
   const colorscale = data.heat.map((colour, k) => [k / 100, colour]);
   const [cmin, cmax] = data.heatScale;
   const colorbar = { title: { text: "probability", side: "right" }, thickness: 14 };
   return [
     trace([[]], { mode: "markers", marker: { color: [cmin], cmin, cmax, colorscale, colorbar } }),
-    ...(vague.length
-      ? [
-          fillTrace(
-            vague.map(({ outline }) => outline),
-            { ...data.vague, colour: "rgba(0,0,0,0)" },
-          ),
-        ]
-      : []),
+    ...hatched(vague, data.vague),
+    ...hatched(marked, data.paints.timelock),
   ];
 }
 

@@ -8,16 +8,16 @@ from pta.runtime.limits import NO_LIMITS
 from pta.zones.choice import choose_sets
 from pta.zones.domain import Domain, Zone
 from pta.zones.sets import Focus, Set
+from synthesis.backward.until import OpenUntil, Status
 from synthesis.exploration.graph import ZONES_PER_STATE, GraphPosition, Stage, ZoneGraph
-from synthesis.probability.question import ProbabilityQuestion, Status
 
 MET, BROKEN = -Status.MET, -Status.BROKEN  # in place of a node, where a step settles the until
 _FEW_STATES = 300
 
 
 class Cover(ZoneGraph):
-    def __init__(self, question: ProbabilityQuestion, domain: Domain, stage: Stage = Stage.PLAIN) -> None:
-        self.question = question
+    def __init__(self, until: OpenUntil, domain: Domain, stage: Stage = Stage.PLAIN) -> None:
+        self.until = until
         self._clear(domain, stage)
 
     def _clear(self, domain: Domain, stage: Stage) -> None:
@@ -28,14 +28,14 @@ class Cover(ZoneGraph):
         self._replaced: dict[int, int] = {}
 
     def restarted(self, stage: Stage) -> "Cover":
-        return Cover(self.question, self.domain, stage)
+        return Cover(self.until, self.domain, stage)
 
     def rewind(self, position: GraphPosition) -> None:
         """To the start, since nodes are enlarged in place."""
         self._clear(self.domain, self.stage)
 
     def place(self, state: State, zone: Zone, parent: tuple[int, Step] | None) -> int:
-        if parent and (status := self.question.status(state, parent[1].move.action)):
+        if parent and (status := self.until.status(state, parent[1].move.action)):
             return -status
         self._first.setdefault(state, len(self.states))
         return super().place(state, zone, parent)

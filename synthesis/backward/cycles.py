@@ -12,7 +12,7 @@ from itertools import combinations
 from pta.components import components
 from pta.zones.matrix_sets import MatrixSets
 from pta.zones.sets import Set
-from synthesis.probability.arena import Arena, Option
+from synthesis.backward.arena import Arena, Option
 
 Allowed = dict[Option, list[Set]]  # where each move may be taken
 

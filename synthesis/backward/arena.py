@@ -4,21 +4,26 @@ Only two things are asked of the graph: that its zones hold every reachable valu
 possible step. So extrapolation, which adds valuations, changes no result.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from functools import cache, cached_property
+from typing import Any
 
 from gmpy2 import mpq
 
-from pta.linear import Number
+from pta.linear import Number, Piece
 from pta.model.semantics import Move, Step
 from pta.zones.sets import Set, Sets
-from synthesis.probability.chains import Rational
-from synthesis.probability.cover import Cover
-from synthesis.probability.question import ProbabilityQuestion, Status
+from synthesis.backward.cover import Cover
+from synthesis.backward.until import OpenUntil, Status
+from synthesis.exploration.graph import Stage
 
+Rational = Any  # an `mpq`, which is ten times as fast as a `Fraction`
 Arc = tuple[Step, Rational, int]
+NodeSets = Mapping[int, list[Set]]  # a union of sets in each of some nodes
+# A set of a node, and how a run goes on from there: by a step to another such set, or by waiting for this aim.
+_Lead = tuple[int, Set, "tuple[Step, _Lead] | None"]
 
 
 @cache
@@ -38,12 +43,12 @@ class Option:
 class Arena:
     """The nodes that can be reached while the until is open."""
 
-    def __init__(self, question: ProbabilityQuestion, graph: Cover, sets: Sets) -> None:
-        self.question, self.graph, self.sets, self.states = question, graph, sets, graph.states
+    def __init__(self, until: OpenUntil, graph: Cover, sets: Sets) -> None:
+        self.until, self.graph, self.sets, self.states = until, graph, sets, graph.states
         self.options: dict[int, list[Option]] = {}
         self._wholes: dict[int, Set] = {}
         self._zones: dict[object, Set] = {}
-        pending = [0] if self.question.status(graph.states[0], None) is Status.OPEN else []
+        pending = [0] if self.until.status(graph.states[0], None) is Status.OPEN else []
         while pending:
             if (node := pending.pop()) not in self.options:
                 self.options[node] = self._options(node)
@@ -54,7 +59,7 @@ class Arena:
         if found is None:
             state, zone = self.states[node], self.graph.zones[node]
             if (found := self._zones.get((zone, state.live))) is None:
-                found = self.sets.where(state, self.sets.whole(state, zone), self.question.running)
+                found = self.sets.where(state, self.sets.whole(state, zone), self.until.running)
                 self._zones[zone, state.live] = found
             self._wholes[node] = found
         return found
@@ -66,9 +71,7 @@ class Arena:
             grouped[arc[0].move].append(arc)
         for move, steps in grouped.items():
             enabled = (
-                sets.where(state, self.whole(node), self.question.needs(move))
-                if len(steps) == len(move.steps)
-                else None
+                sets.where(state, self.whole(node), self.until.needs(move)) if len(steps) == len(move.steps) else None
             )
             if enabled:
                 arcs = [(step, _rational(step.probability), self.graph.largest(target)) for step, target in steps]
@@ -90,26 +93,62 @@ class Arena:
         return {option: [option.enabled] for options in self.options.values() for option in options}
 
     def leading_to(
-        self, allowed: Mapping[Option, list[Set]], seeds: Mapping[int, list[Set]], finals: Iterable[Option] = ()
+        self, allowed: Mapping[Option, list[Set]], seeds: NodeSets, finals: Iterable[Option] = ()
     ) -> tuple[dict[int, list[Set]], dict[Option, list[Set]]]:
         """From where the allowed moves can lead into a seed, or to a final move: in each node, and by each move."""
+        states: dict[int, list[Set]] = defaultdict(list)
+        moves: dict[Option, list[Set]] = defaultdict(list, {option: list(allowed[option]) for option in finals})
+        deque(self._backwards(allowed, seeds, states, moves), maxlen=0)
+        return states, moves
+
+    def _backwards(
+        self,
+        allowed: Mapping[Option, list[Set]],
+        seeds: NodeSets,
+        states: dict[int, list[Set]],
+        moves: dict[Option, list[Set]],
+    ) -> Iterator[tuple[Set, _Lead]]:
+        """Fills `states` and `moves`, and yields each new set of the first node as soon as it is found."""
         incoming = defaultdict(list)
         for option in allowed:
             for step, _, target in option.arcs:
                 incoming[target].append((option, step))
-        states: dict[int, list[Set]] = defaultdict(list)
-        moves: dict[Option, list[Set]] = defaultdict(list, {option: list(allowed[option]) for option in finals})
-        pending = [(node, part) for node, parts in seeds.items() for part in parts]
-        pending += [(option.node, part) for option, parts in moves.items() for part in parts]
-        for node, part in pending:  # it grows meanwhile; breadth first finds the large sets early
-            part = self.past(node, part)
+        pending: list[_Lead] = [(node, part, None) for node, parts in seeds.items() for part in parts]
+        pending += [(option.node, part, None) for option, parts in moves.items() for part in parts]
+        for lead in pending:  # it grows meanwhile; breadth first finds the large sets early
+            node, part = lead[0], self.past(lead[0], lead[1])
             if self.sets.covering(part, states[node]):
                 continue
             states[node].append(part)
+            if not node:
+                yield part, lead
             for option, step in incoming[node]:
                 for source in allowed[option]:
                     found = self.before(source, step, node, part)
                     if found and not self.sets.covering(found, moves[option]):
                         moves[option].append(found)
-                        pending.append((option.node, found))
-        return states, moves
+                        pending.append((option.node, found, (step, lead)))
+
+    def _starts(self, seeds: NodeSets) -> Iterator[tuple[Piece, _Lead]]:
+        """The valuations for which a run from the start of the model can reach a seed, each with the way there."""
+        if seeds:
+            for part, lead in self._backwards(self.everything, seeds, defaultdict(list), defaultdict(list)):
+                if (piece := self.sets.starts(part)) is not None:
+                    yield piece, lead
+                    if not piece:  # that is the whole scope
+                        return
+
+    def valuations(self, seeds: NodeSets) -> Iterator[Piece]:
+        """Where in the scope a run can reach a seed."""
+        if self.graph.stage is Stage.PLAIN:  # zones then hold only what some run reaches
+            return iter(dict.fromkeys(self.sets.valuations(part) for parts in seeds.values() for part in parts))
+        return (piece for piece, _ in self._starts(seeds))
+
+    def traces_into(self, seeds: NodeSets) -> Iterator[tuple[list[Step], Piece]]:
+        """Short traces from the start of the model, each with the constraints of the seed that it can reach."""
+        for _, (node, part, onward) in self._starts(seeds):
+            trace = []
+            while onward:
+                step, (node, part, onward) = onward
+                trace.append(step)
+            yield trace, self.sets.constraints(self.states[node], part)

@@ -1,0 +1,137 @@
+"""What guards, resets and invariants alone tell about the passage of time, without any zone.
+
+Each test is sufficient and not necessary, and spares most models the analysis of their cycles.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from operator import mul
+from typing import NamedTuple
+
+from pta.components import components
+from pta.linear import Constraint, Number, Piece
+from pta.model import Model
+from pta.model.clock_usage import clocks_in
+from pta.model.semantics import State, Step, before_resets
+
+Truth = Callable[[Constraint], bool | None]  # whether a condition holds for all the valuations in question, or for none
+
+
+class Transition(NamedTuple):
+    """A step between two vertices, which may be discrete states or the nodes of a zone graph."""
+
+    source: Hashable
+    step: Step
+    target: Hashable
+
+
+def never_stops_time(model: Model) -> bool:
+    """Whether time can pass for ever in every location."""
+    locations = [location for automaton in model.automata for location in automaton.locations]
+    return not any(location.urgent or clocks_in([location.invariant]) for location in locations)
+
+
+def can_idle(state: State) -> bool:
+    """Whether the invariant lets time pass for ever."""
+    return not state.urgent and _is_endless(state.invariant or (), len(state.network.parameters), state.rates)
+
+
+@lru_cache(maxsize=1 << 12)
+def _is_endless(invariant: Piece, first_clock: int, rates: tuple[Number, ...]) -> bool:
+    sides = (side for part in invariant for side in part.inequalities())
+    return all(sum(map(mul, side.coefficients[first_clock:], rates)) >= 0 for side in sides)
+
+
+@lru_cache(maxsize=1 << 12)
+def _single_bounds(piece: Piece, first_clock: int, lower: bool) -> dict[int, list[Constraint]]:
+    """The lower, or the upper, bounds that concern one clock alone."""
+    found: dict[int, list[Constraint]] = {}
+    for side in (side for part in piece for side in part.inequalities()):
+        used = [(clock, c > 0) for clock, c in enumerate(side.coefficients[first_clock:]) if c]
+        if len(used) == 1 and used[0][1] == lower:
+            found.setdefault(used[0][0], []).append(side)
+    return found
+
+
+def _bounds(step: Step, lower: bool) -> dict[int, list[Constraint]]:
+    source = step.move.source
+    return _single_bounds((*step.move.guard, *(source.invariant or ())), len(source.network.parameters), lower)
+
+
+def _cycles(transitions: Sequence[Transition]) -> Iterable[list[Transition]]:
+    """Those that lie on a cycle, by strongly connected component."""
+    onward: dict[Hashable, list[Hashable]] = defaultdict(list)
+    for source, _, target in transitions:
+        onward[source].append(target)
+    groups = enumerate(components(list(onward), onward.__getitem__))
+    group_of = {vertex: number for number, vertices in groups for vertex in vertices}
+    inner: dict[int, list[Transition]] = defaultdict(list)
+    for each in transitions:
+        if group_of[each.source] == group_of[each.target]:
+            inner[group_of[each.source]].append(each)
+    return inner.values()
+
+
+def _refined(
+    transitions: Sequence[Transition], ruled_out: Callable[[list[Transition]], set[Transition]]
+) -> Iterator[list[Transition]]:
+    """The components that are left once no component rules out any of its own transitions."""
+    pending = list(_cycles(transitions))
+    while pending:
+        component = pending.pop()
+        if gone := ruled_out(component):
+            pending += _cycles([each for each in component if each not in gone])
+        else:
+            yield component
+
+
+def zeno_components(transitions: Iterable[Transition], truth: Truth) -> list[list[Transition]]:
+    """Where a run might loop for ever in bounded time. One that takes any other transition again and again diverges.
+
+    A run that keeps resetting a clock, and keeps waiting for it to pass a higher bound, spends some least time on
+    each round. So a transition of either kind is ruled out if every cycle through it has one of the other kind.
+    """
+
+    def paced(component: list[Transition]) -> set[Transition]:
+        first_clock = len(component[0].step.move.source.network.parameters)
+        floors = [_bounds(each.step, lower=True) for each in component]
+        resets = [dict(each.step.resets) for each in component]
+
+        def is_below(floor: Constraint, clock: int, value: tuple[Number, ...]) -> bool:
+            numbers, rest, _ = before_resets(floor, ((clock, value),), first_clock)
+            return not any(numbers[first_clock:]) and truth(Constraint(numbers[:first_clock], rest, ">=")) is False
+
+        for clock in sorted(set().union(*floors) & set().union(*resets)):
+            values = {each[clock] for each in resets if clock in each}
+            stated = {floor for each in floors for floor in each.get(clock, ())}
+            high = {floor for floor in stated if all(is_below(floor, clock, value) for value in values)}
+            waiting = {each for each, own in zip(component, floors, strict=True) if high & {*own.get(clock, ())}}
+            resetting = {each for each, own in zip(component, resets, strict=True) if clock in own}
+            if waiting and (
+                gone := always_with(waiting, resetting, component) | always_with(resetting, waiting, component)
+            ):
+                return gone
+        return set()
+
+    def always_with(some: set[Transition], others: set[Transition], component: list[Transition]) -> set[Transition]:
+        return some.difference(*_cycles([each for each in component if each not in others]))
+
+    return list(_refined([each for each in transitions if not can_idle(each.step.move.source)], paced))
+
+
+def lasting_transitions(transitions: Sequence[Transition]) -> list[Transition]:
+    """Those that a run might take again and again while time diverges.
+
+    It cannot if they bound a clock from above that keeps rising and is never reset, or if all their states are urgent.
+    """
+
+    def expiring(component: list[Transition]) -> set[Transition]:
+        states = [each.step.move.source for each in component if not each.step.move.source.urgent]
+        if not states:
+            return set(component)
+        rising = {clock for clock, rates in enumerate(zip(*(s.rates for s in states), strict=True)) if min(rates) > 0}
+        rising -= {clock for each in component for clock, _ in each.step.resets}
+        return {each for each in component if rising & _bounds(each.step, lower=False).keys()}
+
+    return [each for component in _refined(transitions, expiring) for each in component]

@@ -1,0 +1,17 @@
+"""The good parts from which a timelock is reachable."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from pta.linear import Region
+
+# A part without the mark is not thereby free of timelocks: its tile may carry this note, or predate the marks.
+UNSETTLED = "the search for timelocks did not end within its budget, so a good part without the mark may hold one"
+
+
+@dataclass(frozen=True)
+class TimelockSummary:
+    region: Region  # in the form of `Summary.good`
+    share: Fraction | float  # of the box's volume
+    share_interval: tuple[float, float] | None  # if the share is an estimate
+    clearance: Fraction | None  # the most robust point's margin if marked parts count against it; None if it is in one
