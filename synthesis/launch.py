@@ -27,15 +27,12 @@ def launch(module: str) -> None:
         if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job ignores it
             signal.signal(signal.SIGINT, _interrupt)
         import_module(module).main()
-    except (KeyboardInterrupt, SystemExit) as end:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # only the way out is left
-        from click import Abort
-
+    except KeyboardInterrupt:
         from pta.runtime.console import stop
 
-        if isinstance(end, KeyboardInterrupt) or isinstance(end.__context__, Abort):  # click met it among the options
-            stop("Ctrl-C")
-        raise
+        stop("Ctrl-C")
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # only the way out is left
 
 
 cartography = partial(launch, "synthesis.commands.cartography")

@@ -11,7 +11,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
 import click
@@ -72,6 +72,23 @@ def stop(reason: str) -> NoReturn:
     sys.exit(STOPPED)
 
 
+class _Command(click.Command):
+    """Reading the options is where click prints the help and the version, and where it would end with status 1."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except KeyboardInterrupt:
+            stop("Ctrl-C")
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            click.echo(f"error: {error.filename or 'standard output'}: {error.strerror}", err=True)
+            with suppress(OSError):
+                sys.stdout.close()  # or Python tries to write it again on the way out
+            sys.exit(BAD_INPUT)
+
+
 def command(function: Callable[..., None]) -> click.Command:
     """Make a command of a function, and turn its errors into messages and exit statuses. Apply it last."""
 
@@ -96,7 +113,7 @@ def command(function: Callable[..., None]) -> click.Command:
                 stop(str(reason) or "Ctrl-C")
 
     decorated = click.version_option(package_name="tessera-pta", prog_name="Tessera")(guarded)
-    return click.command(context_settings={"help_option_names": ["-h", "--help"]})(decorated)
+    return click.command(cls=_Command, context_settings={"help_option_names": ["-h", "--help"]})(decorated)
 
 
 def no_progress(share: float, words: str) -> None:
