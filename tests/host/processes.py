@@ -7,7 +7,7 @@ import textwrap
 from pathlib import Path
 
 HERE = Path(__file__).parent
-PATIENCE = 120
+PATIENCE = 60
 _ENVIRONMENT = {**os.environ, "PYTHONPATH": str(HERE.parents[1])}
 
 

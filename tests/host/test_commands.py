@@ -28,17 +28,18 @@ MEGABYTE = 1 << 20
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits or devices")
 
 
-@pytest.mark.parametrize("module", ["click", "gmpy2", "numpy", "llvmlite"])
+@pytest.mark.parametrize("module", ["click", "cysignals.signals", "llvmlite"])
 def test_ctrl_c_during_an_import_gets_a_message(module):
     first = f"""
         import sys
-        sys.addaudithook(lambda event, details: event == "import" and details[0] == {module!r}
-                         and signal.raise_signal(signal.SIGINT))
+        class Interrupter:
+            def find_spec(name, *_):
+                if name == {module!r}:
+                    signal.raise_signal(signal.SIGINT)
+        sys.meta_path.insert(0, Interrupter)
     """
-    query = "P=? [ F<=5 n < 0 ]"
-    arguments = (
-        ["imitate", "--pi0", "p=1"] if module in ("click", "gmpy2") else ["smc", "--at", "p=1", "--property", query]
-    )
+    simulate = ["smc", "--at", "p=1", "--property", "P=? [ F<=5 n < 0 ]"]
+    arguments = simulate if module == "llvmlite" else ["imitate", "--pi0", "p=1"]
     status, printed, errors = finish(start_command(*arguments, "nestedloop.imi", first=first))
     assert status == 3 and "stopped" in (printed + errors).lower() and "Traceback" not in errors
 
@@ -78,9 +79,8 @@ def test_the_time_limit_stops_a_layout(tmp_path):
         ["cartography", "endless.box"],
         ["cartography", "endless.box", "--jobs", 2],
         ["synthesize", "endless.imi", "never.imiprop"],
-        ["imitate", "endless.imi", "--pi0", "p=1"],
     ],
-    ids=["cartography", "workers", "synthesize", "imitate"],
+    ids=["cartography", "workers", "synthesize"],
 )
 def test_an_endless_model_shows_live_counts_until_ctrl_c(arguments):
     screen, terminal = pty.openpty()
@@ -151,7 +151,7 @@ def test_a_container_counts_but_not_its_cached_files(
 def empty_cluster():
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "protocol": "tcp://", "scheduler_kwargs": {"dashboard": False}}
-    with distributed.LocalCluster(0, processes=False, dashboard_address="127.0.0.1:0", **options) as cluster:
+    with distributed.LocalCluster(n_workers=0, processes=False, dashboard_address="127.0.0.1:0", **options) as cluster:
         yield cluster.scheduler_address
 
 

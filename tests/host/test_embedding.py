@@ -12,11 +12,11 @@ UPWARD = {"x86_64": 0x800, "aarch64": 0x400000, "arm64": 0x400000}
 
 def test_the_rounding_of_the_caller_and_of_compiled_code_is_to_nearest(tmp_path):
     run(f"""
-        import synthesis
+        import pathlib, synthesis
         from synthesis.maps import save_map
         result = synthesis.cartography("ceil.box", statistics=synthesis.Statistics(seed=1))
         assert result.verdict_at({{"p": 2}}) == "good"
-        save_map(result, __import__("pathlib").Path({str(tmp_path / "map.html")!r}))
+        save_map(result, pathlib.Path({str(tmp_path / "map.html")!r}))
         one, tiny = float("1"), float("1e-30")
         assert one + tiny == one == one - tiny
     """)
@@ -67,7 +67,7 @@ def test_a_first_call_may_come_from_a_thread_and_no_call_touches_a_signal():
             tiles = synthesis.cartography("ceil.box", jobs=jobs, time_limit=100).tiles
             return len(tiles), smc.check("late_start.imi", "P=? [ F<=2 loc[a] = l1 ]", samples=10).estimate
 
-        numbers, seen = [signal.SIGHUP, signal.SIGINT, signal.SIGALRM, signal.SIGQUIT], []
+        numbers, seen = [signal.SIGHUP, signal.SIGINT, signal.SIGALRM, signal.SIGQUIT, signal.SIGPROF], []
         for number in numbers:
             signal.signal(number, lambda number, frame: seen.append(number))
         before = handlers()
