@@ -2,10 +2,9 @@
 
 PPL turns the processor's rounding upward when it is loaded, for shapes with floating-point bounds. Its polyhedra and
 linear programs are on exact integers, and use a double only to choose among pivots that are all valid. So the caller's
-rounding is put back for good, as pplpy itself did before its version 0.9. PPL also takes the profiler's signal, for
-timeouts that are never set here.
+rounding is put back for good, as pplpy itself did before its version 0.9.
 
-pplpy imports cysignals, whose `__init__` replaces the handlers of nine more signals, and fails outside the main thread.
+pplpy imports cysignals, whose `__init__` replaces the handlers of nine signals, and fails outside the main thread.
 pplpy needs only the compiled module inside that package, so the `__init__` is not run. A signal then waits for the end
 of the operation in hand, and never leaves a polyhedron half changed.
 """
@@ -19,19 +18,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _SIGACTION_BYTES = 512  # more than the C structure takes on any system
+_PROCESS = ctypes.CDLL(None)
 
 
 @contextmanager
-def _undoing_ppl_setup() -> Iterator[None]:
-    process = ctypes.CDLL(None)
-    direction = process.fegetround()
-    handler = ctypes.create_string_buffer(_SIGACTION_BYTES)
-    process.sigaction(signal.SIGPROF, None, handler)  # unlike `signal.signal`, this works in any thread
+def _keeping_rounding() -> Iterator[None]:
+    direction = _PROCESS.fegetround()
     try:
         yield
     finally:
-        process.fesetround(direction)
-        process.sigaction(signal.SIGPROF, handler, None)
+        _PROCESS.fesetround(direction)
+
+
+@contextmanager
+def _keeping_handler(number: int) -> Iterator[None]:
+    handler = ctypes.create_string_buffer(_SIGACTION_BYTES)
+    _PROCESS.sigaction(number, None, handler)  # unlike `signal.signal`, this works in any thread
+    try:
+        yield
+    finally:
+        _PROCESS.sigaction(number, handler, None)
 
 
 @contextmanager
@@ -47,8 +53,11 @@ def _skipping_cysignals_setup() -> Iterator[None]:
         sys.modules.pop("cysignals.signals", None)
 
 
-importlib.import_module("gmpy2")  # first, or it and what it imports would compute their constants rounding upward
-with _undoing_ppl_setup(), _skipping_cysignals_setup():
+# gmpy2 goes first, so that its imports do not run while the rounding is upward. It takes a signal to word a crash.
+with _keeping_handler(signal.SIGFPE):
+    importlib.import_module("gmpy2")
+# PPL takes the profiler's signal, for timeouts that are never set here.
+with _keeping_handler(signal.SIGPROF), _keeping_rounding(), _skipping_cysignals_setup():
     import ppl
 
 __all__ = ["ppl"]
