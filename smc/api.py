@@ -11,6 +11,7 @@ from typing import Literal, TypedDict, Unpack
 from pta.errors import InputError, unknown_name
 from pta.model import Model
 from pta.model.expressions import Value
+from pta.model.senders import GivenSenders
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import LimitReached, Limits
 from pta.runtime.workers import Workers
@@ -33,6 +34,7 @@ class Options(TypedDict, total=False):
 
     constants: GivenValues | None
     at: GivenValues | os.PathLike[str] | None
+    senders: GivenSenders | None
     epsilon: float | None
     alpha: float | None
     beta: float | None
@@ -64,7 +66,7 @@ class Study:
             *(options.get("samples"), options.get("method")),
         )
         self.seed = new_seed() if seed is None else seed
-        self._inputs = Inputs(model, queries)
+        self._inputs = Inputs(model, queries, options.get("senders") or ())
         self._constants = read_values(options.get("constants") or {}, "--const")
         from_file = isinstance(at, os.PathLike) or (isinstance(at, str) and ("=" not in at or os.path.isfile(at)))
         self._point_file = os.fspath(at) if from_file and not isinstance(at, Mapping) else None
@@ -81,7 +83,7 @@ class Study:
         scheduler, max_steps = options.get("scheduler"), options.get("max_steps")
         if not (scheduler in (None, "uniform") or (isinstance(scheduler, int) and 0 <= scheduler < 2**63)):
             raise InputError(f"a scheduler is 'uniform' or a positive whole number, and not '{scheduler}'")
-        with Workers(options.get("jobs") or 1, options.get("cluster")) as workers:
+        with Workers(options.get("jobs") or 1, options.get("cluster"), self._limits) as workers:
             yield Checker(
                 self.seed,
                 workers,

@@ -13,17 +13,19 @@ from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import LimitReached, Limits
 from pta.runtime.workers import Workers
 from smc.dynamics.python import PythonModel
+from smc.methods import Inquiry, chain_solver, is_at_an_end
 from smc.monitors.expectation import Expectation
 from smc.monitors.nested import Nesting, has_nested
 from smc.native.random import stream_key
 from smc.results import Answer
 from smc.runs import Run
-from smc.schedulers import PILOT_STEPS, UNIFORM, best_scheduler, one_sided
+from smc.schedulers import PILOT_STEPS, UNIFORM, best_scheduler
 from smc.simulation import RUN_KINDS, NamedPoint, RunKind, Simulation
 from smc.statistics.samples import Accuracy, Decision, Estimate, Tally
 
 _NESTED_SHARE = 0.1  # of the chance of error
 _RUNS_SEARCHED = 100_000
+_DRAWN_START = "the first state may be drawn, and no runs show that the condition holds in every such state"
 
 
 class Task(NamedTuple):
@@ -50,10 +52,13 @@ def _why_undecided(formula: Expression, outcome: Estimate | Decision) -> list[st
         if isinstance(formula, Operation):
             advice = "ask each part alone to see why"
         elif has_nested(formula):
-            advice = f"a nested probability may be within --delta of its threshold. If not, {advice}"
+            advice = f"a nested probability may be within --delta of its threshold, or be 0 or 1. If not, {advice}"
         return [f"{count} runs stayed undecided, and count both ways; {advice}"]
     if isinstance(outcome, Decision) and outcome.verdict is None and outcome.complete and not outcome.tally.runs:
         return ["the value equals the threshold, to the precision of the solution"]
+    if isinstance(formula, Steady) and formula.threshold and formula.threshold.value in (0, 1) and outcome.complete:
+        unproved = isinstance(outcome, Decision) and outcome.verdict is None
+        return [f"only solving the chain shows that a share is {formula.threshold.value}"] * unproved
     return []
 
 
@@ -87,6 +92,7 @@ class Checker:
             notes.append(
                 f"sampling bounds P{formula.optimum} from one side only; scheduler {scheduler} gave this bound"
             )
+        notes += outcome.notes
         notes += _why_undecided(formula, outcome)
         beta = accuracy.beta or accuracy.alpha
         text = " ".join(task.query.text.split())
@@ -142,16 +148,30 @@ class Checker:
             raise InputError(f"simulation cannot decide a property of {what}", hint=hint)
         optimum = formula.optimum if isinstance(formula, Probability) else None
         scheduler = self._scheduler(task, formula, optimum)
+        formula = self._with_nested_proofs(task, formula, scheduler)
         simulation = self._simulation(task, formula, self.max_steps)
         accuracy = task.accuracy.share(1 - _NESTED_SHARE) if has_nested(formula) else task.accuracy
-        find = simulation.estimate if formula.threshold is None else simulation.test
-        outcome = find(task.point, accuracy, self.seed, task.number, self.limits, task.progress, scheduler or UNIFORM)
-        return one_sided(outcome, optimum == "max", formula.threshold) if optimum else outcome, scheduler
+        inquiry = Inquiry(
+            simulation, task.point, accuracy, self.seed, task.number, scheduler, self.limits, task.progress
+        )
+        return inquiry.answer(), scheduler
+
+    def _with_nested_proofs(self, task: Task, formula: Expression, scheduler: int | None) -> Expression:
+        """No runs show an inner probability of 0 or 1, so a condition takes its place where the chain gives one."""
+        if not any(is_at_an_end(node) for child in formula.children for node in child.walk()):
+            return formula
+        solver = chain_solver(task.model, scheduler, self.limits, task.progress)
+        if solver is None:
+            return formula
+        if isinstance(formula, Probability):
+            return replace(formula, path=solver.without_nested(formula.path))
+        return solver.without_nested(formula)
 
     def _at_first_state(self, task: Task, condition: Expression) -> Decision:
         simulation = self._simulation(task, Probability(condition, Threshold(">=", 1)), self.max_steps)
         if isinstance(task.model, PythonModel):  # which may draw its first state
-            return simulation.test(task.point, task.accuracy, self.seed, task.number, self.limits)
+            tested = simulation.test(task.point, task.accuracy, self.seed, task.number, self.limits)
+            return replace(tested, notes=() if tested.verdict is False else (_DRAWN_START,))
         holds = simulation.replay(task.point, self.seed, task.number).value
         return Decision(bool(holds), "the initial state", Tally())
 
@@ -186,12 +206,14 @@ class Checker:
         regions = [each.indifference for each in outcomes if isinstance(each, Decision) and each.indifference]
         region = (min(low for low, _ in regions), max(high for _, high in regions)) if regions else None
         tally = reduce(Tally.plus, (outcome.tally for outcome in outcomes))
-        return Decision(verdict, method, tally, all(outcome.complete for outcome in outcomes), region)
+        notes = tuple(dict.fromkeys(note for each in outcomes for note in each.notes)) if verdict is None else ()
+        return Decision(verdict, method, tally, all(outcome.complete for outcome in outcomes), region, notes=notes)
 
     def _find_run(
         self, task: Task, run: int | RunKind, outcome: Estimate | Decision, scheduler: int | None
     ) -> Run | None:
-        simulation, chosen = self._simulation(task, task.query.formula, self.max_steps), scheduler or UNIFORM
+        formula = self._with_nested_proofs(task, task.query.formula, scheduler)
+        simulation, chosen = self._simulation(task, formula, self.max_steps), scheduler or UNIFORM
         if isinstance(run, int):
             return simulation.replay(task.point, self.seed, task.number, run, self.limits, chosen)
         if run not in RUN_KINDS:

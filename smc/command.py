@@ -28,6 +28,7 @@ def _number_or_word(_context: click.Context, _option: click.Parameter, text: str
 )
 @click.option("--at", metavar="POINT", help="Values of the parameters: p=1/2,q=3, or a file. p=1:5 sweeps.")
 @console.constants_option
+@console.sender_option
 @console.epsilon_option
 @click.option("--samples", type=click.IntRange(1, 10**15), help="Use exactly this many runs.")
 @console.alpha_option
@@ -96,7 +97,9 @@ def main(
     try:
         outputs.report(result.document(), result.__repr__, as_json, output)
     finally:  # also when the answer is incomplete
-        if csv_path:
-            table.save_csv(csv_path)
-        if plot:
-            table.plot(plot)
+        try:
+            if csv_path:
+                table.save_csv(csv_path)
+        finally:
+            if plot:
+                table.plot(plot)

@@ -9,6 +9,7 @@ from pta.errors import InputError, UnknownName, unknown_name
 from pta.model import Model
 from pta.model.expressions import Value
 from pta.model.properties import Property
+from pta.model.senders import GivenSenders, with_senders
 from pta.readers import extension, properties, read_model
 from pta.runtime.files import read_text
 from smc import quatex
@@ -47,7 +48,13 @@ class _Text(NamedTuple):
 class Inputs:
     """A model and its properties, which can be read for any values of the constants."""
 
-    def __init__(self, model: ModelSource, queries: PropertySource | Sequence[PropertySource]) -> None:
+    def __init__(
+        self,
+        model: ModelSource,
+        queries: PropertySource | Sequence[PropertySource],
+        senders: GivenSenders = (),
+    ) -> None:
+        self._senders = senders
         self._source = os.fspath(model) if isinstance(model, os.PathLike) else model
         self._items: list[_Text | Property] = []
         self.bounds: dict[str, Steps | list[Value]] = {}  # the ranges written in the properties' own bounds
@@ -86,7 +93,7 @@ class Inputs:
         own = {name: value for name, value in constants.items() if name not in self._outside_model | set(self.bounds)}
         if self._last is None or self._last[0] != own:
             try:
-                self._last = own, self._read_model(own)
+                self._last = own, with_senders(self._read_model(own), self._senders)
             except UnknownName as error:
                 texts = (item for item in self._items if isinstance(item, _Text))
                 if error.place or error.name not in own or not any(error.name in text.names() for text in texts):

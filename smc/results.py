@@ -47,6 +47,11 @@ class Answer:
         return self.outcome.verdict if isinstance(self.outcome, Decision) else None
 
     @property
+    def bounds(self) -> tuple[float, float] | None:
+        """What is known of the value, where a threshold is undecided."""
+        return self.outcome.bounds if isinstance(self.outcome, Decision) and self.verdict is None else None
+
+    @property
     def samples(self) -> int:
         return self.outcome.tally.runs
 
@@ -69,8 +74,10 @@ class Answer:
             fields |= {"estimate": json_number(outcome.value), "interval": list(map(json_number, outcome.interval))}
         else:
             fields |= {"verdict": outcome.verdict, "indifference": outcome.indifference, "beta": self.beta}
+            fields |= {"bounds": list(map(json_number, self.bounds))} if self.bounds else {}
         fields |= {"alpha": self.alpha, "samples": tally.runs, "method": self.method, "seed": self.seed}
         fields |= {"undecided": tally.undecided, "timelocks": tally.timelocks, "zeno": tally.zeno}
+        fields["cut_short"] = tally.cut_short
         if self.scheduler is not None:
             fields["scheduler"] = self.scheduler or "uniform"
         return fields | {"notes": self.remarks()} | ({"run": self.run.document()} if self.run else {})
@@ -83,6 +90,10 @@ class Answer:
             )
         if tally.zeno:
             remarks.append(f"{tally.zeno} Zeno runs are counted as undecided; see one with --run zeno")
+        if tally.cut_short:
+            remarks.append(
+                f"in {tally.cut_short} runs, a stated delay was cut short by its own location's invariant or guards"
+            )
         if not self.complete:
             remarks.append("stopped by a limit before the accuracy asked for was reached")
         return remarks
@@ -96,14 +107,15 @@ class Answer:
         outcome = self.outcome
         if not self.samples:
             return "not statistical" if self.complete else "no run was finished"
-        proviso = ", unless rare runs have far larger values than those seen" if "asymptotic" in self.method else ""
+        confidence = f"confidence {100 * (1 - self.alpha):.10g}%"
         if isinstance(outcome, Estimate):
-            return f"confidence {100 * (1 - self.alpha):.10g}%{proviso}"
+            return confidence
         if outcome.verdict is None:
-            return "the runs do not tell"
+            known = f"; with {confidence}, the value is {estimate_text(None, self.bounds)}" if self.bounds else ""
+            return f"the runs do not tell{known}"
         error = f"wrong with probability at most {self.beta if outcome.verdict else self.alpha:.3g}"
         if not outcome.indifference:
-            return error + proviso
+            return error
         low, high = outcome.indifference
         return f"{error}, unless the probability lies strictly between {low:.6g} and {high:.6g}"
 

@@ -82,7 +82,7 @@ class Sampler:
 
     def _loop(self) -> None:
         code, dynamics, monitor = self._code, self.dynamics, self.monitor
-        runs, total, spread, least, greatest, undecided, timelocks, zeno = self._sums.cells()
+        runs, total, spread, least, greatest, undecided, timelocks, zeno, _ = self._sums.cells()
         with code.loop() as each_run:
             code.jump(each_run.done, self._run >= self._stop)
             dynamics.stream.start(self._key, self._run)
@@ -175,13 +175,13 @@ class Sampler:
             elapsed = time.perf_counter() - began
             if size == self._slice or elapsed > _SLICE_SECONDS:
                 self._slice = size * 4 if elapsed < _SLICE_SECONDS else max(1, size // 2)
-        runs, total, spread, least, greatest, undecided, timelocks, zeno = (
+        runs, total, spread, least, greatest, undecided, timelocks, zeno, cut_short = (
             machine[cell] for cell in self._sums.cells()
         )
         tally = Tally(int(runs), total, spread, least, greatest, int(undecided))
         if self.monitor.extent is None:
             tally = Tally.of_successes(int(total), int(runs), int(undecided))
-        return tally._replace(timelocks=int(timelocks), zeno=int(zeno))
+        return tally._replace(timelocks=int(timelocks), zeno=int(zeno), cut_short=int(cut_short))
 
     def _examine(self, traps: Traps) -> None:
         """At a checkpoint: see whether the run is trapped, and give it up once it has had its steps."""

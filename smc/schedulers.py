@@ -39,4 +39,5 @@ def one_sided(outcome: Estimate | Decision, maximise: bool, threshold: Threshold
     assert threshold is not None
     provable = maximise == (">" in threshold.relation)
     proved = outcome.verdict == provable or not outcome.tally.runs
-    return replace(outcome, verdict=outcome.verdict if proved else None, method=method)
+    bounds = outcome.bounds and ((outcome.bounds[0], 1.0) if maximise else (0.0, outcome.bounds[1]))
+    return replace(outcome, verdict=outcome.verdict if proved else None, method=method, bounds=bounds)

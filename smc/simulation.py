@@ -13,12 +13,13 @@ from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import NO_LIMITS, LimitReached, Limits
 from pta.runtime.workers import Workers
 from smc.monitors.expectation import Expectation
+from smc.monitors.extents import run_extent
 from smc.monitors.nested import Nesting
 from smc.native.random import stream_key
 from smc.runs import Run
 from smc.sampler import DEFAULT_MAX_STEPS, Sampler
 from smc.statistics.estimation import estimate_value
-from smc.statistics.samples import Accuracy, Decision, Estimate, SampleSource, Tally
+from smc.statistics.samples import Accuracy, Decision, Estimate, Extent, SampleSource, Tally
 from smc.statistics.thresholds import decide_value
 
 NamedPoint = Mapping[str, Number]
@@ -91,6 +92,12 @@ class Simulation:
             )
         return tuple(given[name] for name in self.model.parameters)
 
+    def extent(self, point: NamedPoint | None) -> Extent | None:
+        """What the model tells of a run's value at this point. None if that is true or false."""
+        if self._sampler.monitor.extent is None or isinstance(self.query, Probability):
+            return None
+        return run_extent(self.model, self.query, self._values(point))
+
     def source(
         self, point: NamedPoint | None, seed: int, task: int = 0, limits: Limits = NO_LIMITS, scheduler: int = 0
     ) -> SampleSource:
@@ -134,7 +141,7 @@ class Simulation:
     ) -> Estimate:
         """The probability or the expected value, whatever the query's threshold."""
         source = self.source(point, seed, task, limits, scheduler)
-        return estimate_value(source, accuracy, self._sampler.monitor.extent, progress)
+        return estimate_value(source, accuracy, self.extent(point), progress)
 
     def test(
         self,
@@ -152,7 +159,7 @@ class Simulation:
         if threshold is None:
             raise InputError("a test needs a threshold, as in P>=0.9 [ ... ]")
         source = self.source(point, seed, task, limits, scheduler)
-        return decide_value(source, threshold, accuracy, self._sampler.monitor.extent, progress)
+        return decide_value(source, threshold, accuracy, self.extent(point), progress)
 
     def replay(
         self,

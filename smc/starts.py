@@ -71,21 +71,24 @@ def over_all(starts: Sequence[Model], outcomes: Sequence[Estimate | Decision], i
     method = "; ".join(methods[:3]) + ("; ..." if len(methods) > 3 else "")
     last = replace(outcomes[-1], method=method, tally=tally)
     if isinstance(last, Decision):
-        return _verdict(starts, [each.verdict for each in outcomes if isinstance(each, Decision)], last)
+        return _verdict(starts, [each for each in outcomes if isinstance(each, Decision)], last)
     if len(outcomes) < len(starts):
         anything = (0.0, 1.0) if is_probability else (-math.inf, math.inf)
         return StartsSummary(replace(last, value=None, interval=anything), 0, [])
     return _range(starts, [each for each in outcomes if isinstance(each, Estimate)], last)
 
 
-def _verdict(starts: Sequence[Model], verdicts: list[bool | None], last: Decision) -> StartsSummary:
+def _verdict(starts: Sequence[Model], decisions: list[Decision], last: Decision) -> StartsSummary:
+    verdicts = [each.verdict for each in decisions]
     remark = f"it must hold from all {len(starts)} initial states"
     for verdict, word in ((False, "fails"), (None, "is undecided")):
         if verdict in verdicts:
             number = verdicts.index(verdict)
             remark += f", and {word} from {_text(starts[number])}"
-            return StartsSummary(replace(last, verdict=verdict), number, [remark])
-    return StartsSummary(replace(last, verdict=True if len(verdicts) == len(starts) else None), 0, [remark])
+            telling = replace(decisions[number], method=last.method, tally=last.tally, complete=last.complete)
+            return StartsSummary(telling, number, [remark])
+    verdict = True if len(verdicts) == len(starts) else None
+    return StartsSummary(replace(last, verdict=verdict, bounds=None), 0, [remark])
 
 
 def _range(starts: Sequence[Model], estimates: list[Estimate], last: Estimate) -> StartsSummary:

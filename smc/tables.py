@@ -10,6 +10,7 @@ from typing import Any
 
 from pta.model.expressions import Value
 from pta.runtime.files import write_atomically
+from pta.runtime.rounding import estimate_text
 from smc.curves import check_curve_path, curves_bytes
 from smc.results import Answer, exact_text
 from smc.statistics.samples import Decision
@@ -94,7 +95,7 @@ class Table:
             counts = (("timelocks", tally.timelocks), ("Zeno", tally.zeno), ("undecided", tally.undecided))
             remarks = [f"{count} {name}" for name, count in counts if count]
             remarks += [f"indifferent in ({region[0]:.6g}, {region[1]:.6g})"] if region else []
-            remarks += ["asymptotic"] if "asymptotic" in answer.method else []
+            remarks += [f"the value is {estimate_text(None, answer.bounds)}"] if answer.bounds else []
             values = [exact_text(answer.values[name]) for name in self.names]
             rows.append([*values, answer.brief(), str(answer.samples), ", ".join(remarks)])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

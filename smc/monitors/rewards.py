@@ -1,25 +1,17 @@
 """Rewards: accumulated up to a time or a goal, or held at one instant."""
 
 import math
-from collections.abc import Iterable
 
 from pta.errors import InputError
 from pta.model import RewardItem
-from pta.model.expressions import TRUE, Clock, Constant
+from pta.model.expressions import Clock
 from pta.model.operations import as_real
 from pta.model.properties import Reward
 from smc.dynamics import choices
 from smc.dynamics.base import GOING, TIMELOCK, Dynamics
 from smc.monitors.base import Monitor
-from smc.native.expressions import as_double
-from smc.native.ranges import Range, hull, product, width
+from smc.monitors.extents import run_extent
 from smc.native.terms import REAL, Term
-from smc.statistics.samples import Extent
-
-
-def stated(items: Iterable[RewardItem]) -> list[RewardItem]:
-    """The constant amounts that are earned only sometimes. Unlike a variable's range, they are meant to occur."""
-    return [item for item in items if isinstance(item.value, Constant) and (item.on_step or item.guard != TRUE)]
 
 
 class RewardMonitor(Monitor):
@@ -35,40 +27,7 @@ class RewardMonitor(Monitor):
         self._stepping = [item for item in items if item.on_step and item.action in dynamics.action_numbers]
         self.watched = (reward.argument,) if reward.operator == "F" else ()
         self._earned = self.code.cell(REAL)
-        sizes = (abs(end) for item in items for end in self.compiler.ranges(item.value))
-        scale = min((size for size in sizes if 0 < size < math.inf), default=1.0)
-        self.extent = Extent(self._bounds(), scale, self._leap())
-
-    def _range(self, items: list[RewardItem]) -> Range:
-        ranges = [self.compiler.ranges(item.value) for item in items]
-        ranges = [
-            each if item.guard == TRUE else hull([each, (0, 0)]) for item, each in zip(items, ranges, strict=True)
-        ]
-        return sum(low for low, _ in ranges), sum(high for _, high in ranges)
-
-    def _bounds(self) -> Range:
-        rate = self._range(self._staying)
-        if self._operator == "I":
-            return hull([rate, (0, 0)]) if self.dynamics.model.kind == "timed" else rate
-        actions = {item.action for item in self._stepping}
-        step = hull([(0, 0), *(self._range([each for each in self._stepping if each.action == a]) for a in actions)])
-        duration: Range = (0, math.inf)
-        if self._operator == "C" and isinstance(self._argument, Constant):
-            limit = as_double(self._argument.value)
-            duration = (0 if self.dynamics.model.kind == "timed" else limit, limit)
-        earned = product(rate, duration), product(step, (0, duration[1] if self.dynamics.discrete else math.inf))
-        return earned[0][0] + earned[1][0], earned[0][1] + earned[1][1]
-
-    def _leap(self) -> float:
-        """The most that one stated amount, such as the penalty for a rare failure, can add to a run's value."""
-        staying = 1.0  # without a horizon, one unit of time stands for a stay
-        if self._operator == "C" and isinstance(self._argument, Constant):
-            staying = as_double(self._argument.value)
-        items = self._staying if self._operator == "I" else [*self._staying, *self._stepping]
-        sizes = (
-            width(hull([self._range([each]), (0, 0)])) * (1.0 if each.on_step else staying) for each in stated(items)
-        )
-        return max((size for size in sizes if size < math.inf), default=0.0)
+        self.extent = run_extent(dynamics.model, reward)
 
     def _sum(self, items: list[RewardItem]) -> Term:
         code, compiler, terms = self.code, self.compiler, [self.code.term(0.0)]

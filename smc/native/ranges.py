@@ -1,7 +1,7 @@
 """Bounds on an expression's value, from the declared ranges of the variables."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pta.model import Declaration
 from pta.model.expressions import Constant, Draw, Expression, Operation, Select, Variable
@@ -26,8 +26,9 @@ def product(left: Range, right: Range) -> Range:
 class Ranges:
     """`ranges(expression)` is a pair that holds every value of the expression. Whole bounds are exact."""
 
-    def __init__(self, variables: Sequence[Declaration]) -> None:
-        self._variables = variables
+    def __init__(self, variables: Sequence[Declaration], given: Mapping[Expression, Range] | None = None) -> None:
+        """`given` has ranges for other leaves, such as parameters."""
+        self._variables, self._given = variables, given or {}
         self._known: dict[int, tuple[Expression, Range]] = {}
 
     def __call__(self, expression: Expression) -> Range:
@@ -42,6 +43,8 @@ class Ranges:
         match expression:
             case Constant(value) if -1e100 < value < 1e100:
                 return (value, value) if isinstance(value, int) else (float(value), float(value))
+            case _ if self._given and not expression.children and expression in self._given:
+                return self._given[expression]
             case _ if expression.type == "bool":
                 return 0, 1
             case Variable(index, _, False):

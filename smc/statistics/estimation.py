@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from pta.errors import InputError
 from pta.runtime.console import Progress, no_progress
-from smc.statistics import binomial
+from smc.statistics import binomial, means
 from smc.statistics.binomial import Interval
 from smc.statistics.samples import DEFAULT_EPSILON, TEST_METHODS, Accuracy, Estimate, Extent, SampleSource, Tally
 
@@ -15,11 +15,14 @@ UNKNOWN_EXTENT = Extent()
 
 _GROWTH = 1.15  # of the sample between two looks at it
 _FIRST_LOOK = 32
-_FIRST_LOOK_WITHOUT_BOUNDS = 2000
-_FINEST_SHARE = 3e-6  # of a range: its term in Bernstein's interval takes some ten million samples to shrink to this
 _MOST_PLANNED = 10**7  # the search for a larger exact size would outlast a run that stops early
 _BOUNDS = {"sequence": binomial.sequence, "clopper-pearson": binomial.clopper_pearson, "hoeffding": binomial.hoeffding}
-_NAMES = {"sequence": "confidence sequence", "clopper-pearson": "Clopper-Pearson", "hoeffding": "Chernoff-Hoeffding"}
+_NAMES = {
+    "sequence": "confidence sequence",
+    "clopper-pearson": "Clopper-Pearson",
+    "hoeffding": "Chernoff-Hoeffding",
+    "bernstein": "empirical Bernstein",
+}
 
 
 def looks(source: SampleSource, first: int, last: int | None = None) -> Iterator[tuple[Tally, bool]]:
@@ -102,41 +105,13 @@ def estimate_probability(source: SampleSource, accuracy: Accuracy, progress: Pro
     return result(tally, method)
 
 
-def _with_undecided_at(tally: Tally, value: float) -> Tally:
-    filled = Tally(tally.undecided, tally.undecided * value, 0.0, value, value)
-    return tally._replace(runs=tally.decided, undecided=0).plus(filled) if tally.undecided else tally
-
-
-def mean_interval(tally: Tally, alpha: float, bounds: Interval, width: float, hoeffding: bool = False) -> Interval:
-    """Maurer and Pontil's empirical Bernstein interval, for samples within a range of this width."""
-
-    def end(side: int) -> float:
-        bound = bounds[side > 0]
-        if tally.runs < 2 or (tally.undecided and math.isinf(bound)):
-            return bound
-        filled, level = _with_undecided_at(tally, bound), math.log(4 / alpha)
-        if hoeffding:
-            reach = width * math.sqrt(math.log(2 / alpha) / (2 * filled.runs))
-        else:
-            variance = filled.spread / (filled.runs - 1)
-            reach = math.sqrt(2 * variance * level / filled.runs) + 7 * width * level / (3 * (filled.runs - 1))
-        return min(max(filled.mean + side * reach, bounds[0]), bounds[1])
-
-    return end(-1), end(1)
-
-
 def mean_sequence(
     source: SampleSource, accuracy: Accuracy, extent: Extent, precision: float | None
 ) -> Iterator[Estimate]:
-    """Estimates of a mean from ever more samples, whose intervals all hold at once.
-
-    Without usable bounds, the range seen so far stands in for the true one, but never less than the extent's leap.
-    That is right only in the limit, and the method's name says so.
-    """
-    bounds, scale, leap = extent
+    """Estimates of a mean from ever more samples, whose intervals all hold at once."""
     if accuracy.method in ("clopper-pearson", *TEST_METHODS):
         raise InputError(f"the method '{accuracy.method}' is for probabilities", hint="use bernstein or hoeffding")
-    width, hoeffding = bounds[1] - bounds[0], accuracy.method == "hoeffding"
+    width, hoeffding = extent.bounds[1] - extent.bounds[0], accuracy.method == "hoeffding"
     if hoeffding and math.isinf(width):
         raise InputError("the method 'hoeffding' needs bounds on a run's value, and the model gives none")
     size = accuracy.samples
@@ -144,61 +119,31 @@ def mean_sequence(
         size = hoeffding_samples(
             max(precision / width, 1e-9) if precision and width else DEFAULT_EPSILON, accuracy.alpha
         )
-    bounded = math.isfinite(width)
-    name = _NAMES["hoeffding"] if hoeffding else "empirical Bernstein"
-    look = 0
     for tally, delivered in looks(source, _FIRST_LOOK, size):
         if tally.greatest == math.inf or tally.least == -math.inf:  # one such run proves it
             infinite = tally.greatest if tally.greatest == math.inf else tally.least
             yield Estimate(infinite, (infinite, infinite), "a run with an infinite value", tally)
             return
-        too_few = tally.runs < _FIRST_LOOK_WITHOUT_BOUNDS and tally.runs != size
-        if too_few and not bounded and delivered and tally.decided:  # if none is decided, more would only be slow
-            continue
-        look += 1
-        if bounded and not size and not too_few and tally.decided:
-            wanted = precision or DEFAULT_EPSILON * (abs(tally.mean) or width)
-            bounded = width * _FINEST_SHARE <= wanted or width <= leap
-        seen = tally.greatest - tally.least if tally.decided else math.inf
-        seen = seen or min(scale or 1.0, abs(tally.mean) or math.inf)  # equal samples do not prove a constant
-        # Looks share alpha by weights that sum to 1. One that a limit brings forward is not among them.
-        alpha = accuracy.alpha * (1 if tally.runs == size else 10 / ((look + 9) * (look + 10)))
-        interval = mean_interval(tally, alpha, bounds, width if bounded else min(max(seen, leap), width), hoeffding)
-        method = name if bounded else f"{name} on the observed range (asymptotic)"
-        yield Estimate(tally.estimate, interval, method, tally, delivered)
-
-
-def mean_reach(estimate: Estimate, bounds: Interval) -> float:
-    """How far the interval reaches beyond what undecided runs force. Zero if more samples cannot help."""
-    tally, (low, high) = estimate.tally, estimate.interval
-    if not tally.decided or math.isinf(tally.total) or (tally.undecided and math.isinf(high - low)):
-        return 0.0
-    if not tally.undecided:
-        return max(tally.mean - low, high - tally.mean)
-    forced = (bounds[1] - bounds[0]) * tally.undecided / tally.runs
-    return 0.0 if high - low <= 1.5 * forced else (high - low - forced) / 2
-
-
-def default_precision(size: float, extent: Extent) -> float:
-    """1% of a mean's size, unless ruling out a rare event of a far greater size would then take too long."""
-    low, high = extent.bounds
-    typical = extent.scale or (high - low if math.isfinite(high - low) else 1.0)
-    return max(DEFAULT_EPSILON * (size or typical / 100), extent.leap * _FINEST_SHARE)
+        # Hoeffding's interval holds only at the size that was planned.
+        planned = hoeffding and tally.runs == size
+        if planned or not (hoeffding and delivered):
+            bound, name = (means.hoeffding, "hoeffding") if planned else (means.bernstein, "bernstein")
+            interval = means.interval(bound, tally, accuracy.alpha, extent.bounds)
+            yield Estimate(tally.estimate, interval, _NAMES[name], tally, delivered)
 
 
 def estimate_mean(
     source: SampleSource, accuracy: Accuracy, extent: Extent = UNKNOWN_EXTENT, progress: Progress = no_progress
 ) -> Estimate:
-    """The mean of samples, to epsilon or else to `default_precision`."""
+    """The mean of samples, to epsilon or else to `default_precision`, on each side where that can be had."""
     fixed = _estimation_method(accuracy) == "hoeffding" or accuracy.samples
     for estimate in mean_sequence(source, accuracy, extent, accuracy.epsilon):
         tally = estimate.tally
         if fixed:
             progress(tally.runs / accuracy.samples if accuracy.samples else 0.0, f"{tally.runs} runs")
             continue
-        size = max(abs(tally.mean) if tally.decided else 0.0, math.sqrt(tally.spread / max(1, tally.decided)) / 10)
-        epsilon, reach = accuracy.epsilon or default_precision(size, extent), mean_reach(estimate, extent.bounds)
-        if reach <= epsilon:
+        epsilon = accuracy.epsilon or means.default_precision(tally, extent)
+        if (reach := means.reach(estimate, extent.bounds, epsilon)) <= epsilon:
             break
         progress((epsilon / reach) ** 2, f"{tally.runs} runs")
     return estimate

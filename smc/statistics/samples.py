@@ -27,6 +27,7 @@ class Tally(NamedTuple):
     undecided: int = 0  # runs that were cut off before they had a value
     timelocks: int = 0
     zeno: int = 0
+    cut_short: int = 0  # runs in which a stated delay was cut short
 
     @staticmethod
     def of_successes(successes: int, runs: int, undecided: int = 0) -> "Tally":
@@ -73,6 +74,7 @@ class Tally(NamedTuple):
             self.undecided + other.undecided,
             self.timelocks + other.timelocks,
             self.zeno + other.zeno,
+            self.cut_short + other.cut_short,
         )
 
 
@@ -114,6 +116,11 @@ class Accuracy:
     def least_error(self) -> float:
         return min(self.alpha, self.beta or self.alpha)
 
+    @property
+    def insists(self) -> bool:
+        """Whether it asks for sampling by name, so that the model is not solved instead."""
+        return bool(self.samples or self.method)
+
     def share(self, part: float) -> "Accuracy":
         """For one of several answers that must all hold together."""
         return replace(self, alpha=self.alpha * part, beta=(self.beta or self.alpha) * part)
@@ -126,6 +133,7 @@ class Estimate:
     method: str
     tally: Tally
     complete: bool = True
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -135,3 +143,5 @@ class Decision:
     tally: Tally
     complete: bool = True
     indifference: tuple[float, float] | None = None  # strictly between these values, either verdict may be given
+    bounds: tuple[float, float] | None = None  # what is known of the value, where there is no verdict
+    notes: tuple[str, ...] = ()

@@ -8,9 +8,9 @@ from pta.errors import InputError
 from pta.model.operations import EXACT
 from pta.model.properties import Threshold
 from pta.runtime.console import Progress, no_progress
-from smc.statistics import binomial
+from smc.statistics import binomial, means
 from smc.statistics.binomial import Interval
-from smc.statistics.estimation import UNKNOWN_EXTENT, estimate_probability, mean_reach, mean_sequence
+from smc.statistics.estimation import UNKNOWN_EXTENT, estimate_probability, mean_sequence
 from smc.statistics.samples import DEFAULT_DELTA, ESTIMATION_METHODS, Accuracy, Decision, Extent, SampleSource, Tally
 
 _FINEST_PLAN = 1e-3  # delta, as a share of the way from the threshold to 0 or 1
@@ -20,6 +20,12 @@ def default_delta(threshold: float) -> float:
     """0.01, but no more than a tenth of the way to 0 or 1: P<0.001 must not be indifferent to 0.005."""
     distance = min(threshold, 1 - threshold)
     return min(DEFAULT_DELTA, distance / 10) if distance else DEFAULT_DELTA / 10
+
+
+def indifference(threshold: float, delta: float | None) -> float:
+    """The half-width of a test's region. One that reached 0 or 1 would excuse any verdict on the whole of one side."""
+    distance = min(threshold, 1 - threshold)
+    return distance / 2 if delta and delta >= distance > 0 else delta or default_delta(threshold)
 
 
 def verdict_of(interval: Interval, threshold: Threshold) -> bool | None:
@@ -127,13 +133,17 @@ def decide_probability(
 
     Outside the indifference region, a true property is called false with probability at most alpha, and a false one
     true with at most beta. An estimation method, or a fixed number of samples, has no such region, and gives no
-    verdict if its interval holds the threshold.
+    verdict if its interval holds the threshold. Nor has a threshold of 0 or 1, where one sample gives the only verdict
+    that samples can give, and delta says how long to look for it.
     """
     limit, upward = float(threshold.value), ">" in threshold.relation
     alpha, beta = accuracy.alpha, accuracy.beta or accuracy.alpha
+    if limit in (0, 1) and limit != threshold.value:
+        hint = "ask whether the opposite path formula has a probability near 0" if limit else None
+        raise InputError(f"the threshold is too near {limit:g} to be told from it", hint=hint)
     if (certain := verdict_of((0.0, 1.0), threshold)) is not None:
         return Decision(certain, "every probability gives this verdict", Tally())
-    delta = accuracy.delta or default_delta(limit)
+    delta = indifference(limit, accuracy.delta)
     if accuracy.samples or accuracy.method in ESTIMATION_METHODS:
         if accuracy.method not in (None, *ESTIMATION_METHODS):
             raise InputError(f"the method '{accuracy.method}' chooses its own number of samples")
@@ -144,7 +154,8 @@ def decide_probability(
         verdict = verdict_of(estimate.interval, threshold)
         if verdict is None:
             verdict = _proved_by_a_sample(estimate.tally, (0.0, 1.0), threshold)
-        return Decision(verdict, estimate.method, estimate.tally, estimate.complete)
+        bounds = estimate.interval if verdict is None else None
+        return Decision(verdict, estimate.method, estimate.tally, estimate.complete, bounds=bounds)
     low, high = max(0.0, limit - delta), min(1.0, limit + delta)
     if low == high:
         raise InputError(f"delta = {delta} is too small to tell two probabilities apart")
@@ -159,6 +170,13 @@ def decide_probability(
     else:
         is_high, tally, complete = _sequential(source, _Wald(*test), _Wald(*test), progress)
         name = "SPRT"
+    if limit in (0, 1):
+        if (verdict := _proved_by_a_sample(tally, (0.0, 1.0), threshold)) is not None:
+            return Decision(verdict, "a run that shows it", tally)
+        bounds = binomial.interval(
+            binomial.sequence, tally.successes, tally.runs, accuracy.least_error, tally.undecided
+        )
+        return Decision(None, "confidence sequence", tally, complete, bounds=bounds)
     return Decision(None if is_high is None else is_high == upward, name, tally, complete, (low, high))
 
 
@@ -167,7 +185,7 @@ def decide_or_abstain(
 ) -> bool | None:
     """A verdict that is wrong with probability at most `error` for every p, and may be None within delta of it.
 
-    No sample proves a probability of 0 or 1, so those two thresholds keep an indifference region.
+    No sample proves a probability of 0 or 1, so at those thresholds it is None unless a sample disproves it.
     """
     limit = float(threshold.value)
     if limit in (0, 1):
@@ -178,6 +196,10 @@ def decide_or_abstain(
     return None if is_high is None else is_high == (">" in threshold.relation)
 
 
+def mean_delta(threshold: Threshold, accuracy: Accuracy, extent: Extent) -> float:
+    return accuracy.delta or accuracy.epsilon or DEFAULT_DELTA * (abs(float(threshold.value)) or extent.scale or 1.0)
+
+
 def decide_mean(
     source: SampleSource,
     threshold: Threshold,
@@ -186,16 +208,18 @@ def decide_mean(
     progress: Progress = no_progress,
 ) -> Decision:
     """Whether the mean meets the threshold. No verdict if it is within delta, by default 1% of the threshold."""
-    delta = accuracy.delta or accuracy.epsilon or DEFAULT_DELTA * (abs(float(threshold.value)) or extent.scale or 1.0)
+    delta = mean_delta(threshold, accuracy, extent)
     accuracy = replace(accuracy, alpha=accuracy.least_error)
     for estimate in mean_sequence(source, accuracy, extent, delta / 2):
-        verdict, reach = verdict_of(estimate.interval, threshold), mean_reach(estimate, extent.bounds)
+        verdict, reach = verdict_of(estimate.interval, threshold), means.reach(estimate, extent.bounds, delta / 2)
         if verdict is None:
             verdict = _proved_by_a_sample(estimate.tally, extent.bounds, threshold)
         if not accuracy.samples and (verdict is not None or reach <= delta / 2):
             break
         progress((delta / 2 / max(reach, delta / 2)) ** 2, f"{estimate.tally.runs} runs")
-    return Decision(verdict, estimate.method, estimate.tally, estimate.complete or verdict is not None)
+    if verdict is None:
+        return Decision(None, estimate.method, estimate.tally, estimate.complete, bounds=estimate.interval)
+    return Decision(verdict, estimate.method, estimate.tally)
 
 
 def decide_value(

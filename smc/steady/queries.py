@@ -16,14 +16,13 @@ from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import NO_LIMITS, LimitReached, Limits
 from pta.runtime.workers import Workers
 from smc.dynamics.commands import combinations, groups_of
-from smc.monitors.rewards import stated
 from smc.statistics.estimation import estimate_value
 from smc.statistics.samples import DEFAULT_EPSILON, Accuracy, Decision, Estimate, Extent, Tally
-from smc.statistics.thresholds import decide_value, default_delta, verdict_of
+from smc.statistics.thresholds import decide_value, indifference, verdict_of
 from smc.steady.cases import value_range
 from smc.steady.events import all_states
 from smc.steady.intervals import NoEnvelope
-from smc.steady.rates import averaged_value, earning_rate
+from smc.steady.rates import averaged_value
 from smc.steady.sampling import PerfectSamples, Pilot, Stalled, prepare, run_pilot
 
 MOST_STATES = 1 << 21
@@ -84,24 +83,18 @@ class _Question:
         self._room: float = _FIRST_ROOM  # the next to try
         self._unsolved = f"it has more than {MOST_STATES} states, or too many transitions, to be solved"
 
-    @property
-    def _must_sample(self) -> bool:
-        return bool(self.accuracy.samples or self.accuracy.method)
-
     def _range(self, value: Expression) -> tuple[float, float]:
         least, most = value_range([all_states(self.model)], value)
         return float(least), float(most)
 
     def answer(self) -> Estimate | Decision:
         intricate = self.model.kind == "dtmc" and combinations(groups_of(self.model)) > _FEW_DTMC_CHOICES
-        if intricate and not self._must_sample and (solution := self._solve(_FEW_STATES)):
+        if intricate and not self.accuracy.insists and (solution := self._solve(_FEW_STATES)):
             return solution
         try:
             sampler = self.job.context
             if isinstance(self.query, Reward):
-                items = stated(self.model.rewards[self.query.structure].items)
-                least, most = self._range(earning_rate(self.model, items))
-                self.extent = Extent(self._range(self.value), leap=most - least)
+                self.extent = Extent(self._range(self.value))
         except NoEnvelope as reason:
             return self._solve(MOST_STATES) or self._refuse(f"it cannot be sampled exactly, as {reason}")
         for steps, states in _ROUNDS:
@@ -120,7 +113,11 @@ class _Question:
 
     def _sample_or_solve(self, pilot: Pilot) -> Estimate | Decision:
         steps = pilot.steps * self._samples_needed(pilot.tally)
-        if not self._must_sample and steps > _LONG_JOB_STEPS and (solution := self._solve(steps / _STEPS_PER_STATE)):
+        if (
+            not self.accuracy.insists
+            and steps > _LONG_JOB_STEPS
+            and (solution := self._solve(steps / _STEPS_PER_STATE))
+        ):
             return solution
         # Changing method here cannot add to the chance of error: an answer by sampling is given only where the
         # patient sampler, whose bounds hold for every chain, would have given the same.
@@ -130,11 +127,12 @@ class _Question:
         return self._solve(MOST_STATES) or self._sample(pilot, patient=True)
 
     def _falls_short(self, sampled: Estimate | Decision) -> bool:
-        """Whether there is no verdict, or one that a state too rare to be sampled would overturn, as for `S>0`."""
-        threshold, tally = self.query.threshold, sampled.tally
-        if self._must_sample or not (threshold and isinstance(sampled, Decision) and sampled.complete and tally.runs):
+        """Whether there is no verdict, as for `S>0` if the states are too rare to be sampled, or no narrow interval."""
+        if self.accuracy.insists or not (sampled.complete and sampled.tally.runs):
             return False
-        return sampled.verdict is None or tally.least == tally.greatest == threshold.value
+        if isinstance(sampled, Decision):
+            return sampled.verdict is None
+        return sampled.interval[1] - sampled.interval[0] > 4 * self._precision(sampled.value or 0.0)
 
     def _sample(self, pilot: Pilot, patient: bool) -> Estimate | Decision:
         source, threshold = PerfectSamples(self.job, self.key, pilot, patient, self.limits), self.query.threshold
@@ -151,7 +149,11 @@ class _Question:
         accuracy, threshold, is_share = self.accuracy, self.query.threshold, isinstance(self.query, Steady)
         if threshold:
             limit = float(threshold.value)
-            delta = accuracy.delta or (default_delta(limit) if is_share else DEFAULT_EPSILON * (abs(limit) or 1))
+            delta = (
+                indifference(limit, accuracy.delta)
+                if is_share
+                else accuracy.delta or DEFAULT_EPSILON * (abs(limit) or 1)
+            )
             return max(delta, abs(value - limit))
         return accuracy.epsilon or DEFAULT_EPSILON * (1.0 if is_share else abs(value) or DEFAULT_EPSILON)
 

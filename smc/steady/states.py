@@ -1,6 +1,7 @@
 """The reachable states of a chain and the rates between them, by a compiled breadth-first search."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -8,10 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from pta.model import Declaration, Edge, Model
-from pta.model.expressions import Expression
+from pta.model.expressions import FALSE, ActionTaken, Expression, InLocation
 from pta.runtime.limits import Limits
 from smc.dynamics.base import brief_state
-from smc.dynamics.choices import weights
+from smc.dynamics.choices import total, weights
 from smc.dynamics.commands import groups_of
 from smc.native.code import Code, Routine
 from smc.native.expressions import KINDS, Compiler
@@ -30,6 +31,27 @@ class ExplicitChain(NamedTuple):
 
     rates: SparseMatrix
     values: Vector
+
+
+class StateGraph(NamedTuple):
+    """The same with self-loops, and a row for each value. Of the states from `known` on, nothing is known."""
+
+    rates: SparseMatrix
+    values: Vector
+    known: int
+
+    @property
+    def size(self) -> int:
+        return int(self.rates.shape[0])
+
+    @property
+    def is_whole(self) -> bool:
+        return self.known == self.size
+
+
+def without_loops(rates: SparseMatrix) -> SparseMatrix:
+    loops = rates.diagonal()
+    return rates - sparse.diags_array(loops) if loops.any() else rates
 
 
 class _Field(NamedTuple):
@@ -54,46 +76,66 @@ def _fields(variables: Sequence[Declaration]) -> list[_Field]:
 
 
 class Explorer:
-    """Also finds every fault that a run could meet, and raises it with its state."""
+    """Evaluates `values` in each state. Also finds every fault that a run could meet, and raises it with its state.
 
-    def __init__(self, model: Model, value: Expression) -> None:
+    A state in which `halts` holds is never left. An `mdp` is explored under the uniform scheduler.
+    """
+
+    def __init__(self, model: Model, *values: Expression, halts: Expression = FALSE) -> None:
         code = self._code = Code()
-        self._model, self._fields = model, _fields(model.variables)
-        self._width = 1 + max((field.word for field in self._fields), default=0)
-        self._current = [code.cell(KINDS[variable.type], int(variable.initial)) for variable in model.variables]
-        self._next = [code.cell(KINDS[variable.type], int(variable.initial)) for variable in model.variables]
-        self._compiler = Compiler(code, model.variables, self._current).scope(writes=self._next)
+        self._model, self._columns, self._halts = model, values, halts
+        read = (node for each in (*values, halts) for node in each.walk())
+        self._watched = list(dict.fromkeys(node.action for node in read if isinstance(node, ActionTaken)))
+        # One more variable holds the action that led to the state, if the values ask about it.
+        variables = (*model.variables, Declaration("", "int", 0, (0, len(self._watched))))
+        self._fields = _fields(variables)
+        self._width = 1 + self._fields[-1].word
+        self._current = [code.cell(KINDS[variable.type], int(variable.initial)) for variable in variables]
+        self._next = [code.cell(KINDS[variable.type], int(variable.initial)) for variable in variables]
+        self._compiler = Compiler(code, model.variables, self._current, special=self._special).scope(writes=self._next)
         self._found, self._expanded, self._transitions, self._full, self._room = code.array(INT, 5).cells()
+        self._depth_left, self._level_end = code.array(INT, 2).cells()
         self._states, self._slots, self._ends, self._targets = (Buffer(code, INT) for _ in range(4))
         self._rates, self._values = Buffer(code, REAL), Buffer(code, REAL)
         self._number = code.routine(result=INT)(self._write_number)
-        self._entry = code.entry(lambda: self._write_search(value))
+        self._entry = code.entry(self._write_search)
 
     def explore(self, room: int, limits: Limits) -> ExplicitChain | None:
-        """None if the chain is too large for `room`, a number of states that is a power of two."""
+        """With the first of the values. None if the chain is too large for `room`."""
+        graph = self.search(room, limits)
+        return ExplicitChain(without_loops(graph.rates), graph.values[0]) if graph.is_whole else None
+
+    def search(self, room: int, limits: Limits, depth: float = math.inf) -> StateGraph:
+        """As much as fits in `room`, a number of states that is a power of two. States at `depth` are never left."""
         machine, transitions = Machine(self._code, short_lived=True), room * TRANSITIONS_PER_STATE
-        machine[self._room] = room
+        machine[self._room], machine[self._level_end], machine[self._depth_left] = room, 1, int(min(depth, room))
         arrays: dict[Buffer, Any] = {}
-        lengths = {self._states: room * self._width, self._slots: 2 * room, self._ends: room + 1, self._values: room}
-        for buffer, length in {**lengths, self._targets: transitions, self._rates: transitions}.items():
+        columns = len(self._columns)
+        lengths = {self._states: room * self._width, self._slots: 2 * room, self._ends: room + 1}
+        lengths |= {self._values: room * columns, self._targets: transitions, self._rates: transitions}
+        for buffer, length in lengths.items():
             # Untouched pages cost nothing.
             arrays[buffer] = np.zeros(length, float if buffer.kind == REAL else np.int64)
             machine[buffer.pointer], machine[buffer.capacity] = arrays[buffer].ctypes.data, length
 
         def describe() -> str:
-            pairs = zip(self._model.variables, self._current, strict=True)
+            pairs = zip(self._model.variables, self._current, strict=False)
             return brief_state({variable.name: machine[cell] for variable, cell in pairs})
 
-        while not machine[self._found] or machine[self._expanded] < machine[self._found]:
+        while not machine[self._full] and machine[self._expanded] < max(1, machine[self._found]):
             limits.check()
             machine.run(self._entry, describe)
-            if machine[self._full]:
-                return None
-        size, count = machine[self._found], machine[self._transitions]
-        targets, ends = arrays[self._targets][:count].astype(np.int32), arrays[self._ends][: size + 1].astype(np.int32)
-        rates = sparse.csr_array((arrays[self._rates][:count], targets, ends), shape=(size, size))
+        size, known, ends = machine[self._found], machine[self._expanded], arrays[self._ends]
+        count = ends[known : size + 1] = ends[known]
+        entries = arrays[self._rates][:count], arrays[self._targets][:count].astype(np.int32)
+        rates = sparse.csr_array((*entries, ends[: size + 1].astype(np.int32)), shape=(size, size))
         rates.sum_duplicates()
-        return ExplicitChain(rates, arrays[self._values][:size])
+        return StateGraph(rates, arrays[self._values][: size * columns].reshape(size, columns).T, known)
+
+    def _special(self, node: Expression) -> Term | None:
+        if isinstance(node, ActionTaken):
+            return self._current[-1].equals(self._watched.index(node.action) + 1)
+        return self._code.term(node.location == 0) if isinstance(node, InLocation) else None
 
     def _write_number(self) -> None:
         """The number of the state in `_next`, which gets one if it is new."""
@@ -118,34 +160,48 @@ class Explorer:
                 code.leave(number)
             slot.add(1)
 
-    def _write_search(self, value: Expression) -> None:
+    def _write_search(self) -> None:
         code = self._code
         record = code.routine(REAL)(self._write_record)
         with code.when(self._found.equals(0)):
             self._number()
         with code.count(0, _STATES_BETWEEN_PAUSES):
-            with code.when((self._expanded >= self._found) | self._full.differs(0)):
+            with code.when(self._expanded >= self._found):
                 code.leave()
+            with code.when(self._expanded.equals(self._level_end)):
+                self._level_end.set(self._found)
+                self._depth_left.add(-1)
             for field, current, following in zip(self._fields, self._current, self._next, strict=True):
                 word = self._states[self._expanded * self._width + field.word]
                 current.set(((word >> field.shift) & (2**field.bits - 1)) + field.least)
                 following.set(current)
-            choices = code.local(REAL, 0.0)
-            for group in groups_of(self._model):
-                choices.add(self._action(group.parties, record)())
-            if self._model.kind == "dtmc":
-                with code.count(self._ends[self._expanded], self._transitions) as index:
-                    self._rates[index] = self._rates[index] / choices
-            self._values[self._expanded] = self._compiler.real(value)
+            with code.when(~self._compiler.value(self._halts) & (self._depth_left > 0)):
+                self._write_steps(record)
+            with code.when(self._full.differs(0)):
+                code.leave()
+            for column, value in enumerate(self._columns):
+                self._values[self._expanded * len(self._columns) + column] = self._compiler.real(value)
             self._expanded.add(1)
             self._ends[self._expanded] = self._transitions
+
+    def _write_steps(self, record: Routine) -> None:
+        code, choices = self._code, self._code.local(REAL, 0.0)
+        for group in groups_of(self._model):
+            self._next[-1].set(self._watched.index(group.action) + 1 if group.action in self._watched else 0)
+            choices.add(self._action(group.parties, record)())
+        if self._model.kind != "ctmc":
+            with code.count(self._ends[self._expanded], self._transitions) as index:
+                self._rates[index] = self._rates[index] / choices
+            with code.when(choices.equals(0)):  # A deadlock is a self-loop without an action.
+                self._next[-1].set(0)
+                record(1.0)
 
     def _write_record(self, rate: Term) -> None:
         code, target = self._code, self._number()
         with code.when(self._transitions >= self._targets.capacity):
             self._full.set(1)
             code.leave()
-        with code.when(target.differs(self._expanded) & (rate > 0)):
+        with code.when(rate > 0):
             self._targets[self._transitions], self._rates[self._transitions] = target, rate
             self._transitions.add(1)
 
@@ -169,13 +225,14 @@ class Explorer:
 
     def _write_outcomes(self, edges: list[Edge], rest: Routine, rate: Term) -> None:
         """For each enabled branch of one module: update `_next`, go on to the other modules, and undo the update."""
-        code, compiler = self._code, self._compiler
+        code, compiler, are_rates = self._code, self._compiler, self._model.kind == "ctmc"
         for edge in edges:
             with code.when(compiler.value(edge.guard)):
-                checked = weights(compiler, edge, are_rates=self._model.kind == "ctmc")
+                checked = weights(compiler, edge, are_rates)
+                whole = 1.0 if are_rates else total(checked)  # Probabilities may sum to 1 only roughly.
                 for branch, weight in zip(edge.branches, checked, strict=True):
                     with code.when(compiler.value(is_positive(branch.weight))):
                         compiler.execute(branch.updates)
-                        rest(rate * weight)
+                        rest(rate * weight / whole)
                         for index in updates_of(branch):
                             self._next[index].set(self._current[index])

@@ -148,7 +148,7 @@ def test_quatex():
         eval E[ Last() ]; eval E[ At(1, 0) ]; eval E[ Quick() ];"""
     last, square, quick = document("decay.sm", text, "--const", "N=2")["results"]
     assert within(last, 1.5) and within(square, 2 / math.e + 2 / math.e**2) and within(quick, (1 - 1 / math.e) ** 2)
-    assert "asymptotic" in last["method"] and quick["method"] == "confidence sequence"
+    assert "numerical" in last["method"] and quick["method"] == "confidence sequence"
 
 
 def test_a_python_model():

@@ -35,7 +35,7 @@ def test_one_run_decides_a_reward_threshold_at_the_end_of_its_range():
 
 def test_a_reward_whose_runs_are_all_cut_off_gives_up_soon():
     model = prism("dtmc module m x : int; [] true -> (x'=x+1); endmodule rewards true : 1; endrewards")
-    answer = smc.check(model, "R=? [ F x=1000000 ]", max_steps=100, seed=1)
+    answer = smc.check(model, "R=? [ F x=1000000 ]", max_steps=100, seed=1, method="bernstein")
     assert answer.samples < 100 and answer.interval[1] == float("inf") and "--max-steps" in repr(answer)
 
 

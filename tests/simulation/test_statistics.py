@@ -1,4 +1,5 @@
 import functools
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -137,8 +138,8 @@ def test_error_rates_of_a_plan_for_a_rare_event():
 @pytest.mark.parametrize("method", [None, "ssp"])
 def test_thresholds_of_zero_and_one(method):
     rng = np.random.default_rng(3)
-    cases = [(1, ">=", 1, True), (0.9, ">=", 1, False), (0.9, "<", 1, True), (0, ">", 0, False), (0.1, ">", 0, True)]
-    cases += [(0, "<=", 0, True), (0.5, ">=", 0, True), (1, ">", 1, False), (0, "<", 0, False)]
+    cases = [(1, ">=", 1, None), (0.9, ">=", 1, False), (0.9, "<", 1, True), (0, ">", 0, None), (0.1, ">", 0, True)]
+    cases += [(0, "<=", 0, None), (0.5, ">=", 0, True), (1, ">", 1, False), (0, "<", 0, False)]
     for probability, relation, limit, expected in cases:
         decision = decide_probability(coin(probability, rng), threshold(relation, limit), Accuracy(method=method))
         assert decision.verdict is expected
@@ -181,20 +182,31 @@ def test_coverage_for_bounded_rewards(probability, method):
 
     estimates = [estimate_mean(source, Accuracy(0.05, epsilon=0.5, method=method), Extent((0, 50))) for _ in range(100)]
     assert sum(low <= 50 * probability <= high for low, high in (each.interval for each in estimates)) >= 95
-    assert all(each.interval[1] - each.interval[0] <= 1 and "asymptotic" not in each.method for each in estimates)
+    assert all(each.interval[1] - each.interval[0] <= 1 for each in estimates)
 
 
-def test_means_without_bounds_say_that_they_are_asymptotic():
-    rng = np.random.default_rng(7)
+def test_a_mean_is_bounded_only_on_the_side_where_its_samples_are():
+    rng, positive = np.random.default_rng(7), Extent((0, math.inf))
 
     def source(_, count):
-        return Tally.of_values(list(1e9 + rng.exponential(3, count)))
+        return Tally.of_values(list(rng.exponential(3, count)))
 
-    estimate = estimate_mean(source, Accuracy(epsilon=0.3))
-    assert estimate.interval[0] < 1e9 + 3 < estimate.interval[1] and "asymptotic" in estimate.method
-    assert estimate.tally.spread / estimate.tally.runs == pytest.approx(9, rel=0.1)
-    verdicts = [decide_mean(source, threshold("<=", 10**9 + at), Accuracy(delta=0.4)).verdict for at in (2, 3, 4)]
-    assert verdicts == [False, None, True]
+    estimate = estimate_mean(source, Accuracy(epsilon=0.3), positive)
+    assert 2.5 < estimate.interval[0] < 3 and estimate.interval[1] == math.inf
+    assert estimate_mean(source, Accuracy(epsilon=0.3)).interval == (-math.inf, math.inf)
+    verdicts = [decide_mean(source, threshold("<=", at), Accuracy(delta=0.4), positive).verdict for at in (2, 3, 4)]
+    assert verdicts == [False, None, None]
+
+
+@pytest.mark.parametrize("shape", [0.05, 1, 50])
+def test_coverage_of_the_lower_bound_on_a_mean(shape):
+    rng = np.random.default_rng(8)
+
+    def source(_, count):
+        return Tally.of_values(list(rng.gamma(shape, 1 / shape, count)))
+
+    accuracy, positive = Accuracy(0.2, samples=300), Extent((0, math.inf))
+    assert sum(estimate_mean(source, accuracy, positive).interval[0] > 1 for _ in range(100)) <= 10
 
 
 def test_a_source_that_stops_gives_an_incomplete_answer():
