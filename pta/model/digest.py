@@ -37,6 +37,7 @@ _TAGS: Mapping[type, str] = {
     expressions.Parameter: "parameter",
     expressions.InLocation: "in location",
     expressions.ActionTaken: "action taken",
+    expressions.TakesEdge: "takes edge",
     expressions.Operation: "operation",
     expressions.Select: "select",
     expressions.Call: "call",

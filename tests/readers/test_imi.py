@@ -1,4 +1,5 @@
 import re
+from contextlib import nullcontext
 from fractions import Fraction
 
 import pytest
@@ -124,6 +125,33 @@ def test_the_order_across_automata():
         assert after_step(two_automata("i := j", "j := i", "synclabs")) == {"i": 2, "j": 2}
     with pytest.raises(InputError, match="ambiguous"):
         parse_model(two_automata("i <- j", "j' = i"))
+
+
+def test_synchronised_writes_that_are_done_at_once_must_agree():
+    assert not parse_model(two_automata("i' = 5", "i' = 5")).simultaneous_updates
+    assert after_step(two_automata("i' = 2", "i' = j"))["i"] == 2
+    assert after_step(two_automata("i <- 5", "i <- 6"))["i"] == 6
+    with pytest.raises(InputError, match="different values"):
+        after_step(two_automata("i' = 5", "i' = 6"))
+
+
+@pytest.mark.parametrize(
+    ("update", "is_refused"),
+    [
+        ("i' = 1, i' = 2", True),
+        ("a[i]' = 1, a[j]' = 2", True),
+        ("if j = 0 then i' = 1 end, i' = 2", True),
+        ("seq j := 1 then i := 1, i := 2 end", True),
+        ("seq i := 1; i := 2 then j := 1 end", False),
+        ("i' = 1, i' = 1, a[0]' = 1, a[1]' = 2", False),
+        ("if j = 0 then i' = 1 else i' = 2 end", False),
+        ("a[i]' = a[j], a[j]' = a[i]", False),
+    ],
+)
+def test_one_edge_cannot_give_two_values_at_once(update, is_refused):
+    text = one_edge("i, j : int; a : int array(2);", f"when True do {{ {update} }}")
+    with pytest.raises(InputError, match="two values") if is_refused else nullcontext():
+        parse_model(text)
 
 
 @pytest.mark.parametrize(("first", "second", "value"), [("i <- 5", "x <- i", 5), ("i' = 5", "x' = i", 1)])

@@ -13,10 +13,12 @@ from pta.model.expressions import Clock, Constant, Draw, Expression, InLocation,
 from pta.model.operations import as_real
 from pta.readers.imi.expressions import ImiExpressionReader
 from pta.readers.imi.includes import Items
-from pta.readers.imi.names import Data, ImiNames, arrange, cells
-from pta.readers.imi.order import accesses, simultaneous
+from pta.readers.imi.names import Data, ImiNames, cells, mapped
+from pta.readers.imi.order import accesses, double_write, simultaneous, too_intricate
+from pta.readers.imi.references import with_shared_arrays
 from pta.readers.imi.rewards import RewardReader
-from pta.readers.imi.statements import DISCRETE_TYPES, BodyReader, read_type, values_for
+from pta.readers.imi.sharing import check_update
+from pta.readers.imi.statements import DISCRETE_TYPES, BodyReader, data_for, read_type
 from pta.readers.linearity import check_convex
 from pta.readers.parsing import Node, parts, warn
 
@@ -76,12 +78,15 @@ def _bind(
             aliases[formal] = caller.label(argument)
             continue
         kind = DISCRETE_TYPES.get(word, "real")
-        values = values_for(caller, argument, kind, dimensions)
-        if word == "clock" and not all(isinstance(value, Clock) for value in values):
+        data = data_for(caller, argument, kind, dimensions)
+        if word == "clock" and not all(isinstance(value, Clock) for value in cells(data)):
             raise caller.source.error(f"'{formal}' must be given a clock", argument)
-        widened = (as_real(each) if kind == "real" and isinstance(each, Constant) else each for each in values)
-        bound[formal] = arrange(widened, dimensions)
+        bound[formal] = mapped(_widened, data) if kind == "real" else data
     return replace(scope, bound=bound, aliases=aliases)
+
+
+def _widened(value: Expression) -> Expression:
+    return as_real(value) if isinstance(value, Constant) else value
 
 
 @dataclass
@@ -93,6 +98,7 @@ class AutomatonReader:
     since_3_4: bool = False
     maybe_older: bool = False  # `synclabs`, which 3.4 renames but still reads
     two_phases: set[Place | None] = field(default_factory=set)  # the edges with a `seq` block
+    inlined: set[Place | None] = field(default_factory=set)  # the edges whose arrays needed references
     initially: dict[int, int] = field(default_factory=dict)
     senders: dict[str, str] = field(default_factory=dict)  # the automaton that marks each action
     rewards: RewardReader = field(default_factory=RewardReader)
@@ -213,37 +219,51 @@ class AutomatonReader:
         return Edge(condition(scope, guard, place), action, tuple(branches), place)
 
     def _updates(self, scope: ImiExpressionReader, trees: list[Any], place: Place) -> tuple[Statement, ...]:
-        statements: tuple[Statement, ...] = ()
-        body = BodyReader()
-        for tree in trees:
-            if tree is None:
-                continue
-            inner = ImiExpressionReader(scope.names, scope.source, scope.bound, scope.aliases, effects=True, draws=True)
+        inner = replace(scope, effects=True, draws=True)
+        blocks: list[tuple[Any, bool]] = []  # each with whether its statements are done at once
+        for tree in filter(None, trees):
             if tree.data == "updates":
-                statements += body.block(inner, tree.children[0])
+                blocks.append((tree.children[0], False))
             else:
                 self.two_phases.add(place)
-                statements += body.block(inner, tree.children[1])
-                statements += simultaneous(body.block(inner, tree.children[2]), place)
-        self.before_3_4 |= body.primed or bool(self.two_phases)
-        self.since_3_4 |= body.arrows
+                blocks += [(tree.children[1], False), (tree.children[2], True)]
+
+        def translate(body: BodyReader) -> list[tuple[Statement, ...]]:
+            return [body.block(inner, block) for block, _ in blocks]
+
+        plain = BodyReader()
+        copying = translate(plain)
+        translated = with_shared_arrays(copying, translate, lambda each: check_update(self.names, sum(each, ())))
+        if translated is not copying:
+            self.inlined.add(place)
+        statements: tuple[Statement, ...] = ()
+        for (_, at_once), block in zip(blocks, translated, strict=True):
+            if at_once and place in self.inlined and accesses(block).reads_own_write:
+                raise too_intricate(place)
+            statements += simultaneous(block, place) if at_once else block
+        self.before_3_4 |= plain.primed or bool(self.two_phases)
+        self.since_3_4 |= plain.arrows
         return statements
 
     def at_once(self, automaton: Automaton) -> Automaton:
         """The automaton with the updates of each edge done simultaneously."""
 
         def rewritten(edge: Edge) -> Edge:
-            if edge.place in self.two_phases or not reads_own_write(edge):
+            if edge.place in self.two_phases or not self.order_matters(edge):
                 return edge
+            if edge.place in self.inlined:
+                raise too_intricate(edge.place)
             branches = (replace(each, updates=simultaneous(each.updates, edge.place)) for each in edge.branches)
             return replace(edge, branches=tuple(branches))
 
         locations = (replace(each, edges=tuple(map(rewritten, each.edges))) for each in automaton.locations)
         return replace(automaton, locations=tuple(locations))
 
-
-def reads_own_write(edge: Edge) -> bool:
-    return any(len(branch.updates) > 0 and accesses(branch.updates).reads_own_write for branch in edge.branches)
+    def order_matters(self, edge: Edge) -> bool:
+        updates = [branch.updates for branch in edge.branches if branch.updates]
+        if any(accesses(each).reads_own_write for each in updates):
+            return True
+        return edge.place not in self.two_phases and any(map(double_write, updates))
 
 
 def condition(scope: ImiExpressionReader, node: Node, place: Place) -> Expression:

@@ -2,20 +2,32 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, cast
 
 from lark import Token
 
 from pta.errors import InputError, unknown_name
-from pta.model.expressions import Call, Expression, Function, Operator, constant
+from pta.model.expressions import Call, Expression, Function, Operator, Variable, constant
 from pta.model.operations import as_real
 from pta.readers.imi.draws import DISTRIBUTIONS, draw, empirical
-from pta.readers.imi.names import Callee, Data, cells, shape
+from pta.readers.imi.names import (
+    ArrayCall,
+    Callee,
+    Data,
+    NewArray,
+    arrange,
+    cells,
+    functions_of,
+    leaves,
+    mapped,
+    shape,
+    shared_levels,
+)
+from pta.readers.imi.order import written_slots
+from pta.readers.imi.scope import ImiScope, TypeContext
 from pta.readers.parsing import Node
-
-if TYPE_CHECKING:
-    from pta.readers.imi.expressions import ImiExpressionReader, TypeContext
 
 _BUILT_IN: Mapping[str, Operator] = {
     "pow": "pow", "mod": "remainder", "int_div": "quotient",
@@ -25,7 +37,7 @@ _ARRAY_FUNCTIONS = {"array_length": 1, "array_copy": 1, "array_append": 2, "arra
 _REFUSED_FUNCTIONS = r"(list|stack|queue)(_\w+)?|(shift|fill)_(left|right)|log(and|or|xor|not)"
 
 
-def read_call(scope: "ImiExpressionReader", nodes: list[Any], context: "TypeContext") -> Data:
+def read_call(scope: ImiScope, nodes: list[Any], context: TypeContext) -> Data:
     name, *arguments = nodes
     place = scope.source.place(name)
     if name in DISTRIBUTIONS and name not in scope.names.functions:
@@ -59,40 +71,59 @@ def read_call(scope: "ImiExpressionReader", nodes: list[Any], context: "TypeCont
     raise unknown_name("function", name, known, place)
 
 
-def _array_function(scope: "ImiExpressionReader", name: Token, arguments: list[Data]) -> Data:
+def _array_function(scope: ImiScope, name: Token, arguments: list[Data]) -> Data:
     first, array = arguments[0], arguments[-1]
     if isinstance(array, tuple):
         if name == "array_mem":
             return scope.apply("or", [scope.compare("=", first, item, name) for item in array], name)
         if name != "array_append":
-            return constant(len(array)) if name == "array_length" else array
+            return constant(len(array)) if name == "array_length" else NewArray(array)
         if isinstance(first, tuple) and len({shape(item) for item in first + array}) < 2:
             scope.names.expand(math.prod(shape(first + array)), scope.source.place(name))
-            return first + array
+            return NewArray(first + array)
     raise scope.source.error(f"type error: '{name}' needs arrays", name)
 
 
-def _call_function(scope: "ImiExpressionReader", callee: Callee, name: Token, nodes: list[Node]) -> Data:
-    if isinstance(callee, tuple):
-        return tuple(_call_function(scope, part, name, nodes) for part in callee)
-    if callee in scope.names.with_effects and not scope.effects:
+def _call_function(scope: ImiScope, callee: Callee, name: Token, nodes: list[Node]) -> Data:
+    functions = functions_of(callee)
+    first = functions[0]
+    if first in scope.names.with_effects and not scope.effects:
         raise scope.source.error(f"'{name}' changes variables, so only an update can call it", name)
-    arguments = list(_arguments(scope, callee, name, nodes))
-    if len(arguments) != len(callee.arguments):
-        raise _count_error(scope, callee, name)
-    return Call(callee, tuple(arguments), scope.source.place(name))
+    if scope.inline and (result := scope.inline(first, name, nodes)) is not None:
+        return result
+    arguments = _arguments(scope, first, name, nodes)
+    values = tuple(cells(arguments))
+    if isinstance(callee, tuple):
+        scope.repeatable(values, name, "an argument of a function that returns an array")
+    calls = tuple(Call(function, values, scope.source.place(name)) for function in functions)
+    if isinstance(callee, tuple) or any(map(shape, arguments)):
+        scope.names.array_calls |= dict.fromkeys(map(id, calls), ArrayCall(calls, arguments))
+        if not scope.effects and _changes_argument(first, arguments):
+            hint = "or pass it array_copy(...) of the array, or of each row if it has rows"
+            raise scope.source.error(f"'{name}' changes its array, so only an update can call it", name, hint)
+    return arrange(iter(calls), shape(cast(Data, callee)))
 
 
-def _arguments(scope: "ImiExpressionReader", callee: Function, name: Token, nodes: list[Node]) -> Iterator[Expression]:
+def _changes_argument(function: Function, arguments: tuple[Data, ...]) -> bool:
+    values, levels = list(cells(arguments)), shared_levels(NewArray(arguments))
+    slots = (slot for slot in written_slots(function.body) if slot < len(values) and levels[slot])
+    return any(isinstance(leaf, Variable | Call) for slot in slots for leaf in leaves(values[slot]))
+
+
+def _arguments(scope: ImiScope, callee: Function, name: Token, nodes: list[Node]) -> tuple[Data, ...]:
     """An array is passed as its cells."""
     wanted = list(reversed(callee.arguments))
-    for node in nodes:
-        for value in cells(scope.data(node, wanted[-1] if wanted else None)):
-            if not wanted:
-                raise _count_error(scope, callee, name)
-            yield scope.untimed(scope.converted(value, wanted.pop(), node), node, "an argument")
+    count = len(wanted)
+    message = f"'{name}' takes {count} value{'s' * (count != 1)}, counting each array cell"
 
+    def checked(node: Node, value: Expression) -> Expression:
+        if not wanted:
+            raise scope.source.error(message, name)
+        return scope.untimed(scope.converted(value, wanted.pop(), node), node, "an argument")
 
-def _count_error(scope: "ImiExpressionReader", callee: Function, name: Token) -> InputError:
-    count = len(callee.arguments)
-    return scope.source.error(f"'{name}' takes {count} value{'s' * (count != 1)}, counting each array cell", name)
+    arguments = tuple(
+        mapped(partial(checked, node), scope.data(node, wanted[-1] if wanted else None)) for node in nodes
+    )
+    if wanted:
+        raise scope.source.error(message, name)
+    return arguments

@@ -13,9 +13,10 @@ from pta.model import Declaration
 from pta.model.expressions import Clock, Constant, Expression, Function, Parameter, Type, Value, Variable, constant
 from pta.model.operations import TYPE_NAMES, as_real
 from pta.readers.imi.expressions import ImiExpressionReader
+from pta.readers.imi.functions import read_function
 from pta.readers.imi.includes import Items
 from pta.readers.imi.names import Data, ImiNames, arrange, cell_names, plain_name
-from pta.readers.imi.statements import discrete_type, read_function, read_type, values_for
+from pta.readers.imi.statements import discrete_type, read_type, values_for
 from pta.readers.linearity import check_linear
 from pta.readers.parsing import MAX_DIGITS, Node, parts, warn
 

@@ -2,8 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from lark import Token
@@ -15,44 +14,26 @@ from pta.model.expressions import (
     Call,
     Clock,
     Constant,
-    Draw,
     Expression,
     InLocation,
     Operator,
     Parameter,
     Select,
-    Type,
     constant,
 )
-from pta.model.operations import TYPE_NAMES, as_real, operation
+from pta.model.operations import as_real, operation
 from pta.readers.imi.calls import read_call
-from pta.readers.imi.names import Data, ImiNames, arrange, cells, indexed_name, shape
-from pta.readers.parsing import MAX_NESTING, Node, Source, parts, warn
+from pta.readers.imi.names import Data, NewArray, arrange, cells, indexed_name, mapped, shape
+from pta.readers.imi.scope import ImiScope, TypeContext
+from pta.readers.parsing import MAX_NESTING, Node, parts, warn
 
 _RELATIONS: Mapping[str, Operator] = {
     "LESS": "<", "AT_MOST": "<=", "EQUAL": "=", "DIFFERENT": "!=", "AT_LEAST": ">=", "GREATER": ">",
 }  # fmt: skip
-_ARITHMETIC = frozenset({"sum", "product", "minus", "scaled", "array"})
-
-# IMITATOR's numerals take the type of what surrounds them, so `7/2` is 3 among ints and 3.5 elsewhere.
-# A context is that type where it is known, or else the expressions to look at.
-TypeContext = Type | Sequence[Node]
 
 
-@dataclass
-class ImiExpressionReader:
+class ImiExpressionReader(ImiScope):
     """Translates the expressions of one place in a file."""
-
-    names: ImiNames
-    source: Source
-    bound: Mapping[str, Data] = field(default_factory=dict)  # locals, template arguments and forall indices
-    aliases: Mapping[str, str] = field(default_factory=dict)  # the actions given to a template
-    effects: bool = False  # are calls that change variables allowed?
-    draws: bool = False
-    rounds: bool = True  # may a division of constant ints drop a remainder? Not in declarations.
-
-    def binding(self, name: str, data: Data) -> "ImiExpressionReader":
-        return replace(self, bound={**self.bound, name: data})
 
     def data(self, node: Node, context: TypeContext | None = None) -> Data:
         if not isinstance(node, Token):
@@ -65,54 +46,6 @@ class ImiExpressionReader:
             hint = f"write {node[: exponent.start()]}*{node[exponent.start() :]}, or the number without an exponent"
             raise self.source.error(f"'{node}' is ambiguous, as '{exponent.group()}' is declared", node, hint)
         return constant(self.source.number(node))
-
-    def scalar(self, node: Node, context: TypeContext | None = None) -> Expression:
-        data = self.data(node, context)
-        if isinstance(data, tuple):
-            raise self.source.error("type error: this is an array", node, "name one of its cells, as in a[0]")
-        return data
-
-    def typed(self, node: Node, wanted: Type) -> Expression:
-        return self.converted(self.scalar(node, wanted), wanted, node)
-
-    def converted(self, value: Expression, wanted: Type, node: Node) -> Expression:
-        found = value.type
-        if found == wanted or (found, wanted) == ("int", "real"):
-            return value
-        if wanted == "int" and isinstance(value, Constant) and found == "real" and value.value.denominator == 1:
-            return constant(int(value.value))
-        if wanted == "int":
-            self.untimed(value, node, "an integer")
-        hint = "round it with floor, ceil or round" if (found, wanted) == ("real", "int") else None
-        raise self.source.error(f"type error: expected {TYPE_NAMES[wanted]}, found {TYPE_NAMES[found]}", node, hint)
-
-    def discrete(self, node: Node, wanted: Type, role: str) -> Expression:
-        return self.untimed(self.typed(node, wanted), node, role)
-
-    def untimed(self, value: Expression, node: Node, role: str) -> Expression:
-        """Refuse clocks and parameters. A random draw may depend on parameters."""
-        pending = [value]
-        while pending:
-            part = pending.pop()
-            if isinstance(part, Clock | Parameter):
-                raise self.source.error(f"{role} cannot depend on a {type(part).__name__.lower()}", node)
-            if not isinstance(part, Draw):
-                pending += part.children
-        return value
-
-    def known(self, node: Node, wanted: Type, role: str) -> Any:
-        """The value of an expression that must be constant."""
-        return self.value_of(self.discrete(node, wanted, role), node, role)
-
-    def value_of(self, value: Expression, node: Node, role: str) -> Any:
-        if isinstance(value, Constant):
-            return value.value
-        if all(part.children or isinstance(part, Constant) for part in value.walk()) and not any(
-            isinstance(part, Call | Draw) for part in value.walk()
-        ):
-            hint = "look for a division by zero, an index out of range or a huge power"
-            raise self.source.error(f"{role} cannot be computed", node, hint)
-        raise self.source.error(f"{role} must be constant", node)
 
     def lookup(self, name: Token) -> Data:
         if name in self.bound:
@@ -138,9 +71,6 @@ class ImiExpressionReader:
         values = range(self.known(first, "int", "a bound"), self.known(last, "int", "a bound") + 1)
         self.names.expand(values.stop - values.start, self.source.place(name))
         return (self.binding(name, constant(value)) for value in values)
-
-    def apply(self, operator: Operator, operands: Sequence[Expression], node: Node) -> Expression:
-        return operation(operator, operands, self.source.place(node))
 
     def location(self, automaton: Node, location: Token) -> InLocation:
         name = self.label(automaton)
@@ -178,19 +108,6 @@ class ImiExpressionReader:
     def _compared(self, nodes: list[Any], context: TypeContext) -> Data:
         sides, sign = nodes[::2], nodes[1]
         return self.compare(_RELATIONS[sign.type], self.data(sides[0], sides), self.data(sides[1], sides), sign)
-
-    def compare(self, relation: Operator, left: Data, right: Data, sign: Token) -> Expression:
-        if not isinstance(left, tuple) and not isinstance(right, tuple):
-            if left.type == right.type == "bool" and relation not in ("=", "!="):  # False is less than True
-                left, right = (self.apply("if", [side, constant(1), constant(0)], sign) for side in (left, right))
-            elif "bool" in (left.type, right.type) and relation not in ("=", "!="):
-                hint = "write a < b & b < c for a < b < c"
-                raise self.source.error(f"type error: '{sign}' compares a Boolean with a number", sign, hint)
-            return self.apply(relation, [left, right], sign)
-        if shape(left) != shape(right) or relation not in ("=", "!="):
-            raise self.source.error("type error: arrays are compared with = or <>, to arrays of their size", sign)
-        pairs = [self.apply(relation, pair, sign) for pair in zip(cells(left), cells(right), strict=True)]
-        return self.apply("and" if relation == "=" else "or", pairs, sign)
 
     def _inside(self, nodes: list[Any], context: TypeContext) -> Data:
         sign, sides = nodes[1], [nodes[0], *nodes[2:]]
@@ -240,25 +157,6 @@ class ImiExpressionReader:
             warn(f"this division of ints is rounded to {result.value}, as in IMITATOR", self.source.place(sign))
         return result
 
-    def numerals_type(self, context: TypeContext) -> Type:
-        if context == "int" or context == "real":
-            return context
-        found: set[Type] = set()
-        pending: list[Node] = [] if isinstance(context, str) else list(context)
-        while pending:
-            node = pending.pop()
-            if isinstance(node, Token) and node.type != "NAME":
-                if node.type == "NUMBER" and not node.isdigit():
-                    return "real"
-            elif not isinstance(node, Token) and node.data in _ARITHMETIC:
-                pending += node.children
-            elif not isinstance(node, Token) and node.data == "call" and node.children[0] == "pow":
-                pending += node.children[1:2]
-            else:
-                self.names.expand(1, self.source.place(node))
-                found.update(cell.type for cell in cells(self.data(node, "real")))
-        return "int" if found == {"int"} else "real"
-
     def _minus(self, nodes: list[Any], context: TypeContext) -> Data:
         return self.apply("negate", [self.scalar(nodes[1], context)], nodes[0])
 
@@ -268,7 +166,7 @@ class ImiExpressionReader:
         return self.apply("*", [self.scalar(node, context) for node in nodes], nodes[0])
 
     def _array(self, nodes: list[Any], context: TypeContext) -> Data:
-        items = tuple(self.data(node, context) for node in nodes[1:])
+        items = NewArray(self.data(node, context) for node in nodes[1:])
         if len({shape(item) for item in items}) > 1:
             raise self.source.error("the rows of this array differ in size", nodes[0])
         values = list(cells(items))
@@ -278,7 +176,7 @@ class ImiExpressionReader:
             return items
         if "bool" in types:
             raise self.source.error("type error: this array mixes Booleans and numbers", nodes[0])
-        return arrange(map(as_real, values), shape(items))
+        return mapped(as_real, items)
 
     def _indexed(self, nodes: list[Any], context: TypeContext) -> Data:
         data = self.data(nodes[0], context)
@@ -299,6 +197,8 @@ class ImiExpressionReader:
             checked = Select(tuple(map(constant, range(size))), index, place)
             position = operation("+", [operation("*", [position, constant(size)]), checked])
         rest = dimensions[len(indices) :]
+        if rest:
+            self.repeatable([position], nodes[-1], "the index of a row")
         stride = len(options) // math.prod(dimensions[: len(indices)])
         return arrange((Select(options[offset::stride], position, place) for offset in range(stride)), rest)
 

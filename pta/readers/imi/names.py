@@ -3,15 +3,58 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from lark import Token, Tree
 
 from pta.errors import InputError, Place
 from pta.model import Model
-from pta.model.expressions import Clock, Expression, Function, Parameter, Variable
+from pta.model.expressions import (
+    Assign,
+    Call,
+    Clock,
+    Expression,
+    Function,
+    Parameter,
+    Select,
+    Statement,
+    Type,
+    Variable,
+)
+from pta.readers.parsing import Source
 
 MAX_EXPANSION = 200_000
 
 Data = Expression | tuple["Data", ...]  # an array is the tuple of its cells
 Callee = Function | tuple["Callee", ...]  # a function that returns an array is one function for each cell
+
+
+class NewArray(tuple[Data, ...]):
+    """An array that an expression has just made, as a literal does. Its rows may be older ones."""
+
+
+class FunctionText(NamedTuple):
+    """A function as it was written, and as it was translated, with its arrays still whole."""
+
+    source: Source
+    tree: Tree[Token]
+    formals: tuple[Data, ...]
+    statements: tuple[Statement, ...]
+    kind: Type | None
+    returned: Data  # no cell, if it is void
+
+
+class ArrayAssignment(NamedTuple):
+    statement: Assign
+    target: Data
+    value: Data
+
+
+class ArrayCall(NamedTuple):
+    """A call that takes or returns an array. There is one `Call` for each cell of the result."""
+
+    calls: tuple[Call, ...]
+    arguments: tuple[Data, ...]
 
 
 @dataclass
@@ -24,6 +67,11 @@ class ImiNames:
     automata: dict[str, tuple[int, dict[str, int]]] = field(default_factory=dict)  # index, and its locations'
     accepting: Expression | None = None  # known to properties only
     expanded: int = 0
+    texts: dict[Function, FunctionText] = field(default_factory=dict)
+    # The model knows only cells. These tell which arrays they came from, by the `id` of a statement or a call,
+    # because `v <- u` and `v <- array_copy(u)` translate to equal statements.
+    array_assignments: dict[int, ArrayAssignment] = field(default_factory=dict)
+    array_calls: dict[int, ArrayCall] = field(default_factory=dict)
 
     def expand(self, count: int, place: Place) -> None:
         """Count what arrays and `forall` make out of little text."""
@@ -38,6 +86,27 @@ def cells(data: Data) -> Iterator[Expression]:
             yield from cells(part)
     else:
         yield data
+
+
+def functions_of(callee: Callee) -> list[Function]:
+    return [each for part in callee for each in functions_of(part)] if isinstance(callee, tuple) else [callee]
+
+
+def leaves(data: Data) -> Iterator[Expression]:
+    """All that the cells can stand for, whatever the values of their indices."""
+    for cell in cells(data):
+        yield from leaves(cell.options) if isinstance(cell, Select) else [cell]
+
+
+def mapped(change: Callable[[Expression], Expression], data: Data) -> Data:
+    return type(data)(mapped(change, part) for part in data) if isinstance(data, tuple) else change(data)
+
+
+def shared_levels(data: Data) -> list[int]:
+    """For each cell, how many of the arrays around it, from the innermost, existed before this expression."""
+    if isinstance(data, NewArray):
+        return [levels for part in data for levels in shared_levels(part)]
+    return [len(shape(data)) for _ in cells(data)]
 
 
 def shape(data: Data) -> tuple[int, ...]:

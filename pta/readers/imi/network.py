@@ -8,13 +8,14 @@ from dataclasses import replace
 from pta.errors import InputError, unknown_name
 from pta.model import Automaton, Model
 from pta.model.expressions import Value
-from pta.readers.imi.automata import AutomatonReader, blueprints, reads_own_write
+from pta.readers.imi.automata import AutomatonReader, blueprints
 from pta.readers.imi.declarations import Declarations
 from pta.readers.imi.expressions import ImiExpressionReader
 from pta.readers.imi.includes import Items
 from pta.readers.imi.initial import InitialState
 from pta.readers.imi.names import ImiNames
-from pta.readers.imi.order import edges_that_read_a_partner
+from pta.readers.imi.order import edges_that_overwrite_a_partner, edges_that_read_a_partner
+from pta.readers.imi.sharing import check_shared_steps
 from pta.readers.parsing import parts, warn
 
 
@@ -27,6 +28,7 @@ def build_network(items: Items, source: str, constants: Mapping[str, Value], par
     if not automata:
         raise InputError(f"{source}: the model has no automaton", hint="write: automaton NAME loc ... end")
 
+    check_shared_steps(declared.names, automata)
     start = InitialState(declared.names, declared.variables)
     constraint = start.read(items)
     for index, plan in enumerate(plans):
@@ -63,9 +65,9 @@ def _settle_order(automata: list[Automaton], builder: AutomatonReader) -> tuple[
     """Updates run in order, unless the model has a spelling that only versions before 3.4 accept."""
     if not builder.before_3_4 and (builder.since_3_4 or not builder.maybe_older):
         return automata, False
-    across = list(edges_that_read_a_partner(automata))
+    across = [*edges_that_read_a_partner(automata), *edges_that_overwrite_a_partner(automata)]
     edges = (edge for automaton in automata for location in automaton.locations for edge in location.edges)
-    sensitive = next(itertools.chain(across, filter(reads_own_write, edges)), None)
+    sensitive = next(itertools.chain(across, filter(builder.order_matters, edges)), None)
     if sensitive is None:
         return automata, False
     if not builder.before_3_4:
@@ -77,7 +79,7 @@ def _settle_order(automata: list[Automaton], builder: AutomatonReader) -> tuple[
         raise InputError("the order of these updates matters, and is ambiguous", sensitive.place, hint)
     if across and builder.two_phases:
         hint = "write the model with <-, whose updates run in order"
-        raise InputError("'seq' is not supported where synchronised updates read each other", across[0].place, hint)
+        raise InputError("'seq' is not supported where synchronised updates share a variable", across[0].place, hint)
     return [builder.at_once(automaton) for automaton in automata], bool(across)
 
 

@@ -1,8 +1,9 @@
 """Updates and the bodies of functions."""
 
 import math
-from dataclasses import replace
-from typing import Any, cast
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 from lark import Token, Tree
 
@@ -13,10 +14,7 @@ from pta.model.expressions import (
     Constant,
     Evaluate,
     Expression,
-    Function,
     If,
-    Return,
-    Select,
     Statement,
     Type,
     Variable,
@@ -26,12 +24,12 @@ from pta.model.expressions import (
 from pta.model.operations import operation
 from pta.readers.imi.calls import read_call
 from pta.readers.imi.expressions import ImiExpressionReader
-from pta.readers.imi.names import Callee, Data, arrange, cell_names, cells, shape
-from pta.readers.imi.order import accesses
+from pta.readers.imi.names import ArrayAssignment, Data, arrange, cells, leaves, mapped, shape
 from pta.readers.linearity import check_linear
 from pta.readers.parsing import Node, parts
 
-MAX_CALL_DEPTH = 50
+Translation = Callable[[ImiExpressionReader], Sequence[Statement]]
+
 DISCRETE_TYPES: dict[str, Type] = {"int": "int", "bool": "bool", "rational": "real", "rat": "real", "discrete": "real"}
 
 
@@ -58,18 +56,38 @@ def discrete_type(scope: ImiExpressionReader, word: Token) -> Type:
     return DISCRETE_TYPES[word]
 
 
-def values_for(scope: ImiExpressionReader, node: Node, wanted: Type, dimensions: tuple[int, ...]) -> list[Expression]:
-    """The cells of an expression that must have the given type and size."""
+def data_for(scope: ImiExpressionReader, node: Node, wanted: Type, dimensions: tuple[int, ...]) -> Data:
+    """An expression that must have the given type and size."""
     data = scope.data(node, wanted)
     if shape(data) != dimensions:
         sizes = [" x ".join(map(str, each)) for each in (dimensions, shape(data))]
         expected, found = (f"an array of {size}" if size else "a single value" for size in sizes)
         raise scope.source.error(f"type error: expected {expected}, found {found}", node)
-    return [scope.converted(value, wanted, node) for value in cells(data)]
+    return mapped(lambda value: scope.converted(value, wanted, node), data)
+
+
+def values_for(scope: ImiExpressionReader, node: Node, wanted: Type, dimensions: tuple[int, ...]) -> list[Expression]:
+    return list(cells(data_for(scope, node, wanted, dimensions)))
+
+
+def assignment(scope: ImiExpressionReader, target: Data, name: Node, value: Node) -> Assign:
+    first, place = next(leaves(target)), scope.source.place(name)
+    if not isinstance(first, Variable | Clock):
+        raise scope.source.error("only a variable or a clock can be updated, not a constant or a parameter", name)
+    data = data_for(scope, value, first.type, shape(target))
+    for each in cells(data):
+        if isinstance(first, Clock):
+            check_linear(each, place)
+        else:
+            scope.untimed(each, value, "a discrete variable")
+    statement = Assign(tuple(cells(target)), tuple(cells(data)), place)
+    if shape(target):
+        scope.names.array_assignments[id(statement)] = ArrayAssignment(statement, target, data)
+    return statement
 
 
 class BodyReader:
-    """Translates one update or one function, and numbers its local slots."""
+    """Translates one update or one function, and numbers its local slots. Arrays are copied cell by cell."""
 
     def __init__(self) -> None:
         self.slots = 0
@@ -89,50 +107,59 @@ class BodyReader:
         """The statements, and the scope at their end."""
         statements: list[Statement] = []
         for node in parts(tree) if tree else ():
-            nodes = node.children
-            if node.data == "assignment":
-                self.primed |= nodes[1].type in ("PRIME", "EQUAL")
-                self.arrows |= nodes[1].type == "ARROW"
-                statements.append(self._assign(scope, scope.data(nodes[0]), nodes[0], nodes[-1]))
-            elif node.data == "local":
-                word, dimensions = read_type(scope, nodes[1])
-                variable = self.fresh(discrete_type(scope, word), dimensions)
-                statements.append(self._assign(scope, variable, nodes[0], nodes[2]))
-                scope = scope.binding(nodes[0], variable)
-            elif node.data == "call":
-                calls = [call for call in cells(read_call(scope, nodes, "real")) if isinstance(call, Call)]
-                if not calls:
-                    raise scope.source.error("the value of this call is not used", node, "assign it to a variable")
-                statements += map(Evaluate, calls)
-            elif node.data == "conditional":
-                statements += self._conditional(scope, *nodes)
-            elif node.data == "for_loop":
-                statements += self._for_loop(scope, *nodes)
-            elif node.data == "while_loop":
-                condition = scope.discrete(nodes[1], "bool", "the condition of a loop")
-                statements.append(While(condition, self.block(scope, nodes[2]), scope.source.place(node)))
+            if node.data == "local":
+                name, type_tree, value = node.children
+                word, dimensions = read_type(scope, type_tree)
+                declaration, variable = self.declare(scope, discrete_type(scope, word), dimensions, name, value)
+                statements += declaration
+                scope = scope.binding(name, variable)
             else:
-                statements += self.block(scope, node)
+                statements += self.evaluating(scope, partial(self._statement, node))
         return tuple(statements), scope
 
-    def _assign(self, scope: ImiExpressionReader, target: Data, name: Node, value: Node) -> Assign:
-        targets, place = tuple(cells(target)), scope.source.place(name)
-        first = targets[0].options[0] if isinstance(targets[0], Select) else targets[0]
-        if not isinstance(first, Variable | Clock):
-            raise scope.source.error("only a variable or a clock can be updated, not a constant or a parameter", name)
-        values = values_for(scope, value, first.type, shape(target))
-        for each in values:
-            if isinstance(first, Clock):
-                check_linear(each, place)
-            else:
-                scope.untimed(each, value, "a discrete variable")
-        return Assign(targets, tuple(values), place)
+    def evaluating(self, scope: ImiExpressionReader, build: Translation) -> Sequence[Statement]:
+        """Translate one statement. A subclass may put others before it."""
+        return build(scope)
+
+    def declare(
+        self, scope: ImiExpressionReader, kind: Type, dimensions: tuple[int, ...], name: Node, value: Node
+    ) -> tuple[Sequence[Statement], Data]:
+        """The statements that give a local variable its first value, and the variable."""
+        variable = self.fresh(kind, dimensions)
+        return self.evaluating(scope, lambda inner: [assignment(inner, variable, name, value)]), variable
+
+    def returning(
+        self, scope: ImiExpressionReader, kind: Type, dimensions: tuple[int, ...], node: Node
+    ) -> tuple[Sequence[Statement], Data]:
+        """What must run before a function returns, and what it returns."""
+        return (), data_for(scope, node, kind, dimensions)
+
+    def _statement(self, node: Tree[Token], scope: ImiExpressionReader) -> Sequence[Statement]:
+        nodes = parts(node)
+        if node.data == "assignment":
+            self.primed |= nodes[1].type in ("PRIME", "EQUAL")
+            self.arrows |= nodes[1].type == "ARROW"
+            return [assignment(scope, scope.data(nodes[0]), nodes[0], nodes[-1])]
+        if node.data == "call":
+            calls = [Evaluate(call) for call in cells(read_call(scope, nodes, "real")) if isinstance(call, Call)]
+            if not calls and nodes[0] not in scope.names.functions:
+                raise scope.source.error("the value of this call is not used", node, "assign it to a variable")
+            return calls  # none, if the call was inlined
+        if node.data == "conditional":
+            return self._conditional(scope, *nodes)
+        if node.data == "for_loop":
+            return self._for_loop(scope, *nodes)
+        if node.data == "while_loop":
+            condition = scope.discrete(nodes[1], "bool", "the condition of a loop")
+            return [While(condition, self.block(scope, nodes[2]), scope.source.place(node))]
+        return self.block(scope, node)
 
     def _conditional(self, scope: ImiExpressionReader, test: Node, then: Any, otherwise: Any) -> tuple[Statement, ...]:
         condition = scope.discrete(test, "bool", "the condition of an update")
         choice = If(condition, self.block(scope, then), self.block(scope, otherwise))
         if isinstance(condition, Constant):
-            return choice.then if condition.value else choice.otherwise
+            kept = choice.then if condition.value else choice.otherwise
+            return kept or ((If(condition, ()),) if scope.inline else ())  # it shows that no call in the test counts
         return (choice,)
 
     def _for_loop(
@@ -146,37 +173,3 @@ class BodyReader:
         step = (Assign((copy, counter), (counter, advanced), place), *self.block(scope.binding(name, copy), body))
         condition = operation("<=" if way == "to" else ">=", [counter, limit], place)
         return [Assign((counter, limit), bounds, place), While(condition, step, place)]
-
-
-def read_function(scope: ImiExpressionReader, tree: Tree[Token]) -> Callee:
-    name, formals, result_type, block, returned = parts(tree)
-    body, scope = BodyReader(), replace(scope, effects=True, draws=True)
-    arguments: list[Type] = []
-    for formal, formal_type in map(parts, parts(formals)):
-        if formal in scope.bound:
-            raise scope.source.error(f"the argument '{formal}' is declared twice", formal)
-        word, dimensions = read_type(scope, formal_type)
-        scope = scope.binding(formal, body.fresh(discrete_type(scope, word), dimensions))
-        arguments += [discrete_type(scope, word)] * math.prod(dimensions)
-    statements, scope = body.open_block(scope, block)
-    word, dimensions = read_type(scope, result_type)
-    if (returned is None) != (word == "void"):
-        raise scope.source.error(f"'{name}' must {'not ' * (word == 'void')}end with 'return'", name)
-    if returned is None:
-        functions = [Function(str(name), tuple(arguments), None, statements)]
-    else:
-        kind = discrete_type(scope, word)
-        values = [scope.untimed(each, returned, "a result") for each in values_for(scope, returned, kind, dimensions)]
-        functions = [
-            Function(cell, tuple(arguments), kind, (*statements, Return(value)))
-            for cell, value in zip(cell_names(str(name), dimensions), values, strict=True)
-        ]
-    for function in functions:
-        touched = accesses(function.body)
-        if touched.call_depth >= MAX_CALL_DEPTH:
-            raise scope.source.error(f"calls from '{name}' go more than {MAX_CALL_DEPTH} deep", name)
-        if touched.has_effects:
-            if dimensions:
-                raise scope.source.error("a function that returns an array cannot also change variables", name)
-            scope.names.with_effects.add(function)
-    return cast(Callee, arrange(cast(Any, iter(functions)), dimensions if returned is not None else ()))
