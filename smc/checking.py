@@ -169,7 +169,7 @@ class Checker:
 
     def _at_first_state(self, task: Task, condition: Expression) -> Decision:
         simulation = self._simulation(task, Probability(condition, Threshold(">=", 1)), self.max_steps)
-        if isinstance(task.model, PythonModel):  # which may draw its first state
+        if isinstance(task.model, PythonModel) and task.model.draws_start:
             tested = simulation.test(task.point, task.accuracy, self.seed, task.number, self.limits)
             return replace(tested, notes=() if tested.verdict is False else (_DRAWN_START,))
         holds = simulation.replay(task.point, self.seed, task.number).value

@@ -4,13 +4,14 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from pta.model.steps import TakenEdge
 from smc.dynamics.base import NamedState, state_text
 
 Ending = Literal["decided", "idle", "timelock", "zeno", "cut off"]
 _SHOWN_STEPS = 2000
 _ENDINGS = {
     "idle": "nothing happens any more",
-    "timelock": "timelock: time cannot pass {time}, and no step is possible",
+    "timelock": "timelock: time cannot pass {time}",
     "zeno": "Zeno run: steps go on at time {time}, and time does not",
     "cut off": "cut off undecided",
 }
@@ -25,6 +26,7 @@ class RunStep(NamedTuple):
     time: float
     action: str | None
     state: NamedState  # after the step: `loc[A]` for each automaton, then variables, then clocks
+    edges: tuple[TakenEdge, ...] = ()  # those that the step took
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,7 +44,11 @@ class Run:
 
     def document(self) -> dict[str, Any]:
         steps = [
-            {**step._asdict(), "state": {name: json_number(value) for name, value in step.state.items()}}
+            {
+                **step._asdict(),
+                "state": {name: json_number(value) for name, value in step.state.items()},
+                "edges": [edge._asdict() for edge in step.edges],
+            }
             for step in self.steps
         ]
         fields = {name: getattr(self, name) for name in ("ending", "end_time", "seed", "task", "number", "omitted")}
@@ -51,7 +57,7 @@ class Run:
     def __repr__(self) -> str:
         lines = [f"run {self.number} of seed {self.seed}", f"{'time':>12}  {'action':<12}  state (what changed)"]
         before: NamedState = {}
-        for time, action, state in self.steps[:_SHOWN_STEPS]:
+        for time, action, state, _ in self.steps[:_SHOWN_STEPS]:
             changed = {name: value for name, value in state.items() if name not in before or before[name] != value}
             lines.append(f"{time:>12.8g}  {action or '':<12}  {state_text(changed)}".rstrip())
             before = state

@@ -3,19 +3,20 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from pta.linear import Number
 from pta.model import Model
 from pta.model.expressions import ActionTaken, Expression
-from pta.model.properties import Probability, Reward
-from pta.runtime.limits import NO_LIMITS, Limits
+from pta.model.properties import Probability, Reward, Temporal
+from pta.runtime.limits import NO_LIMITS, LimitReached, Limits
 from smc.dynamics.base import GOING, IDLE, TIMELOCK, ZENO, Dynamics
 from smc.dynamics.chain import Chain
 from smc.dynamics.python import PythonDynamics, PythonModel
 from smc.dynamics.timed import Timed
 from smc.monitors.base import Monitor
 from smc.monitors.expectation import Expectation, ExpectationMonitor
-from smc.monitors.formula import FormulaMonitor, is_bounded
+from smc.monitors.formula import FormulaMonitor, atoms_of, is_bounded
 from smc.monitors.nested import Nested, Nesting, has_nested
 from smc.monitors.rewards import RewardMonitor
 from smc.monitors.traps import Traps
@@ -38,6 +39,13 @@ def _is_endless(query: Expression) -> bool:
     if isinstance(query, Probability):
         return not is_bounded(query.path)
     return not isinstance(query, Reward) or query.operator == "F"
+
+
+def _observed(query: Expression) -> list[Expression] | None:
+    """The conditions on states that a path formula reads. None for a query that a step in no time may affect."""
+    temporal = [node for node in query.walk() if isinstance(node, Temporal)]
+    counts_steps = any(node.operator == "X" or (node.bound and node.bound.steps) for node in temporal)
+    return atoms_of(query.path) if isinstance(query, Probability) and not counts_steps else None
 
 
 def _monitor(dynamics: Dynamics, query: Expression) -> Monitor:
@@ -63,7 +71,7 @@ class Sampler:
         if isinstance(model, PythonModel):
             self.dynamics = PythonDynamics(code, model, zeno_steps, has_nested(query))
         elif model.kind == "timed":
-            self.dynamics = Timed(code, model, zeno_steps)
+            self.dynamics = Timed(code, model, zeno_steps, _observed(query))
         else:
             finds_loops = self.endless and not isinstance(query, Expectation)
             keeps_action = any(isinstance(node, ActionTaken) for node in query.walk())
@@ -82,7 +90,7 @@ class Sampler:
 
     def _loop(self) -> None:
         code, dynamics, monitor = self._code, self.dynamics, self.monitor
-        runs, total, spread, least, greatest, undecided, timelocks, zeno, _ = self._sums.cells()
+        runs, total, spread, least, greatest, undecided, timelocks, zeno, cut_short = self._sums.cells()
         with code.loop() as each_run:
             code.jump(each_run.done, self._run >= self._stop)
             dynamics.stream.start(self._key, self._run)
@@ -126,6 +134,7 @@ class Sampler:
             total.add(value)
             timelocks.add(dynamics.ending.equals(TIMELOCK))
             code.place(counted)
+            cut_short.add(dynamics.cut_short)
             runs.add(1)
             self._run.add(1)
 
@@ -166,15 +175,16 @@ class Sampler:
         """Of the runs numbered from `start`. Fewer than `count` if the time is up."""
         machine, stop = self.machine, start + count
         self._reset(key, start, self._first_checkpoint(self._traps), tracing=False)
-        while machine[self._run] < stop and not limits.expired():
-            # Native code cannot be interrupted, so it gets the work in slices.
-            began, size = time.perf_counter(), min(self._slice, stop - machine[self._run])
-            for _ in self._checkpoints(machine[self._run] + size, limits):
-                self._examine(self._traps)
-                machine[self._first_check] = self._first_checkpoint(self._traps)
-            elapsed = time.perf_counter() - began
-            if size == self._slice or elapsed > _SLICE_SECONDS:
-                self._slice = size * 4 if elapsed < _SLICE_SECONDS else max(1, size // 2)
+        with limits.enforced(), suppress(LimitReached):  # the sums hold finished runs only
+            while machine[self._run] < stop and not limits.expired():
+                # Native code cannot be interrupted, so it gets the work in slices.
+                began, size = time.perf_counter(), min(self._slice, stop - machine[self._run])
+                for _ in self._checkpoints(machine[self._run] + size, limits):
+                    self._examine(self._traps)
+                    machine[self._first_check] = self._first_checkpoint(self._traps)
+                elapsed = time.perf_counter() - began
+                if size == self._slice or elapsed > _SLICE_SECONDS:
+                    self._slice = size * 4 if elapsed < _SLICE_SECONDS else max(1, size // 2)
         runs, total, spread, least, greatest, undecided, timelocks, zeno, cut_short = (
             machine[cell] for cell in self._sums.cells()
         )
@@ -205,7 +215,8 @@ class Sampler:
             taken = machine[dynamics.steps]
             if taken == len(steps) < MOST_TRACED_STEPS:
                 action = dynamics.actions[machine[dynamics.action]] if taken else None
-                steps.append(RunStep(machine[dynamics.now], action, dynamics.read(machine)))
+                edges = dynamics.edges_taken(machine) if taken else ()
+                steps.append(RunStep(machine[dynamics.now], action, dynamics.read(machine), edges))
             if taken >= due:
                 self._examine(traps)
                 due = machine[self._check]

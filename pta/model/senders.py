@@ -15,6 +15,7 @@ from pta.errors import InputError, Place, unknown_name
 from pta.model import Location, Model
 from pta.model.clock_usage import clocks_in, may_hold_back
 from pta.model.expressions import FALSE
+from pta.model.liveness import LiveEdges
 from pta.model.steps import PlacedEdge, Port, StepTable, Synchronisation
 
 GivenSenders = str | Iterable[str] | Mapping[str, str]  # as in "ack=channel, abort=client"
@@ -44,7 +45,7 @@ def with_senders(model: Model, senders: GivenSenders | None, place: Place | None
             raise unknown_name("automaton", name, takers, place)
         if name not in takers:
             raise InputError(f"'{name}' takes no part in '{action}'", place, f"these do: {', '.join(takers)}")
-    sent = marks(model) | given
+    sent = {**marks(model), **given}
     automata = (replace(each, sends=tuple(a for a in sent if sent[a] == each.name)) for each in model.automata)
     return replace(model, automata=tuple(automata))
 
@@ -78,6 +79,8 @@ class Senders:
         flows = any(location.flows for automaton in self._automata for location in automaton.locations)
         shared = (placed for each in self.unmarked for port in each.ports for placed in port.edges)
         self._guarded = {placed[:3] for placed in shared if may_hold_back(placed.edge.guard, flows)}
+        live = LiveEdges(table.model)
+        self._fires = cache(lambda place: table.leaving[place[0]][place[1]][place[2]] in live)
         self._meetings = cache(self._find_meetings)
 
     @staticmethod
@@ -131,7 +134,9 @@ class Senders:
 
         pressed = may_be_pressed(self._automata[placed.automaton].locations[placed.location])
         others = (other for other in self._leaving(*placed[:2]) if other.port != placed.port)
-        return HOLDS_BACK * self._holds_back(placed) + MUST_ACT * (pressed and not any(map(is_own, others)))
+        return HOLDS_BACK * self._holds_back(placed) + MUST_ACT * (
+            pressed and not any(is_own(each) and self._fires(each[:3]) for each in others)
+        )
 
     def _find_meetings(self, first: int, second: int) -> set[tuple[int, int]]:
         """The pairs of locations that two automata may be in at once, whatever the others and the guards say."""
@@ -192,11 +197,3 @@ class Senders:
     def usual_sender(self, way: Synchronisation) -> int | None:
         automata = self.winners.get(way, [])
         return automata[0] if len(automata) == 1 else None
-
-    def has_no_timing(self, way: Synchronisation) -> bool:
-        """Whether no participant has a deadline, a stated delay or a guard on time where it offers the action."""
-        edges = (placed for port in way.ports for placed in self._live(port))
-        return not any(
-            may_be_pressed(self._automata[each.automaton].locations[each.location]) or clocks_in([each.edge.guard])
-            for each in edges
-        )

@@ -10,6 +10,7 @@ from pta.model import Location, Model
 from pta.model.clock_usage import conditions_of, updates_of
 from pta.model.evaluation import assignments, expressions_read, nodes_read
 from pta.model.expressions import Assign, Call, Expression, If, Statement, Variable, While
+from pta.model.steps import step_table
 
 
 def _variables(expressions: Iterable[Expression]) -> set[int]:
@@ -34,6 +35,8 @@ def idle_variables(model: Model, observed: Iterable[Expression] = ()) -> set[int
     roots = [*observed, *(each for location in locations for each in conditions_of(location))]
     roots += (branch.weight for location in locations for edge in location.edges for branch in edge.branches)
     roots += (location.delay for location in locations if location.delay)
+    if model.simultaneous_updates:  # two writes of different values are an error, even if nothing reads them
+        roots += (written for way in step_table(model).synchronisations for written in way.contested)
     sources: dict[int, set[int]] = {}
     pending = [update for location in locations for update in updates_of(location)]
     while pending:

@@ -48,6 +48,16 @@ class PlacedEdge(NamedTuple):
         return write_set(update for branch in self.edge.branches for update in branch.updates)
 
 
+class TakenEdge(NamedTuple):
+    """`edge` and `branch` count from 0, in the order in which the model gives them for the location."""
+
+    automaton: str
+    source: str
+    edge: int
+    branch: int
+    target: str
+
+
 class Port(NamedTuple):
     """The edges by which one automaton takes part in one action. On a channel, its sending or its receiving edges."""
 
@@ -60,8 +70,8 @@ class Port(NamedTuple):
 class Synchronisation:
     """One way to move together: each of `ports` takes one of its enabled edges, or else blocks the move.
 
-    Each of `optional` takes an enabled edge too, and stays out if it has none. Updates run in the order of `ports`, then
-    of `optional`, unless the model's updates are simultaneous.
+    Each of `optional` takes an enabled edge too, and stays out if it has none. Updates run in the order of `ports`,
+    then of `optional`, unless the model's updates are simultaneous.
     """
 
     number: int
@@ -159,6 +169,11 @@ class StepTable:
         while more := {(low, top) for low, high in pairs for middle, top in pairs if middle == high} - pairs:
             pairs |= more
         return pairs
+
+    def taken(self, placed: PlacedEdge, branch: int) -> TakenEdge:
+        automaton = self.model.automata[placed.automaton]
+        source, target = (automaton.locations[each] for each in (placed.location, placed.edge.branches[branch].target))
+        return TakenEdge(automaton.name, source.name, placed.position, branch, target.name)
 
     def name_of(self, written: Expression) -> str:
         assert isinstance(written, Clock | Variable)

@@ -80,9 +80,7 @@ def outlines(model: Model) -> list[UnfoldedAutomaton]:
     ranges = {index: each.range for index, each in enumerate(model.variables) if each.range}
     if not ranges:
         return found
-    writes = [
-        written_variables(u for at in automaton.locations for u in updates_of(at)) for automaton in model.automata
-    ]
+    writes = [written_variables(u for at in each.locations for u in updates_of(at)) for each in model.automata]
     writers = Counter(index for written in writes for index in written)
     for number, automaton in enumerate(model.automata):
         location, *others = automaton.locations

@@ -8,11 +8,12 @@ from pta.linear import Number
 from pta.model import Model
 from pta.model.evaluation import Environment, Evaluator, compile_expression
 from pta.model.expressions import ActionTaken, Constant, Expression, InLocation, Operation, Parameter
+from pta.model.steps import TakenEdge
 from smc.native.code import Code
 from smc.native.expressions import KINDS, ROUNDING, Compiler
 from smc.native.machine import Machine
 from smc.native.random import Stream
-from smc.native.terms import INT, REAL, Array, Cell, NativeType, Operand, Term
+from smc.native.terms import BOOL, FORM, INT, Array, Cell, NativeType, Operand, Term
 
 # What `wait` found: a step, a state that lasts for ever, one in which time stops, or steps that take no time.
 GOING, IDLE, TIMELOCK, ZENO = range(4)
@@ -37,6 +38,9 @@ def brief_state(state: NamedState) -> str:
 
 def add_exactly(cell: Cell, residue: Cell, amount: Term) -> None:
     """Kahan's summation, so that a million delays of 0.1 add up to within one rounding of 100000."""
+    if cell.kind == FORM:  # forms are compared with a wider tolerance, and their error bounds would only grow by this
+        cell.add(amount)
+        return
     before, corrected = cell.get(), amount - residue
     after = before + corrected
     residue.set((after - before) - corrected)
@@ -46,7 +50,8 @@ def add_exactly(cell: Cell, residue: Cell, amount: Term) -> None:
 class Dynamics(ABC):
     """`begin`, `wait` and `move` emit code. The methods that take a machine run in Python."""
 
-    def __init__(self, code: Code, model: Model, extra_words: int = 0) -> None:
+    def __init__(self, code: Code, model: Model, integers: int = 0, reals: int = 0) -> None:
+        """`integers` and `reals` count what a subclass adds to the state."""
         self.code, self.model = code, model
         self.discrete = model.kind in ("dtmc", "mdp")
         names = dict.fromkeys(action for automaton in model.automata for action in automaton.alphabet)
@@ -55,23 +60,29 @@ class Dynamics(ABC):
         self.actions: list[str | None] = [None, None, *names]
         self.action_numbers = {name: number for number, name in enumerate(self.actions)}
         self.stream = Stream(code)
-        self.steps, self.now, self._timeless = code.cell(INT), code.cell(REAL), code.cell(INT)
-        self.delay, self.action, self.ending = code.cell(REAL), code.cell(INT), code.cell(INT)  # set by `wait`
+        self.steps, self.now = code.cell(INT), code.cell(code.real)
+        self.timeless = code.cell(INT)  # how many steps in a row took no time
+        self.cut_short = code.cell(BOOL)  # whether this run has cut a stated delay short
+        self.delay, self.action, self.ending = code.cell(code.real), code.cell(INT), code.cell(INT)  # set by `wait`
         located = len(model.automata) if model.kind == "timed" else 0
-        words = 1 + located + len(model.variables) + extra_words
-        self.state, self.initial, self._used = code.array(INT, words), code.array(INT, words), 0
+        kinds = [code.real if variable.type == "real" else KINDS[variable.type] for variable in model.variables]
+        words = 1 + located + integers + sum(map(code.words_of, [*kinds, *[code.real] * reals]))
+        self.state, self._used = code.array(INT, words), 0
+        with code.scratch():
+            self.initial = code.array(INT, words)
         self.taken = self.state_array(INT, 1)[0]
         self.locations = self.state_array(INT, located)
-        self.variables = [self.state_array(KINDS[variable.type], 1)[0] for variable in model.variables]
+        self.variables = [self.state_array(kind, 1)[0] for kind in kinds]
         self.identity: list[Term] = list(self.variables)  # what the future depends on, in a Markov chain
         self.compiler = Compiler(code, model.variables, self.variables, self.stream, self.special)
         self._fixed: dict[Expression, tuple[Cell, Evaluator]] = {}
         self._is_fixed: dict[int, tuple[Expression, bool]] = {}
 
     def state_array(self, kind: NativeType, length: int) -> Array:
-        self._used += length
+        array = Array(self.code, kind, self.state.offset + self._used, length)
+        self._used += array.words
         assert self._used <= self.state.length
-        return Array(self.code, kind, self.state.offset + self._used - length, length)
+        return array
 
     def fixed(self, expression: Expression) -> Cell:
         """An expression over constants and parameters. It is computed exactly, once for each point."""
@@ -98,18 +109,21 @@ class Dynamics(ABC):
 
     def slack(self, delay: Operand) -> Term:
         """How far apart two times may be, this far from now, and still be the same time."""
-        return self.code.min((self.now + delay) * ROUNDING, 1e290)
+        return self.code.tolerance((self.code.size(self.now) + self.code.size(delay)) * ROUNDING)
 
     def detect_zeno(self, instant: Term, most_steps: int) -> None:
         """After `wait`: end the run if its last steps, too many in a row, each took no more than an `instant`."""
-        code, count = self.code, self._timeless
+        code, count = self.code, self.timeless
         count.set(code.select(self.delay <= instant, count + 1, 0))
         self.ending.set(code.select((count > most_steps) & self.ending.equals(GOING), ZENO, self.ending))
 
     def begin(self) -> None:
         self.state.copy_from(self.initial)
-        for cell in (self.steps, self.now, self.ending, self._timeless):
+        for cell in (self.steps, self.now, self.ending, self.timeless, self.cut_short):
             cell.set(0)
+
+    def reseed(self) -> None:  # noqa: B027
+        """Forget the draws that the state holds for later, and draw them anew from `stream` when they are needed."""
 
     @abstractmethod
     def wait(self) -> None:
@@ -142,6 +156,10 @@ class Dynamics(ABC):
         machine.restore(self.state, other_machine.snapshot(other.state))
         machine[self.taken] = NO_STEP
         machine.restore(self.initial, machine.snapshot(self.state))
+
+    def edges_taken(self, machine: Machine) -> tuple[TakenEdge, ...]:
+        """By the last step."""
+        return ()
 
     def read(self, machine: Machine) -> NamedState:
         return {each.name: machine[cell] for each, cell in zip(self.model.variables, self.variables, strict=True)}

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from pta.model import Edge, Model
 from pta.model.operations import operation
+from pta.model.steps import TakenEdge, step_table
 from smc.dynamics import choices
 from smc.dynamics.base import IDLE, NO_STEP, Dynamics
 from smc.dynamics.commands import (
@@ -21,6 +22,7 @@ from smc.dynamics.commands import (
 )
 from smc.native.code import Code, Routine
 from smc.native.expressions import Compiler
+from smc.native.machine import Machine
 from smc.native.random import Stream, digest
 from smc.native.terms import BOOL, INT, REAL, NativeType, Term
 
@@ -47,6 +49,7 @@ class Chain(Dynamics):
         self._totals = code.array(self._kind, self._width * len(self._blocks))  # running, within each block
         self._members = code.array(INT, self._totals.length)
         self._group, self._stale = code.cell(INT), code.cell(INT)
+        self._branches = code.array(INT, len(model.automata))  # of the last step, for each party: its edge and branch
         self._forced = code.cell(BOOL)  # the step had no alternative and, after `move`, changed nothing
         self._small = sum(len(party) for group in self._groups for party in group.parties) <= _INLINED_COMMANDS
 
@@ -200,7 +203,7 @@ class Chain(Dynamics):
         for written in group.writes:
             following[written] = code.local(self.variables[written].kind, self.variables[written])
         compiler = self.compiler.scope(writes=following)
-        for party in group.parties:
+        for position, party in enumerate(group.parties):
             index = code.term(0)
             if len(party) > 1:
                 totals = list(itertools.accumulate(self._edge_weight(compiler, edge) for edge in party))
@@ -210,6 +213,7 @@ class Chain(Dynamics):
                 for taken in code.switch(
                     choices.branch(compiler, edge, self.stream, not self.discrete), len(edge.branches)
                 ):
+                    self._branches[position] = taken * len(party) + case
                     compiler.execute(edge.branches[taken].updates)
                 if self._finds_loops and len(edge.branches) > 1:
                     self._forced.set(False)
@@ -219,6 +223,11 @@ class Chain(Dynamics):
                 self._forced.set(functools.reduce(Term.__and__, same, code.term(True)))
         for written in group.writes:
             self.variables[written].set(following[written])
+
+    def edges_taken(self, machine: Machine) -> tuple[TakenEdge, ...]:
+        parties = self._groups[machine[self._group]].placed if machine[self._group] >= 0 else []
+        chosen = ((party, *divmod(machine[self._branches[n]], len(party))) for n, party in enumerate(parties))
+        return tuple(step_table(self.model).taken(party[edge], branch) for party, branch, edge in chosen)
 
     def _among(self, totals: list[Term]) -> Term:
         if self._kind == REAL:

@@ -34,20 +34,24 @@ class Line(NamedTuple):
         return Line(self.value + other.value, self.slope + other.slope, self.size + other.size)
 
     def times(self, factor: Term) -> "Line":
-        return Line(self.value * factor, self.slope * factor, self.size * abs(factor))
+        return Line(self.value * factor, self.slope * factor, self.size * factor.code.size(factor))
 
 
 class Clocks:
     def __init__(self, dynamics: Dynamics) -> None:
         self.code, self._now, count = dynamics.code, dynamics.now, len(dynamics.model.clocks)
-        self.values, self.residues = dynamics.state_array(REAL, count), dynamics.state_array(REAL, count)
+        self.values, self.residues = (dynamics.state_array(self.code.real, count) for _ in range(2))
         self.scale = dynamics.state_array(REAL, 1)[0]  # the largest value that a clock was ever given
         self.rates = self.code.array(REAL, count)
         self.slopes = self.code.array(REAL, count)  # like rates, but 0 for a clock that the step on trial resets
         self.code.initial += [(cell, 1.0) for cell in self.rates.cells()]
-        self.low, self.high = self.code.cell(REAL), self.code.cell(REAL)  # the window
+        locations = [location for automaton in dynamics.model.automata for location in automaton.locations]
+        self.flowing = sorted({clock for location in locations for clock, rate in location.flows if rate != 1})
+        self.stated_rates = [self.rates[n] if n in self.flowing else self.code.term(1.0) for n in range(count)]
+        with self.code.scratch():
+            self.low, self.high = self.code.cell(self.code.real), self.code.cell(self.code.real)  # the window
         # Properties look at the state this long after it was entered, or just after that.
-        self.elapsed, self.just_after = self.code.cell(REAL), self.code.cell(BOOL)
+        self.elapsed, self.just_after = self.code.cell(self.code.real), self.code.cell(BOOL)
         self._mentions: dict[int, tuple[Expression, bool]] = {}
 
     def mentioned(self, node: Expression) -> bool:
@@ -56,12 +60,12 @@ class Clocks:
         return self._mentions[id(node)][1]
 
     def slack(self, delay: Operand) -> Term:
-        return self.code.min((self._now + self.scale + delay) * RESOLUTION, 1e290)
+        return self.code.tolerance((self.code.size(self._now) + self.scale + self.code.size(delay)) * RESOLUTION)
 
     def before(self, first: Operand, second: Operand) -> Term:
         """Whether one delay is shorter than another by more than the slack."""
         shorter = self.code.term(first, REAL).get()
-        return shorter + self.slack(abs(shorter)) < second
+        return shorter + self.slack(shorter) < second
 
     def line(
         self,
@@ -78,11 +82,11 @@ class Clocks:
 
         if not self.mentioned(node):
             value = compiler.real(node)
-            return Line(value, code.term(0.0), abs(value))
+            return Line(value, code.term(0.0), code.size(value))
         match node:
             case Clock(index):
                 value, slope = (term.get() for term in clock(index))
-                return Line(value, slope, abs(value))
+                return Line(value, slope, code.size(value))
             case Operation("+", operands):
                 return functools.reduce(Line.plus, map(below, operands))
             case Operation("-", (left, right)):
@@ -105,7 +109,7 @@ class Clocks:
                     best = Line(*(code.select(keep, *pair) for pair in zip(best, other, strict=True)))
                 return best
             case Operation("if") | Select():
-                cells = [code.local(REAL, 0.0) for _ in Line._fields]
+                cells = [code.local(kind, 0.0) for kind in (code.real, REAL, REAL)]
 
                 def keep_line(option: Expression) -> None:
                     for cell, term in zip(cells, below(option), strict=True):
@@ -130,19 +134,16 @@ class Clocks:
             start_else()
             write(node.operands[2])
 
-    def _value_slack(self, line: Line) -> Term:
-        return (self._now + self.scale + line.size) * RESOLUTION
-
     def holds(self, line: Line, relation: str, just_after: Term) -> Term:
         """Whether the line is in this relation to zero, now or a moment later."""
-        slack, zero = self._value_slack(line), self.code.term(0.0)
+        slack, zero = self.slack(line.size), self.code.term(0.0)
         leaving = just_after & (abs(line.value) <= slack)
         return self.code.select(leaving, compare(relation, line.slope, zero), compare(relation, line.value, slack))
 
     # Windows
 
-    def open_window(self) -> None:
-        self.low.set(0.0)
+    def open_window(self, since: Operand = 0.0) -> None:
+        self.low.set(since)
         self.high.set(math.inf)
 
     def is_open(self) -> Term:
@@ -183,7 +184,7 @@ class Clocks:
             self.restrict(compiler, timed[0], slopes, wanted)
         else:
             outer = self.low.get(), self.high.get()
-            low, high = code.local(REAL, math.inf), code.local(REAL, -1e200)
+            low, high = code.local(code.real, math.inf), code.local(code.real, -1e200)
             for operand in timed:
                 self.low.set(outer[0])
                 self.high.set(outer[1])
@@ -210,10 +211,10 @@ class Clocks:
             """`line relation 0`, for one of <, <= and =."""
             line = Line(*terms)
             with code.when(line.slope.equals(0)):
-                self.high.set(code.select(compare(relation, line.value, self._value_slack(line)), self.high, -1e200))
+                self.high.set(code.select(compare(relation, line.value, self.slack(line.size)), self.high, -1e200))
                 code.leave()
             crossing = -line.value / line.slope
-            margin = self.slack(abs(crossing)) * STRICT_MARGIN if relation == "<" else 0.0
+            margin = self.slack(crossing) * STRICT_MARGIN if relation == "<" else 0.0
             with code.when((line.slope > 0) | (relation == "=")):
                 self.high.set(code.min(self.high, crossing - margin))
             with code.when((line.slope < 0) | (relation == "=")):
@@ -221,7 +222,7 @@ class Clocks:
 
         @functools.cache
         def routine(relation: str) -> Callable[..., Term]:
-            return code.routine(REAL, REAL, REAL)(functools.partial(bound, relation))
+            return code.routine(code.real, REAL, REAL)(functools.partial(bound, relation))
 
         return lambda relation: routine(relation.replace(">", "<"))
 
@@ -248,10 +249,10 @@ class Clocks:
 
     def next_change(self, compiler: Compiler, atoms: Sequence[Expression]) -> Term:
         """The next value of `elapsed` at which one of the atoms may change."""
-        code, soonest = self.code, self.code.local(REAL, math.inf)
+        code, soonest = self.code, self.code.local(self.code.real, math.inf)
 
         def meet_zero(line: Line) -> None:
-            with code.when(line.slope.differs(0) & (abs(line.value) > self._value_slack(line))):
+            with code.when(line.slope.differs(0) & (abs(line.value) > self.slack(line.size))):
                 crossing = -line.value / line.slope
                 soonest.set(code.select(crossing > 0, code.min(soonest, crossing), soonest))
 

@@ -52,6 +52,7 @@ class _InFile:
 @dataclass(frozen=True, eq=False)
 class PythonModel(Model):
     recipe: "Simulator | _InFile | None" = field(default=None, repr=False)
+    draws_start: bool = False  # whether its first state is random
 
 
 def _guarded(call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
@@ -112,7 +113,8 @@ def python_model(source: Simulator | str, constants: Mapping[str, Value]) -> Pyt
     name = source if isinstance(source, str) else type(source).__name__
     if not (hasattr(simulator, "initial") and hasattr(simulator, "step")):
         raise InputError(f"a model is a file, a Model or an object with the methods 'initial' and 'step', not {name}")
-    state = _guarded(simulator.initial, random.Random(0))
+    chance = random.Random(0)
+    state = _guarded(simulator.initial, chance)
     if not isinstance(state, dict):
         raise InputError(f"{name}: 'initial' must return a dict, and returns {type(state).__name__}")
     # Every number is a real, as a variable that starts at 0 may well become 0.5.
@@ -124,12 +126,13 @@ def python_model(source: Simulator | str, constants: Mapping[str, Value]) -> Pyt
         definitions={key: constant(value) for key, value in constants.items()},
         source=name,
         recipe=recipe,
+        draws_start=chance.getstate() != random.Random(0).getstate(),
     )
 
 
 class PythonDynamics(Dynamics):
     def __init__(self, code: Code, model: PythonModel, zeno_steps: int, fingerprints: bool) -> None:
-        super().__init__(code, model, extra_words=1)
+        super().__init__(code, model, integers=1)
         self._simulator, self._random = _simulator(model.recipe), random.Random()
         self._fingerprint = self.state_array(INT, 1)[0]  # of the whole state, kept up only for nested formulas
         self.identity, self._fingerprints = [self._fingerprint], fingerprints

@@ -10,7 +10,7 @@ from pta.model.properties import Formula
 from smc.dynamics.base import GOING, IDLE, NO_STEP, Dynamics
 from smc.monitors.base import Monitor
 from smc.native.expressions import KINDS
-from smc.native.ranges import hull, width
+from smc.native.ranges import hull
 from smc.native.terms import INT, Term
 from smc.statistics.samples import Extent
 
@@ -87,8 +87,7 @@ class ExpectationMonitor(Monitor):
         values = [part for each in self._definitions for part in parts(each.body) if isinstance(part, Expression)]
         if not all(value.type == "bool" or (isinstance(value, Constant) and value.value in (0, 1)) for value in values):
             ranges = [(0, math.inf) if isinstance(each, Elapsed) else self.compiler.ranges(each) for each in values]
-            stated = [each for value, each in zip(values, ranges, strict=True) if isinstance(value, Constant)]
-            self.extent = Extent(hull(ranges), 1.0, width(hull(stated)) if stated else 0.0)
+            self.extent = Extent(hull(ranges), 1.0)
 
     def special(self, node: Expression) -> Term | None:
         if isinstance(node, Elapsed):

@@ -22,12 +22,12 @@ MOST_RECORDED = 1 << 21  # changes, or timed steps, of one run
 _FIRST_LOOK = 8
 
 
-def _atoms(node: Expression) -> list[Expression]:
+def atoms_of(node: Expression) -> list[Expression]:
     if not is_path_formula(node):
         return [node]
     if isinstance(node, Temporal) and node.operator == "X" and node.bound:
         raise InputError("'X' with a bound is not supported", hint="for two steps ahead, write X X a or F{steps}=2 a")
-    return [atom for child in node.children for atom in _atoms(child)]
+    return [atom for child in node.children for atom in atoms_of(child)]
 
 
 def is_bounded(node: Expression) -> bool:
@@ -43,7 +43,7 @@ class FormulaMonitor(Monitor):
     def __init__(self, dynamics: Dynamics, formula: Expression) -> None:
         super().__init__(dynamics)
         code, self._formula = self.code, formula
-        self._atoms = list(dict.fromkeys(_atoms(formula)))
+        self._atoms = list(dict.fromkeys(atoms_of(formula)))
         if len(self._atoms) > MOST_ATOMS:
             raise InputError(f"a path formula may hold at most {MOST_ATOMS} different conditions on states")
         self._signals = Signals(code, dynamics.discrete)

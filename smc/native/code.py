@@ -18,7 +18,21 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pta.errors import Place
-from smc.native.terms import BOOL, INT, REAL, Array, Cell, ConstantArray, NativeType, Operand, Plain, Term, spell
+from smc.native.terms import (
+    BOOL,
+    FORM,
+    INT,
+    REAL,
+    Array,
+    Cell,
+    ConstantArray,
+    NativeType,
+    NotAffine,
+    Operand,
+    Plain,
+    Term,
+    spell,
+)
 
 RARELY = ', !prof !{!"branch_weights", i32 1, i32 100000}'
 _ROUNDS_BETWEEN_POLLS = 1 << 18
@@ -30,6 +44,7 @@ class Failure(NamedTuple):
     message: str
     place: Place | None
     kind: NativeType
+    hint: str | None = None
 
 
 class Loop(NamedTuple):
@@ -56,7 +71,7 @@ class Routine:
     def unchecked(self, *arguments: Operand) -> Term:
         """Call, and leave `code.failure` for the caller to look at."""
         pairs = zip(arguments, self.arguments, strict=True)
-        listed = "".join(f", {kind} {self.code.term(value, kind).name()}" for value, kind in pairs)
+        listed = "".join(f", {kind} {self.code.term(value, kind).exactly(kind).name()}" for value, kind in pairs)
         call = f"call {self.result or 'void'} @{self.symbol}(ptr %memory{listed})"
         if self.result:
             return self.code.emit(self.result, call)
@@ -72,8 +87,13 @@ class Routine:
 
 
 class Code:
+    """Code for one point of the parameters. `smc.cells.forms` has the variant for a whole cell of them."""
+
+    real: NativeType = REAL  # holds a number that may depend on the parameters
+
     def __init__(self) -> None:
         self.words = 0
+        self.lasting: list[Array] = []  # all memory but that allocated as `scratch`
         self.initial: list[tuple[Cell, Plain]] = []
         self.failures: list[Failure] = []
         self.requests: list[object] = []
@@ -94,8 +114,20 @@ class Code:
 
     def array(self, kind: NativeType, length: int) -> Array:
         """Cells in memory, zero at first."""
-        self.words += length
-        return Array(self, kind, self.words - length, length)
+        array = Array(self, kind, self.words, length)
+        self.words += array.words
+        self.lasting.append(array)
+        return array
+
+    def words_of(self, kind: NativeType) -> int:
+        return 1
+
+    @contextmanager
+    def scratch(self) -> Iterator[None]:
+        """What is allocated here carries nothing from one step of a run to the next, so no copy of a run needs it."""
+        count = len(self.lasting)
+        yield
+        del self.lasting[count:]
 
     def cell(self, kind: NativeType, initial: Plain = 0) -> Cell:
         cell = self.array(kind, 1)[0]
@@ -106,7 +138,7 @@ class Code:
     def local(self, kind: NativeType, initial: Operand | None = None) -> Cell:
         """A variable of the function being written. It does not survive a `request`."""
         address = self._fresh("%")
-        self._open[-1].prologue.append(f"{address} = alloca {REAL if kind == REAL else INT}")
+        self._open[-1].prologue.append(f"{address} = alloca {INT if kind == BOOL else kind}")
         cell = Cell(self, kind, address)
         if initial is not None:
             cell.set(initial)
@@ -141,12 +173,14 @@ class Code:
     def term(self, value: Operand, kind: NativeType | None = None) -> Term:
         if isinstance(value, Term):
             return value.to(kind or value.kind)
+        if kind == FORM:
+            return self.on_forms("lift", value)
         kind = kind or _kind(value)
         return Term(self, kind, spell(value, kind))
 
     def unify(self, left: Operand, right: Operand) -> tuple[Term, Term]:
         kinds = (_kind(left), _kind(right))
-        kind = REAL if REAL in kinds else INT if INT in kinds else BOOL
+        kind = FORM if FORM in kinds else REAL if REAL in kinds else INT if INT in kinds else BOOL
         return self.term(left, kind), self.term(right, kind)
 
     def select(self, condition: Term, then: Operand, otherwise: Operand) -> Term:
@@ -165,10 +199,27 @@ class Code:
 
     def intrinsic(self, name: str, *operands: Operand, kind: NativeType = REAL) -> Term:
         """One of LLVM's functions whose operands and result are of one kind, such as log, pow or floor."""
+        if FORM in map(_kind, operands):
+            return self.on_forms(name, *operands)
         symbol = f"@llvm.{name}.{'f64' if kind == REAL else kind}"
         self.declare(f"{kind} {symbol}({', '.join(kind for _ in operands)})")
         listed = ", ".join(f"{kind} {self.term(operand, kind).name()}" for operand in operands)
         return self.emit(kind, f"call {kind} {symbol}({listed})")
+
+    def on_forms(self, operation: str, *operands: Operand) -> Term:
+        raise NotAffine
+
+    def size(self, number: Operand) -> Term:
+        """A plain double that bounds the absolute value."""
+        return abs(self.term(number, REAL))
+
+    def tolerance(self, size: Operand) -> Term:
+        """A difference so small that it stands for rounding, and for no real gap."""
+        return self.min(size, 1e290)  # finite, even beside an infinite value
+
+    def drawn(self, number: Term) -> Term:
+        """Say that a number has just been drawn from a density, so that it equals no earlier one."""
+        return number
 
     def with_overflow(self, operation: str, left: Term, right: Term) -> tuple[Term, Term]:
         """The result of "add", "sub" or "mul" on integers, and whether it wrapped."""
@@ -261,7 +312,9 @@ class Code:
     def leave(self, value: Operand | None = None) -> None:
         """Return from the function being written."""
         kind = self._open[-1].result
-        self.line(f"ret {kind} {self.term(0 if value is None else value, kind).name()}" if kind else "ret void")
+        self.line(
+            f"ret {kind} {self.term(0 if value is None else value, kind).exactly(kind).name()}" if kind else "ret void"
+        )
         self.line(f"{self.label()}:")
 
     def unwind(self) -> None:
@@ -269,9 +322,13 @@ class Code:
         self._open[-1].can_fail = True
         self.leave()
 
-    def fail_if(self, condition: Term, message: str, place: Place | None, value: Term | None = None) -> None:
+    def fail_if(
+        self, condition: Term, message: str, place: Place | None, value: Term | None = None, hint: str | None = None
+    ) -> None:
         with self.when(condition, rarely=True):
-            self.failures.append(Failure(message, place, INT if value is None else value.kind))
+            if value is not None and value.kind == FORM:
+                value = self.on_forms("example", value)
+            self.failures.append(Failure(message, place, INT if value is None else value.kind, hint))
             self.failure.set(len(self.failures))
             if value is not None:
                 self.failing_value.set(value.bits())

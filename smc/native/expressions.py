@@ -30,6 +30,7 @@ from pta.model.expressions import (
     Value,
     Variable,
     While,
+    constant,
 )
 from smc.native.code import Code, Routine
 from smc.native.random import Stream
@@ -78,6 +79,7 @@ class Compiler:
         self.code, self.declarations, self.stream, self.special = code, declarations, stream, special
         self.reads = self.writes = self._shared = variables
         self.on_clocks: Callable[[Compiler, Expression], Term | None] = lambda _compiler, _node: None
+        self.on_write: Callable[[Expression, Term, Term], None] = lambda _target, _cell, _value: None
         self.ranges = Ranges(declarations)
         self.locals: dict[tuple[int, Type], Cell] = {}
         self._functions: dict[Function, Routine] = {}
@@ -99,6 +101,9 @@ class Compiler:
             raise InputError(f"{_OVERFLOW}, the limit of simulation", place)
         return int(value)
 
+    def storage(self, kind: Type) -> NativeType:
+        return self.code.real if kind == "real" else KINDS[kind]
+
     def real(self, expression: Expression) -> Term:
         return self.value(expression).to(REAL)
 
@@ -116,7 +121,7 @@ class Compiler:
                 return self._operation(expression).to(KINDS[expression.kind])
             case Select(options):
                 kind = "real" if any(option.type == "real" for option in options) else expression.type
-                result = self.code.local(KINDS[kind], 0)
+                result = self.code.local(self.storage(kind), 0)
                 for option in self.options(expression):
                     result.set(self.value(option))
                 return result.get()
@@ -129,7 +134,7 @@ class Compiler:
     def local(self, variable: Variable) -> Cell:
         key = variable.index, variable.kind
         if key not in self.locals:
-            self.locals[key] = self.code.local(KINDS[variable.kind])
+            self.locals[key] = self.code.local(self.storage(variable.kind))
         return self.locals[key]
 
     def options(self, selection: Select) -> Iterator[Expression]:
@@ -222,7 +227,7 @@ class Compiler:
         condition, then, otherwise = node.operands
         if self.is_total(then) and self.is_total(otherwise):
             return self.code.select(self.value(condition), self.value(then), self.value(otherwise))
-        result = self.code.local(KINDS[node.kind])
+        result = self.code.local(self.storage(node.kind))
         with self.code.when(self.value(condition)) as start_else:
             result.set(self.value(then))
             start_else()
@@ -235,8 +240,14 @@ class Compiler:
             relations = {"=": left.equals, "!=": left.differs, "<": left.__lt__, "<=": left.__le__, ">": left.__gt__}
             return relations.get(node.operator, left.__ge__)(right)
         (left, left_size), (right, right_size) = (self._with_size(operand) for operand in node.operands)
-        slack = self.code.min((left_size + right_size) * ROUNDING, 1e290)  # finite, even beside an infinite value
-        return compare(node.operator, left - right, slack)
+        return compare(node.operator, left - right, self.code.tolerance((left_size + right_size) * ROUNDING))
+
+    def differs(self, first: Term, second: Term) -> Term:
+        """By more than rounding."""
+        if first.kind in (BOOL, INT):
+            return first.differs(second)
+        sizes = self.code.size(first) + self.code.size(second)
+        return compare("!=", first - second, self.code.tolerance(sizes * ROUNDING))
 
     def _with_size(self, expression: Expression) -> tuple[Term, Term]:
         """A value, and the size of the terms that were added to get it, to which its rounding error is proportional."""
@@ -245,17 +256,18 @@ class Compiler:
             combine = Term.__add__ if expression.operator == "+" else Term.__sub__
             return functools.reduce(combine, values), functools.reduce(Term.__add__, sizes)
         value = self.real(expression)
-        return value, abs(value)
+        return value, self.code.size(value)
 
     def _whole(self, node: Operation, number: Term) -> Term:
         if number.kind == INT:
             return number
         code = self.code
-        code.fail_if(~(abs(number) < 2.0**63), _OVERFLOW, node.place)
+        code.fail_if(~(code.size(number) < 2.0**63), _OVERFLOW, node.place)
         number = number + 0.5 if node.operator == "round" else number
-        nearest = code.intrinsic("rint", number)
-        rounded = code.intrinsic("ceil" if node.operator == "ceil" else "floor", number)
-        return code.select(abs(number - nearest) <= code.min(abs(number) * ROUNDING, 1e-3), nearest, rounded).to(INT)
+        slack = code.tolerance(code.min(code.size(number) * ROUNDING, 1e-3))
+        if node.operator == "ceil":
+            return -code.intrinsic("floor", slack - number).to(INT)
+        return code.intrinsic("floor", number + slack).to(INT)
 
     def _power(self, node: Operation, base: Term, exponent: Term) -> Term:
         code = self.code
@@ -278,15 +290,30 @@ class Compiler:
             raise InputError("a random draw is not possible here", node.place)
         if node.distribution == "empirical":
             return code.table(REAL, node.samples)[stream.below(len(node.samples))].get()
-        first, *rest = (self.real(argument) for argument in node.arguments)
         if node.distribution == "exponential":
-            code.fail_if(~(first > 0), "an exponential rate must be positive, and is {value}", node.place, first)
-            return stream.exponential() / first
+            return code.drawn(self.exponential_mean(node) * stream.exponential())
+        first, second = (self.real(argument) for argument in node.arguments)
         if node.distribution == "normal":
-            code.fail_if(~(rest[0] >= 0), "a deviation cannot be negative, and is {value}", node.place, rest[0])
-            return first + stream.normal() * rest[0]
-        code.fail_if(~(first <= rest[0]), "a uniform draw starts at {value}, past its end", node.place, first)
-        return first + stream.uniform() * (rest[0] - first)
+            code.fail_if(~(second >= 0), "a deviation cannot be negative, and is {value}", node.place, second)
+            spread, shape = second, stream.normal()
+        else:
+            code.fail_if(~(first <= second), "a uniform draw starts at {value}, past its end", node.place, first)
+            spread, shape = second - first, stream.uniform()
+        return first + code.select(spread > 0, code.drawn(spread * shape), 0.0)
+
+    def exponential_mean(self, node: Draw) -> Term:
+        """With a rate such as `1/mean`, the mean is linear in the parameters, so it is not worked out from the rate."""
+        (rate,) = node.arguments
+        is_quotient = isinstance(rate, Operation) and rate.operator == "/"
+        above, below = rate.children if is_quotient else (rate, constant(1))
+        first, second = self.real(above), self.real(below)
+        self.code.fail_if(second.equals(0), "division by zero", node.place)
+        positive = ((first > 0) & (second > 0)) | ((first < 0) & (second < 0))
+        with self.code.when(~positive, rarely=True):
+            self.code.fail_if(
+                ~positive, "an exponential rate must be positive, and is {value}", node.place, first / second
+            )
+        return second / first
 
     # Statements
 
@@ -329,6 +356,7 @@ class Compiler:
             assert isinstance(variable, Variable)
             cell = self.local(variable) if variable.local else self.writes[variable.index]
             assert isinstance(cell, Cell)
+            self.on_write(variable, cell, value)
             cell.set(value)
 
         def check(variable: Expression) -> None:
@@ -378,7 +406,7 @@ class Compiler:
                 self.code.poll()  # calls multiply, even without a loop
                 inner.execute(function.body)
 
-            result = KINDS[function.result] if function.result else None
-            define = self.code.routine(*(KINDS[kind] for kind in function.arguments), result=result)
+            result = self.storage(function.result) if function.result else None
+            define = self.code.routine(*map(self.storage, function.arguments), result=result)
             self._functions[function] = define(body)
         return self._functions[function]

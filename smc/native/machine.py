@@ -12,7 +12,7 @@ from typing import Any
 from pta.errors import InputError
 from pta.runtime.limits import poll
 from smc.native.code import Code, Routine
-from smc.native.terms import BOOL, REAL, Array, Buffer, Cell, Plain
+from smc.native.terms import BOOL, FORM, REAL, Array, Buffer, Cell, Plain
 
 _CHARACTERS_A_SECOND = 2e6  # of IR: the optimiser takes about twice this long
 _OPTIMISED_AT_ONCE = 400_000  # characters
@@ -103,24 +103,25 @@ class Machine:
         self[self.code.poller] = ctypes.cast(self._poller, ctypes.c_void_p).value or 0
 
     def __getitem__(self, cell: Cell) -> Any:
-        if cell.kind == REAL:
+        if cell.kind in (REAL, FORM):
             return self._reals[cell.offset]
         return bool(self._memory[cell.offset]) if cell.kind == BOOL else self._memory[cell.offset]
 
     def __setitem__(self, cell: Cell, value: Plain) -> None:
-        (self._reals if cell.kind == REAL else self._memory)[cell.offset] = value
+        (self._reals if cell.kind in (REAL, FORM) else self._memory)[cell.offset] = value
 
     def snapshot(self, array: Array) -> bytes:
-        return ctypes.string_at(ctypes.addressof(self._memory) + 8 * array.offset, 8 * array.length)
+        return ctypes.string_at(ctypes.addressof(self._memory) + 8 * array.offset, 8 * array.words)
 
     def restore(self, array: Array, snapshot: bytes) -> None:
-        ctypes.memmove(ctypes.addressof(self._memory) + 8 * array.offset, snapshot, 8 * array.length)
+        ctypes.memmove(ctypes.addressof(self._memory) + 8 * array.offset, snapshot, 8 * array.words)
 
     def reserve(self, buffer: Buffer, length: int) -> Any:
         """Make a buffer at least this long, keeping its contents. Returns it as a ctypes array."""
         old = self._buffers.get(buffer)
-        if old is None or len(old) < length:
-            new = self._buffers[buffer] = ((ctypes.c_double if buffer.kind == REAL else ctypes.c_int64) * length)()
+        if old is None or self[buffer.capacity] < length:
+            word = ctypes.c_double if buffer.kind in (REAL, FORM) else ctypes.c_int64
+            new = self._buffers[buffer] = (word * (length * self.code.words_of(buffer.kind)))()
             if old is not None:
                 ctypes.memmove(new, old, ctypes.sizeof(old))
             self[buffer.pointer], self[buffer.capacity] = ctypes.addressof(new), length
@@ -151,7 +152,7 @@ class Machine:
             failure, value = self.code.failures[number - 1], self[self.code.failing_value]
             shown = f"{struct.unpack('d', struct.pack('q', value))[0]:.10g}" if failure.kind == REAL else str(value)
             state = f", in the state {describe_state()}" if describe_state else ""
-            raise InputError(failure.message.replace("{value}", shown) + state, failure.place)
+            raise InputError(failure.message.replace("{value}", shown) + state, failure.place, failure.hint)
         pending = self._memory[self.code.pending.offset]
         return self.code.requests[pending - 1] if pending else None
 

@@ -3,10 +3,11 @@
 import struct
 from typing import Literal, Protocol
 
-NativeType = Literal["i1", "i64", "double"]
+NativeType = Literal["i1", "i64", "double", "%form"]
 BOOL: NativeType = "i1"
 INT: NativeType = "i64"
 REAL: NativeType = "double"
+FORM: NativeType = "%form"  # a real that depends on the parameters; only `smc.cells.forms` can compute with it
 
 Plain = bool | int | float
 
@@ -23,6 +24,13 @@ class Emitter(Protocol):
     def intrinsic(self, name: str, *operands: "Operand") -> "Term": ...
     def cell(self, kind: NativeType) -> "Cell": ...
     def word_address(self, offset: int) -> str: ...
+    def words_of(self, kind: NativeType) -> int: ...
+    def size(self, number: "Operand") -> "Term": ...
+    def on_forms(self, operation: str, *operands: "Operand") -> "Term": ...
+
+
+class NotAffine(Exception):
+    """The model uses a parameter where only a plain number can stand, so it can be simulated only at points."""
 
 
 def spell(value: Plain, kind: NativeType) -> str:
@@ -48,18 +56,30 @@ class Term:
 
     def to(self, kind: NativeType) -> "Term":
         """Convert. A double is truncated towards zero, and must fit."""
-        if kind == self.kind:
+        if kind == self.kind or (self.kind, kind) == (FORM, REAL):
             return self
+        if FORM in (self.kind, kind) and kind != BOOL:
+            return self.code.on_forms("lift" if kind == FORM else "truncate", self)
         if kind == BOOL:
             return self.differs(0)
         cast = {(BOOL, INT): "zext", (BOOL, REAL): "uitofp", (INT, REAL): "sitofp", (REAL, INT): "fptosi"}
         return self.code.emit(kind, f"{cast[self.kind, kind]} {self.kind} {self.name()} to {kind}")
 
+    def exactly(self, kind: NativeType) -> "Term":
+        """Converted, for a place that holds nothing but this kind."""
+        if (converted := self.to(kind)).kind != kind:
+            raise NotAffine
+        return converted
+
     def bits(self) -> "Term":
         """An integer that tells this value from every other of its kind."""
+        if self.kind == FORM:
+            raise NotAffine
         return self.code.emit(INT, f"bitcast double {self.name()} to i64") if self.kind == REAL else self.to(INT)
 
     def apply(self, integer: str, real: str, other: "Operand", result: NativeType | None = None) -> "Term":
+        if FORM in (self.kind, getattr(other, "kind", None)):
+            return self.code.on_forms(real, self, other)
         left, right = self.code.unify(self, other)
         instruction = real if left.kind == REAL else integer
         return self.code.emit(result or left.kind, f"{instruction} {left.kind} {left.name()}, {right.name()}")
@@ -107,6 +127,8 @@ class Term:
         return self ^ (True if self.kind == BOOL else -1)
 
     def __neg__(self) -> "Term":
+        if self.kind == FORM:
+            return self * -1.0
         return self.code.emit(REAL, f"fneg double {self.name()}") if self.kind == REAL else 0 - self
 
     def __abs__(self) -> "Term":
@@ -151,13 +173,13 @@ class Cell(Term):
 
     def name(self) -> str:
         if self.kind != BOOL:
-            return self.code.emit(self.kind, f"load {self.kind}, ptr {self.address()}").name()
+            return self.code.emit(self.kind, f"load {self.kind}, ptr {self.address()}, align 8").name()
         word = self.code.emit(INT, f"load i64, ptr {self.address()}")
         return self.code.emit(BOOL, f"trunc i64 {word.name()} to i1").name()
 
     def set(self, value: Operand) -> None:
-        stored = self.code.term(value, self.kind).to(INT if self.kind == BOOL else self.kind)
-        self.code.line(f"store {stored.kind} {stored.name()}, ptr {self.address()}")
+        stored = self.code.term(value, self.kind).exactly(INT if self.kind == BOOL else self.kind)
+        self.code.line(f"store {stored.kind} {stored.name()}, ptr {self.address()}, align 8")
 
     def add(self, amount: Operand) -> None:
         self.set(self + amount)
@@ -169,14 +191,19 @@ class Array:
     def __init__(self, code: Emitter, kind: NativeType, offset: int, length: int) -> None:
         self.code, self.kind, self.offset, self.length = code, kind, offset, length
 
+    @property
+    def words(self) -> int:
+        return self.length * self.code.words_of(self.kind)
+
     def base(self) -> str:
         return self.code.word_address(self.offset)
 
     def __getitem__(self, index: Operand) -> Cell:
         if isinstance(index, int) and type(self) is Array:
-            return Cell(self.code, self.kind, None, self.offset + index)
+            return Cell(self.code, self.kind, None, self.offset + index * self.code.words_of(self.kind))
         position = self.code.term(index, INT).name()
-        address = self.code.emit(INT, f"getelementptr inbounds i64, ptr {self.base()}, i64 {position}")
+        element = FORM if self.kind == FORM else INT
+        address = self.code.emit(INT, f"getelementptr inbounds {element}, ptr {self.base()}, i64 {position}")
         return Cell(self.code, self.kind, address.name())
 
     def __setitem__(self, index: Operand, value: Operand) -> None:
@@ -187,7 +214,7 @@ class Array:
 
     def copy_from(self, source: "Array") -> None:
         self.code.declare("void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)")
-        arguments = f"ptr align 8 {self.base()}, ptr align 8 {source.base()}, i64 {8 * source.length}, i1 false"
+        arguments = f"ptr align 8 {self.base()}, ptr align 8 {source.base()}, i64 {8 * source.words}, i1 false"
         self.code.line(f"call void @llvm.memcpy.p0.p0.i64({arguments})")
 
 

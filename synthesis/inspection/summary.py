@@ -9,10 +9,16 @@ from typing import Any
 from pta.model import Model
 from pta.model.expressions import Constant
 from pta.model.printing import expression_text, value_text
+from pta.model.senders import Senders
+from pta.model.steps import step_table
 from pta.readers import read_model
 from synthesis.inspection.surprises import Surprise, surprises
 
 _MOST_LISTED = 40
+_OPEN_ADVICE = (
+    "Proofs need no sender. A probability is refused where it would depend on an open one: mark it with\n"
+    "--sender ACTION=AUTOMATON, or with 'actions: ACTION!;' in that automaton."
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,7 @@ class Inspection:
             "clocks": list(model.clocks),
             "variables": {variable.name: value_text(variable.initial) for variable in model.variables},
             "actions": list(dict.fromkeys(action for automaton in model.automata for action in automaton.alphabet)),
+            "senders": _senders(model),
             "automata": [
                 {
                     "name": automaton.name,
@@ -57,7 +64,11 @@ class Inspection:
         lines += _row("clocks", facts["clocks"])
         lines += _row("variables", (f"{name}={value}" for name, value in facts["variables"].items()))
         lines += _row("actions", facts["actions"])
+        if senders := facts["senders"]:
+            lines += _row("timed by", (f"{action}: {_sender_words(**each)}" for action, each in senders.items()))
         lines += _row("automata", (f"{each['name']} ({_size(each['locations'], each['edges'])})" for each in automata))
+        if any(each["basis"] == "open" for each in senders.values()):
+            lines += ["", _OPEN_ADVICE]
         lines += ["", *(f"warning: {warning}" for warning in self.warnings)] if self.warnings else ["", "No warning."]
         return "\n".join(lines)
 
@@ -67,6 +78,31 @@ def inspect_model(model: Model | str | os.PathLike[str]) -> Inspection:
     if not isinstance(model, Model):
         model = read_model(model)
     return Inspection(model, tuple(surprises(model)))
+
+
+def _senders(model: Model) -> dict[str, dict[str, Any]]:
+    """For each shared action, the automata that may time it, and on what basis."""
+    if model.kind != "timed":
+        return {}
+    table, found = step_table(model), {}
+    senders, channels = Senders(table), {channel.name for channel in model.channels}
+    for way in table.synchronisations:
+        if way.action is None or way.action in channels or len(way.ports) < 2:
+            continue
+        if way.sender is not None:
+            automata, basis = [way.sender], "marked"
+        elif winners := senders.winners.get(way):
+            automata, basis = winners, "inferred" if len(winners) == 1 else "by state"
+        elif way in senders.winners:
+            automata, basis = [port.automaton for port in way.ports], "open"
+        else:
+            continue  # it can never be taken
+        found[way.action] = {"automata": [model.automata[number].name for number in automata], "basis": basis}
+    return found
+
+
+def _sender_words(automata: list[str], basis: str) -> str:
+    return " or ".join(automata) + ("" if basis == "inferred" else f" ({basis})")
 
 
 def _size(locations: int, edges: int) -> str:

@@ -9,17 +9,8 @@ from typing import Any, NamedTuple
 from pta.errors import InputError
 from pta.linear import Number, Piece, Point, number_text
 from pta.model.semantics import Network, State, Step
+from pta.model.steps import TakenEdge
 from synthesis.runs.timing import TimeWindow, find_timing
-
-
-class TakenEdge(NamedTuple):
-    """`edge` and `branch` count from 0, in the order in which the model gives them for the location."""
-
-    automaton: str
-    source: str
-    edge: int
-    branch: int
-    target: str
 
 
 class TimedStep(NamedTuple):
@@ -108,11 +99,7 @@ class TimedRun:
 
 def describe_step(step: Step, delay: Number = 0) -> TimedStep:
     source, model = step.move.source, step.move.source.network.model
-    edges = []
-    for placed, branch in zip(step.move.placed_edges, step.branches, strict=True):
-        automaton = model.automata[placed.automaton]
-        here, there = (automaton.locations[state.locations[placed.automaton]] for state in (source, step.target))
-        edges.append(TakenEdge(automaton.name, here.name, placed.position, branch, there.name))
+    edges = map(source.network.table.taken, step.move.placed_edges, step.branches)
     values = zip(model.variables, source.values, step.target.values, strict=True)
     changes = {variable.name: str(new).lower() for variable, old, new in values if new != old}
     return TimedStep(delay, step.move.action, tuple(edges), changes)

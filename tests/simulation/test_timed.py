@@ -164,8 +164,14 @@ def test_timelocks_are_reported_and_reach_no_goal():
     assert answer.run.ending == "timelock" and "time cannot pass 3" in repr(answer)
 
 
-def test_zeno_runs_are_reported_and_undecided():
-    model = single("loc l0: invariant x <= 1 when True goto l0;")
+def test_a_zero_time_loop_with_no_way_out_is_a_timelock():
+    model = single("loc l0: invariant x <= 1 when True goto l1; loc l1: invariant x <= 1 when True goto l0;")
+    answer = chance(model, "F<=2 loc[A] = done", samples=50, run="timelock")
+    assert (answer.estimate, answer.document()["timelocks"]) == (0, 50) and "time cannot pass 1" in repr(answer)
+
+
+def test_zeno_runs_with_a_way_out_are_reported_and_undecided():
+    model = single("loc l0: invariant x <= 0 when True choose { 1/10000000: goto done; 9999999/10000000: goto l0; };")
     answer = smc.check(model, "P=? [ F<=2 loc[A] = done ]", seed=1, max_steps=1000)
     assert answer.interval == (0, 1) and answer.document()["zeno"] == answer.samples and "Zeno" in repr(answer)
 
@@ -207,7 +213,7 @@ def random_network(rng):
         )
         return f"loc l{index}: invariant {rng.choice(['True', bound(['<', '<=']), bound(['<='])])} {edges}"
 
-    return network({name: ("a", "\n".join(map(location, range(3)))) for name in "AB"})
+    return network({name: (a, "\n".join(map(location, range(3)))) for name, a in (("A", "a!"), ("B", "a"))})
 
 
 def satisfied(condition, clocks):

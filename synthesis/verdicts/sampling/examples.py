@@ -3,53 +3,27 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from itertools import pairwise
-from operator import mul
 
 from pta.linear import Number, Point
 from pta.model.evaluation import Environment, compile_expression
 from pta.model.expressions import Expression, Operation
 from pta.model.properties import Temporal
-from pta.model.semantics import Network, State, Step
+from pta.model.semantics import Network, Step
 from smc import runs as simulated
-from synthesis.runs import TimedRun, timed_run
+from synthesis.runs import TimedRun, find_step, timed_run
 from synthesis.runs.timing import TimeWindow
 
 MOST_STEPS = 2000
 _DIGITS = (7, 11)  # of a time; more are tried if the model needs them
 
 
-def _misfit(step: Step, point: Point, before: simulated.RunStep, after: simulated.RunStep) -> float:
-    """How badly the simulator's clocks agree with the step's guard and resets."""
-    source, names = step.move.source, step.move.source.network.model.clocks
-    delay = after.time - before.time
-    clocks = [float(before.state[name]) + rate * delay for name, rate in zip(names, source.rates, strict=True)]
-    values = [*map(float, point), *clocks, 1.0]
-    sides = [side for part in step.move.guard for side in part.inequalities()]
-    rooms = [sum(map(mul, (*side.coefficients, side.constant), values)) for side in sides]
-    for clock, form in step.resets:
-        clocks[clock] = sum(map(mul, form, values))
-    drift = sum(abs(value - float(after.state[name])) for name, value in zip(names, clocks, strict=True))
-    touching = sum(side.relation == ">" and room < 1e-9 for side, room in zip(sides, rooms, strict=True))
-    return float(drift + sum(max(0.0, -room) for room in rooms) + 1e-6 * touching)
-
-
-def _is_shown(state: State, shown: simulated.RunStep) -> bool:
-    variables = zip(state.network.model.variables, state.values, strict=True)
-    return all(shown.state.get(f"loc[{name}]", here) == here for name, here in state.location_names().items()) and all(
-        math.isclose(value, float(shown.state[variable.name]), abs_tol=1e-12) for variable, value in variables
-    )
-
-
-def _trace(network: Network, run: simulated.Run, point: Point) -> list[Step] | None:
+def _trace(network: Network, run: simulated.Run) -> list[Step] | None:
     state, trace = network.initial, []
-    for before, after in pairwise(run.steps):
-        moves = (move for move in state.moves if move.action == after.action and move.targets())
-        steps = [step for move in moves for step in move.steps if _is_shown(step.target, after)]
-        if not steps:
+    for recorded in run.steps[1:]:
+        if (step := find_step(state, recorded.edges)) is None:
             return None
-        trace.append(min(steps, key=lambda step: _misfit(step, point, before, after)) if steps[1:] else steps[0])
-        state = trace[-1].target
+        trace.append(step)
+        state = step.target
     return trace
 
 
@@ -63,7 +37,7 @@ def _deadline(path: Expression, point: Point) -> Number | None:
 
 def exact_run(network: Network, run: simulated.Run, point: Point, path: Expression) -> TimedRun | None:
     """None if it is too long to show. If time alone decided `path`, the run goes on past the deadline."""
-    trace = None if run.omitted or len(run.steps) > MOST_STEPS else _trace(network, run, point)
+    trace = None if run.omitted or len(run.steps) > MOST_STEPS else _trace(network, run)
     if trace is None:
         return None
     deadline = _deadline(path, point)
