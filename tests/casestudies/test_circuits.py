@@ -1,18 +1,15 @@
-"""The circuit studies' good regions, against what their delays add up to."""
+"""The circuit studies' good regions, against what their delays add up to and against a plain search."""
 
-import itertools
-from pathlib import Path
+import random
 
 import pytest
 
-from pta.linear import in_region, parse_region
 from pta.readers import read_model
 from pta.readers.points import read_point
 from synthesis.inspection import inspect_model
-from synthesis.results.document import cartography_document
-from synthesis.tiling.job import cartography
+from tests.casestudies import circuits
+from tests.casestudies.pages import STUDIES, colours
 
-STUDIES = Path(__file__).parents[2] / "casestudies"
 GOOD = {
     "sr_latch": lambda delay1, delay2: delay2 < 3 + delay1,
     "flip_flop": lambda g3_max, g4_max: g3_max + g4_max < 24,
@@ -24,13 +21,14 @@ GOOD = {
 
 @pytest.mark.parametrize("study", GOOD)
 def test_the_good_region(study):
-    result = cartography(STUDIES / study / "V0.box")
-    names = list(result.ranges)
-    good, bad = (parse_region(cartography_document(result)[colour], names) for colour in ("good", "bad"))
-    axes = [range(int(low), int(high) + 1) for low, high in result.ranges.values()]
-    for point in itertools.product(*axes):
-        expected = GOOD[study](**dict(zip(names, point, strict=True)))
-        assert (in_region(good, point), in_region(bad, point)) == (expected, not expected), point
+    border = []
+    for point, is_good in colours(study):
+        assert is_good == GOOD[study](**point), point
+        neighbours = (point | {name: point[name] + step} for name in point for step in (-1, 1))
+        if any(GOOD[study](**each) != is_good for each in neighbours):
+            border.append(point)
+    for point in random.Random(1).sample(border, 12):
+        assert getattr(circuits, study)(**point) == GOOD[study](**point), point
 
 
 @pytest.mark.parametrize("study", GOOD)

@@ -1,0 +1,50 @@
+"""The numbers on the pages of the protocols and of scheduling, against hand calculations and against the product."""
+
+import itertools
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import smc
+from pta.linear import box_piece, in_piece
+from pta.readers.boxes import read_box
+from synthesis.probability import tile_probabilities
+from tests.casestudies import protocols
+from tests.casestudies.pages import STUDIES, colours, says
+
+
+def test_scheduling():
+    for point, is_good in colours("scheduling"):
+        control, logger = point["control_cost"], point["logger_cost"]
+        stated = control <= 19 and (2 * control + logger <= 40 or 3 * control + logger <= 48)
+        assert is_good == stated == protocols.is_schedulable(control, logger), point
+    assert says("scheduling", "control_cost <= 19", "2*control_cost + logger_cost <= 40", "logger_cost <= 48")
+
+
+@pytest.mark.parametrize(("name", "deadline"), [("V0.box", math.inf), ("deadline.box", 2000)])
+def test_csma(name, deadline):
+    box = read_box(STUDIES / "csma" / name)
+    pieces = list(
+        tile_probabilities(box.model, box.properties[0].formula, box_piece(list(box.ranges.values())), (5, 11))
+    )
+    for point in itertools.product((5, 27, 48), (10, 11, 54, 55, 96, 97, 110, 111, 124, 125, 200)):
+        propagation, slot = point
+        (piece,) = (each for each in pieces if in_piece(each.constraints, point))
+        assert piece.holds == (2 * propagation < slot and 2 * propagation + 3 * slot <= deadline - 2 * 808), point
+        if 2 * propagation < slot:
+            least = protocols.csma_in_time(propagation, slot, deadline)
+            assert piece.low <= least <= piece.high, point
+            assert piece.holds == (least >= Fraction(9, 10)), point
+    assert says("csma", f"is {protocols.csma_in_time(26, 60)}", f"2*propagation + 3*slot <= {2000 - 2 * 808}")
+
+
+def test_ptp():
+    least = 2 * math.ceil(np.quantile(protocols.ptp_worst_offsets(15, 50_000), 0.99) / 2)  # the search steps by 2
+    assert says("ptp", f"about {least} µs")
+    study = STUDIES / "ptp"
+    for queueing, bound in [(5, 30), (15, 19), (15, 32), (15, least), (25, 50)]:
+        options = {"at": {"queueing": queueing}, "constants": {"D": bound}, "epsilon": 0.01, "seed": 1, "jobs": 1}
+        low, high = smc.check(study / "ptp.imi", study / "accuracy.props", **options).interval
+        assert low - 0.005 <= (protocols.ptp_worst_offsets(queueing, 50_000) <= bound).mean() <= high + 0.005
