@@ -13,14 +13,15 @@ if TYPE_CHECKING:
     from synthesis.queries.solving import synthesize
     from synthesis.reports.cartography import Cartography, load_cartography
     from synthesis.results import Tile
+    from synthesis.results.store import NotStored
     from synthesis.tiling.inverse import InverseResult, inverse_method
     from synthesis.tiling.job import cartography, make_box
     from synthesis.verdicts import Statistics, compare_tiles, explain_tile, reclassify
 
 __all__ = [
-    "Cartography", "InputError", "InverseResult", "LimitReached", "Limits", "ModelBuilder", "Statistics", "Tile",
-    "cartography", "compare_tiles", "explain_tile", "inspect_model", "inverse_method", "load_cartography", "make_box",
-    "parse_model", "read_model", "reclassify", "synthesize",
+    "Cartography", "InputError", "InverseResult", "LimitReached", "Limits", "ModelBuilder", "NotStored", "Statistics",
+    "Tile", "cartography", "compare_tiles", "explain_tile", "inspect_model", "inverse_method", "load_cartography",
+    "make_box", "parse_model", "read_model", "reclassify", "synthesize",
 ]  # fmt: skip
 
 __getattr__ = lazy_exports(
@@ -35,6 +36,7 @@ __getattr__ = lazy_exports(
         ".queries.solving": "synthesize",
         ".reports.cartography": "Cartography load_cartography",
         ".results": "Tile",
+        ".results.store": "NotStored",
         ".tiling.job": "cartography make_box",
         ".verdicts": "Statistics compare_tiles explain_tile reclassify",
     },

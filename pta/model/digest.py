@@ -19,7 +19,7 @@ from dataclasses import fields
 from fractions import Fraction
 from typing import Any
 
-from pta.model import Automaton, Branch, Declaration, Edge, Location, Model, expressions
+from pta.model import Automaton, Branch, Channel, Declaration, Edge, Location, Model, expressions
 
 _VERSION = 2
 
@@ -30,6 +30,7 @@ _TAGS: Mapping[type, str] = {
     Location: "location",
     Edge: "edge",
     Branch: "branch",
+    Channel: "channel",
     Declaration: "declaration",
     expressions.Constant: "constant",
     expressions.Variable: "variable",

@@ -5,6 +5,7 @@ from typing import Literal
 
 import click
 
+from pta.errors import InputError
 from pta.readers import as_properties
 from pta.readers.boxes import read_box
 from pta.readers.points import parse_assignments
@@ -12,8 +13,10 @@ from pta.runtime import console, outputs
 from synthesis.commands.maps import Drawing, drawing_options, show
 from synthesis.commands.options import graph_option, property_option, statistics_options
 from synthesis.reports.cartography import Cartography
+from synthesis.results import MapData
 from synthesis.tiling.cover import HOLE_TILES
 from synthesis.tiling.job import cartography
+from synthesis.tiling.traces import is_tile_trace, save_tile_traces
 from synthesis.verdicts.settings import Statistics
 
 
@@ -36,6 +39,7 @@ from synthesis.verdicts.settings import Statistics
 @drawing_options
 @graph_option("Draw each tile's trace set: traces.svg gives traces-1.svg, traces-2.svg and so on.")
 @console.constants_option
+@console.sender_option
 @console.json_option
 @outputs.output_option
 @click.option("--resume", is_flag=True, help="Go on from the unfinished result in the file of -o.")
@@ -54,6 +58,7 @@ def main(
     drawing: Drawing,
     traces: Path | None,
     constants: tuple[str, ...],
+    senders: tuple[str, ...],
     as_json: bool,
     output: Path | None,
     resume: bool,
@@ -73,13 +78,17 @@ def main(
       cartography casestudies/rcp/V0.box --plot map.png
       cartography V0.box --property 'A [ G loc[gate] != broken ]' -o result.json --jobs 4
     """
+    outputs.refuse_overwriting([output, drawing.plot, traces])
+    for path in (output, drawing.plot):
+        if path and traces and is_tile_trace(path, traces):
+            raise InputError(f"{path} would be written twice", hint="--traces writes it too; give it another name")
     values = parse_assignments(", ".join(constants)) if constants else {}
-    box = read_box(box_path, model, values)
-    outputs.refuse_overwriting([output, drawing.plot], [box_path, box.model_path])
+    box = read_box(box_path, model, values, senders)
     wanted = as_properties(properties, box.model) or box.properties
     drawing.check(Cartography(box.ranges, (), order=box.order, fixed=box.fixed), wanted)
-    with console.progress_bar() as progress:
-        result = cartography(
+
+    def work(progress: console.Progress) -> Cartography:
+        return cartography(
             box,
             constants=values,
             properties=wanted,
@@ -95,10 +104,9 @@ def main(
             resume=resume,
             progress=progress,
         )
-    try:
-        show(result, as_json, drawing)
-    finally:  # the tiles of a partial map are drawn too
-        if traces:
-            from synthesis.tiling.traces import save_tile_traces
 
+    def draw_traces(result: MapData) -> None:
+        if traces and result.stopped != "Ctrl-C":  # after a limit, the tiles that were found are drawn
             save_tile_traces(result, box.model, traces)
+
+    show(work, as_json, drawing, draw_traces)

@@ -6,6 +6,7 @@ from pta.readers import as_properties
 from pta.runtime import console, outputs
 from synthesis.commands.maps import Drawing, drawing_options, show
 from synthesis.commands.options import model_option, property_option, result_argument, statistics_options
+from synthesis.reports.cartography import Cartography
 from synthesis.verdicts.saved import open_result, reclassify
 from synthesis.verdicts.settings import Statistics
 
@@ -14,6 +15,7 @@ from synthesis.verdicts.settings import Statistics
 @result_argument
 @property_option
 @model_option
+@console.sender_option
 @drawing_options
 @console.json_option
 @outputs.output_option
@@ -26,6 +28,7 @@ def main(
     result_path: Path,
     properties: tuple[str, ...],
     model_path: Path | None,
+    senders: tuple[str, ...],
     drawing: Drawing,
     as_json: bool,
     output: Path | None,
@@ -44,15 +47,18 @@ def main(
       classify result.json --property 'A [ G loc[gate] != broken ]' --plot map.png
       classify result.json --property 'close always occurs before enter' -o order.json
     """
-    saved, model = open_result(result_path, model_path)
-    outputs.refuse_overwriting([output, drawing.plot], [model.source])
+    outputs.refuse_overwriting([output, drawing.plot])
+    outputs.refuse_overwriting([drawing.plot], [result_path])
+    saved, model = open_result(result_path, model_path, senders)
     wanted = as_properties(properties or saved.properties, model)
     drawing.check(saved, wanted)
-    with console.progress_bar() as progress:
-        result = reclassify(
+
+    def work(progress: console.Progress) -> Cartography:
+        return reclassify(
             saved,
             wanted,
             model=model,
+            senders=senders,
             statistics=statistics,
             jobs=jobs,
             cluster=cluster,
@@ -61,4 +67,5 @@ def main(
             output=output,
             progress=progress,
         )
-    show(result, as_json, drawing)
+
+    show(work, as_json, drawing)

@@ -40,11 +40,12 @@ def main(
       explain result.json 7 8
     """
     limits = Limits.starting_now(time_limit, state_limit)
-    result, model = open_result(result_path, model_path)
-    outputs.refuse_overwriting([output], [result_path, model.source])
-    answer = (
-        explain_tile(result, tile, model=model, limits=limits)
-        if other is None
-        else compare_tiles(result, tile, other, model=model, limits=limits)
-    )
+    outputs.refuse_overwriting([output], [result_path])
+    with console.progress_bar():
+        result, model = open_result(result_path, model_path)
+        answer = (
+            explain_tile(result, tile, model=model, limits=limits)
+            if other is None
+            else compare_tiles(result, tile, other, model=model, limits=limits)
+        )
     outputs.report(answer.document(), answer.words, as_json, output)

@@ -4,12 +4,13 @@ from pathlib import Path
 
 import click
 
+from pta.model.senders import with_senders
 from pta.readers import as_properties, read_model
 from pta.readers.points import parse_assignments, read_point
 from pta.runtime import console, outputs
 from pta.runtime.graphviz import write_graph
 from pta.runtime.limits import LimitReached, Limits
-from synthesis.commands.options import graph_option, property_option, statistics_options
+from synthesis.commands.options import graph_files, graph_option, property_option, statistics_options
 from synthesis.tiling.inverse import inverse_method, unfinished_document
 from synthesis.verdicts.settings import Statistics
 
@@ -21,6 +22,7 @@ from synthesis.verdicts.settings import Statistics
 @property_option
 @graph_option("Draw the trace set in this .dot, .svg, .png or .pdf file.")
 @console.constants_option
+@console.sender_option
 @console.json_option
 @outputs.output_option
 @console.jobs_option
@@ -34,6 +36,7 @@ def main(
     properties: tuple[str, ...],
     traces: Path | None,
     constants: tuple[str, ...],
+    senders: tuple[str, ...],
     as_json: bool,
     output: Path | None,
     jobs: int,
@@ -49,9 +52,9 @@ def main(
       imitate model.imi --pi0 'delay=30, period=1/2' --complete --traces traces.svg
     """
     limits = Limits.starting_now(time_limit, state_limit)
-    outputs.refuse_overwriting([output, traces], [model_path, pi0])
+    outputs.refuse_overwriting([output, *graph_files(traces)])
     values = parse_assignments(", ".join(constants)) if constants else {}
-    model = read_model(model_path, values)
+    model = with_senders(read_model(model_path, values), senders)
     point = read_point(pi0, model)
     if properties:
         from synthesis.verdicts import assess, check_properties
@@ -59,22 +62,27 @@ def main(
         wanted = as_properties(properties, model)
         check_properties(model, wanted)
     try:
-        result = inverse_method(model, point, complete=complete, limits=limits)
-    except LimitReached as reason:
-        words = f"Stopped by {reason} before the exploration ended, so there is no tile."
-        outputs.report(unfinished_document(model, point, str(reason)), lambda: words, as_json, output)
+        with console.progress_bar():
+            result = inverse_method(model, point, complete=complete, limits=limits)
+    except (LimitReached, KeyboardInterrupt) as reason:
+        stopped = str(reason) or "Ctrl-C"
+        words = f"Stopped by {stopped} before the exploration ended, so there is no tile."
+        outputs.report(unfinished_document(model, point, stopped), lambda: words, as_json, output)
         return
-    if traces:
-        write_graph(result.traces_dot(), traces)
     document, texts = result.document(), [result.words()]
     if properties:
         try:
-            assessment = assess(model, wanted, result.tile, result.point, statistics, limits)
-        except LimitReached as reason:
-            document |= {"complete": False, "stopped": str(reason)}
-            texts.append(f"Stopped by {reason} before the properties were decided.")
+            with console.progress_bar():
+                assessment = assess(model, wanted, result.tile, result.point, statistics, limits)
+        except (LimitReached, KeyboardInterrupt) as reason:
+            document |= {"complete": False, "stopped": str(reason) or "Ctrl-C"}
+            texts.append(f"Stopped by {document['stopped']} before the properties were decided.")
         else:
             given = {name: str(value).lower() for name, value in values.items()}
             document |= {"model": model.source, "constants": given, **assessment.document()}  # so that a run replays
             texts.append(assessment.words())
-    outputs.report(document, lambda: "\n\n".join(texts), as_json, output)
+    try:
+        outputs.report(document, lambda: "\n\n".join(texts), as_json, output)
+    finally:
+        if traces and document["stopped"] != "Ctrl-C":
+            write_graph(result.traces_dot(), traces)

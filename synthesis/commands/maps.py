@@ -1,19 +1,24 @@
 """What the commands that end in a map share: printing it, and drawing it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pta.errors import InputError
 from pta.model.properties import Probability, Property
-from pta.runtime import outputs
+from pta.runtime import console, outputs
+from pta.runtime.console import Progress
 from synthesis.commands.options import grouped
 from synthesis.maps import options, save_map
 from synthesis.maps.scene import Colouring, heat_scale, map_view
 from synthesis.maps.view import SliceValues
+from synthesis.reports.advice import advice
 from synthesis.reports.cartography import Cartography
 from synthesis.reports.words import cartography_words
+from synthesis.results import MapData
 from synthesis.results.document import cartography_document
+from synthesis.results.store import NotStored
 
 
 class Drawing(NamedTuple):
@@ -43,14 +48,36 @@ drawing_options = grouped(
 )
 
 
-def show(result: Cartography, as_json: bool, drawing: Drawing) -> None:
-    """Print and draw a map, partial or not, and exit with the status that it calls for."""
-    document: dict[str, Any] = cartography_document(result) if as_json else {"complete": result.stopped is None}
-    if as_json and result.properties:
-        document["summary"] = result.summary().document()
-    try:
-        outputs.report(document, lambda: cartography_words(result), as_json, None)
-    finally:
+def show(
+    work: Callable[[Progress], MapData], as_json: bool, drawing: Drawing, then: Callable[[MapData], None] | None = None
+) -> None:
+    """Make a map, print it and draw it, even if it is partial or could not be stored. `then` writes further files."""
+    with ExitStack() as afterwards:  # these run last to first, each whatever became of the others
+        try:
+            with console.progress_bar() as progress:
+                result, is_stored = work(progress), True
+        except NotStored as failure:
+            result, is_stored = failure.result, False
+            afterwards.callback(_raise, failure)
+        if then:
+            afterwards.callback(then, result)
         if drawing.plot:
-            colour = drawing.colour if heat_scale(result) else "verdict"  # a limit may come before any probability
-            save_map(result, drawing.plot, drawing.axes, drawing.at, colour)
+            afterwards.callback(_draw, result, drawing.plot, drawing)
+        document: dict[str, Any] = cartography_document(result) if as_json else {"complete": result.stopped is None}
+        if as_json and result.properties:
+            from synthesis.summary import summarise
+
+            document |= {"advice": advice(result), "summary": summarise(result).document()}
+        if not is_stored:
+            document["stored"] = False
+        outputs.report(document, lambda: cartography_words(result), as_json, None)
+
+
+def _raise(error: Exception) -> None:
+    raise error
+
+
+def _draw(result: MapData, path: Path, drawing: Drawing) -> None:
+    colour = drawing.colour if heat_scale(result) else "verdict"  # a limit may come before any probability
+    with console.time_limited():
+        save_map(result, path, drawing.axes, drawing.at, colour)

@@ -57,3 +57,11 @@ def graph_option(help: str) -> Decorator:
         return path
 
     return click.option("--traces", type=outputs.OutputPath(), metavar="FILE", callback=checked, help=help)
+
+
+def graph_files(path: Path | None) -> list[Path]:
+    """The files that drawing a graph writes: a picture has its DOT text beside it."""
+    if path is None:
+        return []
+    check_graph_path(path)
+    return [path] if path.suffix.lower() == ".dot" else [path, path.with_suffix(".dot")]

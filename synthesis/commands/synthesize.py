@@ -55,7 +55,7 @@ def main(
       synthesize model.imi '#witness EF(loc[gate] = broken)' --time-limit 60
     """
     limits = Limits.starting_now(time_limit, state_limit)
-    outputs.refuse_overwriting([output, plot], [model_path, query_source])
+    outputs.refuse_overwriting([output, plot])
     values: Mapping[str, Value] = parse_assignments(", ".join(constants)) if constants else {}
     with no_garbage_collection(for_good=True):
         model = read_model(model_path, values)
@@ -64,10 +64,11 @@ def main(
         if query.place.source != query_source:
             raise InputError("a box is read from a file only", query.place, "save this text as an .imiprop file")
         from synthesis.commands.maps import Drawing, show
+        from synthesis.reports.cartography import Cartography
         from synthesis.tiling.job import cartography
 
-        with console.progress_bar() as progress:
-            tiles = cartography(
+        def work(progress: console.Progress) -> Cartography:
+            return cartography(
                 query_source,
                 model=model_path,
                 constants=values,
@@ -78,7 +79,8 @@ def main(
                 output=output,
                 progress=progress,
             )
-        show(tiles, as_json, Drawing(plot, axes, at, "verdict"))
+
+        show(work, as_json, Drawing(plot, axes, at, "verdict"))
         return
     if plot:
         _check_view(query, model, axes, at)
@@ -88,7 +90,8 @@ def main(
         outputs.report(answer.document(), answer.words, as_json, output)
     finally:  # an approximation is drawn too
         if plot:
-            save_region(answer.parameters, answer.region, plot, axes, at, title=answer.title)
+            with console.time_limited():
+                save_region(answer.parameters, answer.region, plot, axes, at, title=answer.title)
 
 
 def _check_view(query: Query, model: Model, axes: tuple[str, ...] | None, at: Mapping[str, Any] | None) -> None:

@@ -3,13 +3,16 @@
 import html
 import io
 import os
+import warnings
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
+from pta.errors import InputWarning
 from synthesis.reports.words import cartography_words
 from synthesis.results import MapData
-from synthesis.results.document import read_map, save_cartography
+from synthesis.results.coverage import LOST_TILES, with_gaps_uncovered
+from synthesis.results.document import save_cartography
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -53,5 +56,15 @@ class Cartography(MapData):
 
 
 def load_cartography(path: str | os.PathLike[str]) -> Cartography:
-    """Open a stored result, of this release or an earlier one."""
-    return Cartography(**vars(read_map(path)))
+    """Open a stored result, of this release or an earlier one. What cannot be relied on in it gets a warning."""
+    from synthesis.results.loading import read_map
+    from synthesis.results.migration import doubts
+
+    result = with_gaps_uncovered(Cartography(**vars(read_map(path))), thorough=True)
+    if result.stopped == LOST_TILES:
+        message = f"{path} is incomplete, as it has lost some of its tiles; `cartography --resume` computes them again"
+        warnings.warn(message, InputWarning, stacklevel=2)
+    if found := doubts(result):
+        remedy = "`cartography --resume` and `classify` judge them anew"
+        warnings.warn(f"{path} is from the first release: {', and '.join(found)}; {remedy}", InputWarning, stacklevel=2)
+    return result

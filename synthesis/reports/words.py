@@ -8,6 +8,7 @@ from pta.linear import Region, box_piece, piece_words
 from pta.runtime.rounding import estimate_text
 from synthesis.maps.scene import has_only_queries
 from synthesis.maps.table import probability_range
+from synthesis.reports.advice import advice
 from synthesis.results import Judgement, MapData, Tile, Verdict
 
 _MOST_TILES_LISTED = 40
@@ -54,7 +55,8 @@ def _probability_words(tile: Tile) -> str:
 def cartography_words(result: MapData) -> str:
     box = ", ".join(f"{n} in [{result.ranges[n][0]}, {result.ranges[n][1]}]" for n in result.order or result.parameters)
     count, coloured = len(result.tiles), result.properties and not has_only_queries(result)
-    lines = [f"{count} tile{'s' * (count != 1)} for {box or 'a model without parameters'}"]
+    lines = [first, ""] if (first := advice(result)) else []
+    lines += [f"{count} tile{'s' * (count != 1)} for {box or 'a model without parameters'}"]
     for tile in result.tiles[:_MOST_TILES_LISTED]:
         basis = basis_words(tile.judgement) if tile.judgement else ""
         verdict = f"{f'{_verdict(tile)} {basis}':17}" if coloured else f"{basis:10}" if result.properties else ""

@@ -1,15 +1,17 @@
 """What a cartography found."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from pta.linear import Piece, Point, Region, in_piece
 from pta.model.valuations import Valuation, exact_point
 
 Verdict = Literal["good", "bad", "mixed", "unknown"]
 Basis = Literal["proof", "statistical"]
+
+INTERRUPTION = "an interruption"  # what stopped a map that was stored while its job ran
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,7 @@ class MapData:
     order: tuple[str, ...] = ()  # the parameters as the box lists them: the first two are the default axes
     fixed: Mapping[str, Fraction] = field(default_factory=dict)
     cover: Literal["dense", "grid"] = "dense"
+    hole_tiles: int | None = None  # the budget for the holes between grid points, if the user gave one
     stopped: str | None = None  # the limit that cut the job short
     model: str = ""  # the path of the model's file
     model_digest: str = ""
@@ -92,6 +95,7 @@ class MapData:
     properties: tuple[str, ...] = ()
     guarantee: str | None = None  # one sentence on what the verdicts mean
     statistics: Mapping[str, float] = field(default_factory=dict)  # seed, alpha, beta, delta, epsilon
+    senders: Mapping[str, str] = field(default_factory=dict)  # the automaton that is marked as timing each action
     frontier: Frontier | None = None
 
     @property
@@ -101,6 +105,13 @@ class MapData:
     def region(self, verdict: Literal["good", "bad", "unknown"]) -> Region:
         parts = (part for tile in self.tiles if tile.judgement for part in tile.judgement.parts)
         return tuple(part.constraints for part in parts if part.verdict == verdict)
+
+    def without_colours(self, keep_proofs: bool = False) -> Self:
+        def cleared(tile: Tile) -> Tile:
+            is_kept = tile.judgement is None or (keep_proofs and tile.judgement.basis == "proof")
+            return tile if is_kept else replace(tile, judgement=None)
+
+        return replace(self, tiles=tuple(map(cleared, self.tiles)))
 
     def tile_at(self, point: Valuation) -> Tile | None:
         """A tile that holds the point. Where several do, they have the same traces."""

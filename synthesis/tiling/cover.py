@@ -2,49 +2,45 @@
 
 from collections import deque
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import chain
 
 from pta.geometry.polyhedra import polyhedron
 from pta.geometry.regions import subtract
 from pta.linear import box_piece, written
 from pta.model import Model
 from pta.model.semantics import Network
-from pta.runtime.limits import Limits
-from pta.runtime.workers import Workers
+from pta.runtime.console import Progress, no_progress
+from pta.runtime.limits import Budget, Limits, OverBudget
+from pta.runtime.workers import Job, Workers
 from pta.zones.scope import Area
 from synthesis.exploration.sweep import admissible
 from synthesis.reports.cartography import Cartography
 from synthesis.results import Frontier, UntiledArea
 from synthesis.results.areas import as_task, with_uncovered
-from synthesis.tiling.tasks import TilingOutcome, prepare, tile_areas
+from synthesis.results.coverage import Probes
+from synthesis.tiling.tasks import Tiler, TilingOutcome, prepare, tile_areas
 
 HOLE_TILES = 1_000
 _STATES_PER_HOLE_TILE = 100
 _HOLE_STATES = 10_000
+_PROGRESS_PROBES = 100
 
 
-class HoleBudget(NamedTuple):
-    """There may be no end to the tiles between grid points, nor to their size."""
+def _hole_budgets(result: Cartography) -> tuple[Budget, Budget, int]:
+    """For the tiles between grid points, for the work on them, and for the states of one exploration.
 
-    tiles: int
-    work: int
-    states: int  # of one exploration
-
-    def spent(self, frontier: Frontier) -> float:
-        return max(frontier.hole_tiles / self.tiles, frontier.hole_work / self.work) if self.tiles else 1
-
-
-def hole_budget(result: Cartography, hole_tiles: int | None) -> HoleBudget:
-    """In proportion to what the grid took, so that a large job gets a large budget."""
+    There may be no end to those tiles, nor to their size. The budgets are in proportion to what the grid took, so that
+    a large job gets large ones.
+    """
     assert result.frontier is not None
     sizes = [tile.states for tile in result.tiles[: result.frontier.settled - result.frontier.hole_tiles]]
     usual = max(HOLE_TILES, len(sizes))
-    tiles = usual if hole_tiles is None else hole_tiles
-    work = max(_STATES_PER_HOLE_TILE * usual, 2 * sum(sizes))
-    states = max(_HOLE_STATES, 4 * max(sizes, default=0))
-    return HoleBudget(tiles, work * max(tiles, usual) // usual, states * max(tiles, usual) // usual)
+    tiles = usual if result.hole_tiles is None else result.hole_tiles
+    work = max(_STATES_PER_HOLE_TILE * usual, 2 * sum(sizes)) * max(tiles, usual) // usual
+    states = max(_HOLE_STATES, 4 * max(sizes, default=0)) * max(tiles, usual) // usual
+    return Budget(tiles - 1), Budget(work - 1), states  # the last unit ends the search
 
 
 def begin(empty: Cartography, model: Model) -> Cartography:
@@ -60,40 +56,60 @@ def begin(empty: Cartography, model: Model) -> Cartography:
 
 
 def cover(
-    result: Cartography, model: Model, workers: Workers, limits: Limits, most_tiles: int | None, hole_tiles: int | None
+    result: Cartography, model: Model, workers: Workers, limits: Limits, most_tiles: int | None, progress: Progress
 ) -> Iterator[Cartography]:
     """Go on from a map's frontier, and yield the map after each task. `with_uncovered` completes such a map."""
     assert result.frontier is not None
     frontier = replace(result.frontier, shown=None)
-    tiles = tuple(replace(tile, judgement=None) for tile in result.tiles[: frontier.settled])
-    result = replace(result, tiles=tiles, frontier=frontier, stopped=None)
+    result = replace(result, tiles=result.tiles[: frontier.settled], frontier=frontier, stopped=None).without_colours()
 
-    for on_grid in (True, False) if result.cover == "dense" else (True,):
-        budget = hole_budget(result, hole_tiles)
-        if not on_grid and budget.spent(frontier) >= 1:
-            break
-        queue = deque(frontier.grid if on_grid else frontier.holes)
-        job = workers.job(prepare, model, limits, most_tiles, None if on_grid else budget.states)
-        with closing(job.map(tile_areas, queue, ahead=32)) as outcomes:
-            for outcome in outcomes:
-                first = len(result.tiles) + 1
-                tiles = result.tiles + tuple(replace(tile, id=first + i) for i, tile in enumerate(outcome.tiles))
-                after = _advanced(frontier, outcome, on_grid)
-                if most_tiles is not None and len(tiles) > most_tiles:
-                    outcome.stopped = f"the limit of {most_tiles} tiles"
-                if outcome.stopped:
-                    # The task's tiles are sound, so they are shown. A resumed run does the task again from its start.
-                    dropped = tuple(UntiledArea(tile.constraints) for tile in tiles[most_tiles:]) if most_tiles else ()
-                    frontier = replace(frontier, shown=after.tasks() + dropped)
-                    yield replace(result, tiles=tiles[:most_tiles], frontier=frontier, stopped=outcome.stopped)
-                    return
-                frontier = after
-                result = replace(result, tiles=tiles, frontier=frontier)
-                queue += outcome.rest
+    def tasks(start: Cartography, hole_states: int | None) -> Iterator[Cartography]:
+        return _tasks(start, workers.job(prepare, model, limits, most_tiles, hole_states), most_tiles, not hole_states)
+
+    probes, counted = Probes.of(result, 0 if progress is no_progress else _PROGRESS_PROBES), 0
+    total = max(len(probes.points), 1)
+    progress(0, "tiles")
+    for result in tasks(result, None):  # noqa: B020
+        probes, counted = probes.outside(tile.constraints for tile in result.tiles[counted:]), len(result.tiles)
+        progress(1 - len(probes.points) / total, f"{counted} tiles")
+        yield result
+    if result.cover == "dense" and not result.stopped:
+        tiles, work, states = _hole_budgets(result)
+        with suppress(OverBudget):
+            for result in chain([result], tasks(result, states)):  # noqa: B020
                 yield result
-                if not on_grid and budget.spent(frontier) >= 1:
-                    break
-    yield replace(with_uncovered(result), frontier=None)
+                assert result.frontier is not None
+                tiles.spend(result.frontier.hole_tiles - tiles.spent)
+                work.spend(result.frontier.hole_work - work.spent)
+                share = max(budget.spent / (budget.allowed + 1) for budget in (tiles, work))
+                progress(share, f"{len(result.tiles)} tiles, now between grid points")
+    if not result.stopped:
+        yield replace(with_uncovered(result), frontier=None)
+
+
+def _tasks(result: Cartography, job: Job[Tiler], most_tiles: int | None, on_grid: bool) -> Iterator[Cartography]:
+    """The map after each task on the grid, or after each in the holes. A map that is `stopped` is the last."""
+    frontier = result.frontier
+    assert frontier is not None
+    queue = deque(frontier.grid if on_grid else frontier.holes)
+    with closing(job.map(tile_areas, queue, ahead=32)) as outcomes:
+        for outcome in outcomes:
+            first = len(result.tiles) + 1
+            tiles = result.tiles + tuple(replace(tile, id=first + i) for i, tile in enumerate(outcome.tiles))
+            after = _advanced(frontier, outcome, on_grid)
+            if most_tiles is not None and len(tiles) > most_tiles:
+                outcome.stopped = f"the limit of {most_tiles} tiles"
+            if outcome.stopped:
+                # The task's tiles are sound, so they are shown. A resumed run does the task again from its start.
+                kept = len(tiles) if most_tiles is None else max(most_tiles, frontier.settled)
+                shown = after.tasks() + tuple(UntiledArea(tile.constraints) for tile in tiles[kept:])
+                yield replace(
+                    result, tiles=tiles[:kept], frontier=replace(frontier, shown=shown), stopped=outcome.stopped
+                )
+                return
+            frontier, result = after, replace(result, tiles=tiles, frontier=after)
+            queue += outcome.rest
+            yield result
 
 
 def _advanced(frontier: Frontier, outcome: TilingOutcome, on_grid: bool) -> Frontier:

@@ -192,8 +192,8 @@ def _rest_of_class(sweep: Sweep, reference: ZoneGraph, parts: list[Polyhedron]) 
                 return f"the limit of {MOST_CLASS_WORK} states spent on one class"
             if difference(reference.arcs, sweep.explore().arcs) is None:
                 parts += sweep.scope.area.pieces()
-    except LimitReached as reason:
-        return str(reason)
+    except (LimitReached, KeyboardInterrupt) as reason:
+        return str(reason) or "Ctrl-C"
     return None
 
 

@@ -14,7 +14,7 @@ from pta.linear import Piece
 from pta.model import Model
 from pta.model.semantics import Network
 from pta.model.slicing import without_idle_variables
-from pta.runtime.limits import LimitReached, Limits, no_garbage_collection
+from pta.runtime.limits import LimitReached, Limits, TooManyStates, no_garbage_collection
 from pta.zones.scope import Area
 from synthesis.exploration.graph import ZoneGraph
 from synthesis.exploration.sweep import Pick, Sweep
@@ -74,7 +74,7 @@ def tile_areas(tiler: Tiler, batch: Batch) -> TilingOutcome:
                 outcome.stopped = f"the limit of {tiler.most_tiles} tiles"
                 break
     except LimitReached as reason:
-        if may_give_up and not limits.expired():
+        if may_give_up and isinstance(reason, TooManyStates):
             holes.append(as_task(sweep.scope.area))
             outcome.work += len(sweep.graph.states)
         else:

@@ -1,5 +1,6 @@
 """Drawing the trace set of each tile of a map."""
 
+import re
 from pathlib import Path
 
 from pta.linear import piece_words
@@ -10,6 +11,12 @@ from pta.runtime.graphviz import write_graph
 from synthesis.exploration.sweep import graph_at
 from synthesis.exploration.traces import trace_set_dot
 from synthesis.results import MapData
+
+
+def is_tile_trace(candidate: Path, path: Path) -> bool:
+    """Whether `save_tile_traces` may write `candidate`, given `path`."""
+    name = rf"{re.escape(path.stem)}-\d+({re.escape(path.suffix)}|\.dot)"
+    return candidate.parent.resolve() == path.parent.resolve() and bool(re.fullmatch(name, candidate.name))
 
 
 def save_tile_traces(result: MapData, model: Model, path: Path) -> None:

@@ -1,29 +1,28 @@
 """Going back to a saved result: finding its model, and colouring its tiles anew."""
 
-import os
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pta.errors import InputError
+from pta.errors import InputError, InputWarning
 from pta.model import Model
 from pta.model.digest import model_digest
-from pta.model.first_digest import first_digest
 from pta.model.properties import Property
+from pta.model.senders import GivenSenders, marks, with_senders
 from pta.readers import as_properties, read_model
 from pta.readers.points import parse_assignments
 from pta.runtime.console import Progress, no_progress
-from pta.runtime.files import check_writable
+from pta.runtime.files import FilePath as FilePath
 from pta.runtime.limits import LimitReached, Limits
 from pta.runtime.workers import Workers
 from synthesis.reports.cartography import Cartography, load_cartography
-from synthesis.results.document import save_cartography
-from synthesis.results.store import Store
+from synthesis.results.coverage import LOST_TILES, concluded
+from synthesis.results.migration import is_made_from, mismatch_hint
+from synthesis.results.store import storing
 from synthesis.verdicts.claims import check_properties
 from synthesis.verdicts.classification import classify
 from synthesis.verdicts.settings import Statistics
-
-FilePath = str | os.PathLike[str]
 
 
 def constants_of(result: Cartography) -> dict[str, str]:
@@ -46,19 +45,28 @@ def read_with(path: FilePath, constants: Mapping[str, str], parameters: Collecti
     return read_model(path, values, parameters)
 
 
-def open_result(result: Cartography | FilePath, model: Model | FilePath | None = None) -> tuple[Cartography, Model]:
-    """A result with its model. Tiles mean nothing for another model, so one that has changed is refused."""
+def open_result(
+    result: Cartography | FilePath, model: Model | FilePath | None = None, senders: GivenSenders | None = None
+) -> tuple[Cartography, Model]:
+    """A result with its model. Tiles mean nothing for another model, so one that has changed is refused.
+
+    The model gets the senders that the result was made with, unless `senders` names others.
+    """
     path = None
     if not isinstance(result, Cartography):
         path, result = result, load_cartography(result)
     if not isinstance(model, Model):
         model = read_with(model or find_model(result.model, path), constants_of(result), result.parameters)
-    if result.model_digest not in (model_digest(model), first_digest(model)):
+    if not is_made_from(result, model):
         raise InputError(
             f"{model.source} is not the model that {path or 'the result'} was made from, or has changed since",
-            hint="give the original with --model, or compute the tiles again with cartography",
+            hint=f"give the original with --model, or compute the tiles again with cartography{mismatch_hint(result)}",
         )
-    return result, model
+    marked = with_senders(with_senders(model, result.senders), senders)
+    for action, sender in marks(with_senders(model, senders)).items() - marks(marked).items():
+        message = f"'{action}' stays timed by {result.senders[action]}, as when the result was made"
+        warnings.warn(f"{message}; classify --sender {action}={sender} changes that", InputWarning, stacklevel=1)
+    return result, marked
 
 
 def reclassify(
@@ -66,6 +74,7 @@ def reclassify(
     properties: Sequence[str | Property] = (),
     *,
     model: Model | FilePath | None = None,
+    senders: GivenSenders | None = None,
     statistics: Statistics | None = None,
     jobs: int = 1,
     cluster: str | None = None,
@@ -76,26 +85,33 @@ def reclassify(
 ) -> Cartography:
     """Judge the tiles of a result by `properties`, or if none is given by its own, without computing them again.
 
-    A limit or Ctrl-C gives a map whose `stopped` says why. With `output`, verdicts are stored as they come.
+    Its own properties keep their error bounds, unless `statistics` gives others. A limit or Ctrl-C gives a map whose
+    `stopped` says why. With `output`, verdicts are stored as they come.
     """
     limits = Limits.starting_now(time_limit, state_limit)
-    result, model = open_result(result, model)
-    wanted = as_properties(properties or result.properties, model)
-    if not wanted:
-        raise InputError("there is no property to judge the tiles by", hint="give one with --property")
-    check_properties(model, wanted)
-    if output:
-        check_writable(Path(output))
-    tiles = tuple(replace(tile, judgement=None) for tile in result.tiles)
-    blank = latest = replace(result, tiles=tiles, stopped=result.stopped if result.frontier else None)
-    store = Store(output)
-    with Workers(jobs, cluster) as workers:
-        try:
-            for latest in classify(blank, model, wanted, statistics or Statistics(), workers, limits, progress):
-                if any(tile.judgement for tile in latest.tiles):  # until then, an earlier result is worth more
+    with storing(output, model.source if isinstance(model, Model) else None) as store:
+        result, model = open_result(result, model, senders)
+        wanted = as_properties(properties or result.properties, model)
+        if not wanted:
+            raise InputError("there is no property to judge the tiles by", hint="give one with --property")
+        check_properties(model, wanted)
+        statistics, texts = statistics or Statistics(), tuple(found.text for found in wanted)
+        if texts == result.properties:
+            renewed = ("seed", "beta") if statistics.alpha else ("seed",)  # beta follows a new alpha
+            statistics = statistics.filled_from({k: v for k, v in result.statistics.items() if k not in renewed})
+        blank = latest = replace(
+            result.without_colours(),
+            stopped=result.stopped if result.frontier or result.stopped == LOST_TILES else None,
+            model_digest=model_digest(model),
+            properties=texts,
+            senders=marks(model),
+        )
+        with Workers(jobs, cluster, limits) as workers:
+            try:
+                for latest in classify(blank, model, wanted, statistics, workers, limits, progress):
                     store.offer(latest)
-        except (LimitReached, KeyboardInterrupt) as reason:
-            latest = replace(latest, stopped=latest.stopped or str(reason) or "Ctrl-C")
-    if output:
-        save_cartography(latest, output)
+            except (LimitReached, KeyboardInterrupt) as reason:
+                latest = replace(latest, stopped=latest.stopped or str(reason) or "Ctrl-C")
+        latest = concluded(latest)
+        store.finish(latest)
     return latest

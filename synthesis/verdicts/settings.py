@@ -1,7 +1,9 @@
 """How sure statistical verdicts must be. Importing this costs nothing."""
 
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from pta.errors import InputError
 
@@ -19,6 +21,14 @@ class Statistics:
     def __post_init__(self) -> None:
         if self.seed is not None and not (isinstance(self.seed, int) and 0 <= self.seed < 2**64):
             raise InputError(f"the seed must be a whole number from 0 to 2^64 - 1, and is {self.seed}")
+
+    def given(self) -> dict[str, Any]:
+        """The settings that have a value, as a result stores them."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+    def filled_from(self, stored: Mapping[str, Any]) -> "Statistics":
+        """With the stored settings where none is given."""
+        return Statistics(**{**stored, **self.given()})
 
     def settled(self) -> "Statistics":
         """With a seed and both error bounds. The defaults of the rest depend on the property and on the map."""

@@ -3,10 +3,10 @@
 import json
 from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
-from typing import get_args
 
 import pytest
 
+import pta.model
 from pta.model import Edge, digest, expressions, first_digest
 from pta.model.digest import model_digest
 from pta.readers import parse_model
@@ -109,7 +109,7 @@ def test_a_class_may_be_renamed_and_given_a_field(monkeypatch):
     assert first_digest.first_digest(rebuilt(model, cost=1)) is None
 
 
-def test_every_expression_and_statement_has_a_tag_of_its_own():
-    kinds = [kind for kind in expressions.Expression.__subclasses__() if kind.__module__ == expressions.__name__]
-    assert {*filter(is_dataclass, kinds), *get_args(expressions.Statement)} <= digest._TAGS.keys()
+def test_every_class_of_a_model_has_a_tag_of_its_own():
+    kinds = {kind for module in (pta.model, expressions) for kind in vars(module).values() if isinstance(kind, type)}
+    assert set(filter(is_dataclass, kinds)) - digest._TAGS.keys() == {pta.model.Rewards, pta.model.RewardItem}
     assert len(set(digest._TAGS.values())) == len(digest._TAGS)

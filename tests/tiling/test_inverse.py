@@ -11,11 +11,11 @@ from synthesis import (
     LimitReached,
     Limits,
     ModelBuilder,
-    exploration,
     inverse_method,
     parse_model,
     read_model,
 )
+from synthesis.exploration import graph as exploration
 from synthesis.exploration.sweep import graph_at
 from synthesis.exploration.traces import distinguishing_trace
 

@@ -1,0 +1,37 @@
+"""What to say first about a map that decides nothing, or almost nothing."""
+
+from synthesis.maps.scene import has_only_queries
+from synthesis.results import MapData
+from synthesis.results.coverage import ALMOST_NOTHING, GRID_WITHOUT_POINTS, SPENT_HOLE_BUDGET, Probes
+
+# By a word in the reason for stopping.
+_LIMIT_OPTIONS = {"time limit": "--time-limit", " states": "--state-limit", "the limit of": "--tile-limit"}
+
+
+def advice(result: MapData) -> str | None:
+    """The cause, and the option that would help. None if the map decides enough."""
+    if not result.properties or (result.tiles and has_only_queries(result)):
+        return None
+    probes, decided = Probes.of(result), result.region("good") + result.region("bad")
+    if probes.share_of(decided) > ALMOST_NOTHING:
+        return None
+    return f"This map decides {'almost ' * bool(decided)}nothing. {_remedy(result, probes)}"
+
+
+def _remedy(result: MapData, probes: Probes) -> str:
+    if not result.tiles and not result.uncovered:
+        return "The model's initial constraint excludes the whole box: choose other ranges."
+    if result.stopped not in (None, SPENT_HOLE_BUDGET, GRID_WITHOUT_POINTS):
+        option = next((option for word, option in _LIMIT_OPTIONS.items() if word in str(result.stopped)), None)
+        raised = f"raise {option}. With -o," if option else "with -o,"
+        return f"It was stopped by {result.stopped}: {raised} cartography --resume goes on from here."
+    if probes.share_of(result.uncovered) > 0.5:
+        if result.cover == "grid":
+            return "The box lies between the tiles of its integer points: use --cover dense."
+        return "The budget for the holes between integer points ran out: raise --hole-tiles."
+    if any(tile.judgement and tile.judgement.basis == "statistical" for tile in result.tiles):
+        return (
+            "Simulation left it undecided. Where the probability is near the threshold, lower --delta; for a threshold"
+            " of 0 or 1, ask for a proof with Pmin or Pmax."
+        )
+    return "The notes below say why."

@@ -1,0 +1,96 @@
+"""Going on from a stored map, to end with the map of a run that was never stopped."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pta.errors import InputError, InputWarning
+from pta.model import Model
+from pta.runtime.files import FilePath
+from synthesis.reports.cartography import Cartography
+from synthesis.results.areas import with_uncovered
+from synthesis.results.coverage import LOST_TILES, gaps
+from synthesis.results.migration import doubts, is_first_release, is_made_from, mismatch_hint
+from synthesis.verdicts.settings import Statistics
+
+
+def resumed(stored: Cartography, start: Cartography, model: Model, given: Statistics, path: FilePath) -> Cartography:
+    """The map to go on from. `start` is the empty map of the job as it is asked for now.
+
+    Options that are not given again keep their stored values.
+    """
+    _refuse_another_job(stored, start, model, given, os.fspath(path))
+    if start.statistics and not stored.statistics and given.alpha is None:
+        message = f"{path} does not record its seed and error bounds; give them again if they were not the defaults"
+        warnings.warn(message, InputWarning, stacklevel=1)
+    start = replace(
+        start,
+        hole_tiles=stored.hole_tiles if start.hole_tiles is None else start.hole_tiles,
+        statistics=stored.statistics or start.statistics,
+        senders={**stored.senders, **start.senders},
+    )
+    if _has_lost_tiles(stored):
+        warnings.warn(f"{path} has lost some of its tiles, so all are computed again", InputWarning, stacklevel=1)
+        return start
+    if stored.frontier is None and stored.uncovered and stored.hole_tiles != start.hole_tiles:
+        return start  # a finished tiling keeps no record of where its holes could go on
+    if is_first_release(stored):
+        for doubt in doubts(stored):
+            warnings.warn(
+                f"{path} is from the first release: {doubt}, so they are judged anew", InputWarning, stacklevel=1
+            )
+        stored = stored.without_colours()
+    elif stored.senders != start.senders:
+        stored = stored.without_colours(keep_proofs=True)
+    return replace(
+        start, tiles=stored.tiles, uncovered=stored.uncovered, frontier=stored.frontier, guarantee=stored.guarantee
+    )
+
+
+def _refuse_another_job(stored: Cartography, start: Cartography, model: Model, given: Statistics, name: str) -> None:
+    def refuse(what: str, more: str = "") -> InputError:
+        hint = f"resume with what it was started with, or name another file after -o{more}"
+        return InputError(f"cannot resume {name}: it was made with another {what}", hint=hint)
+
+    settings = given.given() if stored.statistics else {}
+    differences = {
+        "box": (list(stored.ranges.items()), stored.fixed) != (list(start.ranges.items()), start.fixed),
+        "cover": stored.cover != start.cover,
+        "property": ["".join(p.split()) for p in stored.properties] != ["".join(p.split()) for p in start.properties],
+        "sender": any(start.senders.get(action, sender) != sender for action, sender in stored.senders.items()),
+        **{key: value != stored.statistics.get(key) for key, value in settings.items()},
+    }
+    for what, differs in differences.items():
+        if differs:
+            raise refuse(what)
+    if not is_made_from(stored, model):
+        raise refuse("model", mismatch_hint(stored))
+
+
+def _has_lost_tiles(stored: Cartography) -> bool:
+    if any(tile.id != number for number, tile in enumerate(stored.tiles, 1)):
+        return True
+    if (frontier := stored.frontier) is None:
+        return stored.stopped == LOST_TILES
+    settled = replace(stored, tiles=stored.tiles[: frontier.settled], frontier=replace(frontier, shown=None))
+    return len(stored.tiles) < frontier.settled or bool(gaps(with_uncovered(settled), thorough=True))
+
+
+def never_behind(start: Cartography, steps: Iterator[Cartography]) -> Iterator[Cartography]:
+    """The steps of a tiling, with all the tiles and colours that `start` already has.
+
+    The task that was cut short is done again, and until it has caught up, the map stays as it was.
+    """
+    # Statistical colours share their error bound among all the tiles, so they hold only while no tile is added.
+    proved = start.without_colours(keep_proofs=True).tiles
+    for step in steps:
+        if step.stopped and len(step.tiles) <= len(start.tiles):
+            yield replace(start, stopped=step.stopped)
+        elif step.frontier is None or len(step.tiles) >= len(start.tiles):
+            earlier = start.tiles if len(step.tiles) == len(start.tiles) else proved
+            pairs = zip(earlier, step.tiles, strict=False)
+            kept = tuple(
+                old if (old.point, old.constraints) == (new.point, new.constraints) else new for old, new in pairs
+            )
+            yield replace(step, tiles=kept + step.tiles[len(kept) :])
