@@ -95,13 +95,12 @@ def _judgement(stored: StoredTile, names: Sequence[str]) -> Judgement | None:
     _require(bool(stored.basis) == bool(stored.parts), "it needs both a basis and parts, or neither")
     if stored.basis is None:
         return None
-    if stored.witness is not None:
-        msgspec.convert(stored.witness, StoredWitness)
+    witness = stored.witness and stored.witness | msgspec.to_builtins(msgspec.convert(stored.witness, StoredWitness))
     parts = tuple(
         Part(parse_piece(part.constraints, names), part.verdict, part.probability, part.timelock)
         for part in stored.parts
     )
-    return Judgement(stored.verdict, stored.basis, parts, stored.witness, stored.notes, stored.violated)
+    return Judgement(stored.verdict, stored.basis, parts, witness or None, stored.notes, stored.violated)
 
 
 def _batches(stored: StoredBatches, dimension: int) -> tuple[Batch, ...]:

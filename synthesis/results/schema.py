@@ -44,8 +44,8 @@ class StoredWitness(Struct):
     """What is shown of a witness as it stands. Its steps are checked when it is replayed."""
 
     text: list[str]
-    property: str = ""
-    reason: str = ""
+    property: str = "a property"
+    reason: str = "as it was stored"
 
 
 class StoredFrontier(Struct):

@@ -9,7 +9,8 @@ from pta.errors import InputError, InputWarning
 from pta.model import Model
 from pta.runtime.files import FilePath
 from synthesis.reports.cartography import Cartography
-from synthesis.results.areas import with_uncovered
+from synthesis.results import Frontier
+from synthesis.results.areas import as_area, with_uncovered
 from synthesis.results.coverage import LOST_TILES, gaps
 from synthesis.results.migration import doubts, is_first_release, is_made_from, mismatch_hint
 from synthesis.verdicts.settings import Statistics
@@ -21,6 +22,8 @@ def resumed(stored: Cartography, start: Cartography, model: Model, given: Statis
     Options that are not given again keep their stored values.
     """
     _refuse_another_job(stored, start, model, given, os.fspath(path))
+    if not _lies_within(stored, start):
+        raise InputError(f"{path} is damaged: an area to resume lies outside the box, or in its excluded part")
     if start.statistics and not stored.statistics and given.alpha is None:
         message = f"{path} does not record its seed and error bounds; give them again if they were not the defaults"
         warnings.warn(message, InputWarning, stacklevel=1)
@@ -66,6 +69,15 @@ def _refuse_another_job(stored: Cartography, start: Cartography, model: Model, g
             raise refuse(what)
     if not is_made_from(stored, model):
         raise refuse("model", mismatch_hint(stored))
+
+
+def _lies_within(stored: Cartography, start: Cartography) -> bool:
+    """Whether all that is left to do is among what there was to do at the start."""
+    left, whole = (
+        [as_area(task, len(start.ranges)).polyhedron for task in (each.frontier or Frontier()).tasks()]
+        for each in (stored, start)
+    )
+    return all(any(area.includes(part) for area in whole) for part in left)
 
 
 def _has_lost_tiles(stored: Cartography) -> bool:

@@ -77,6 +77,17 @@ def test_an_edited_result_is_refused_by_its_field(change, message):
         load_cartography(RESULT)
 
 
+def test_an_area_to_resume_outside_the_box_is_refused():
+    edit("buffer-unfinished.json", lambda document: document["resume"]["grid"][0][0][0].clear())
+    with pytest.raises(InputError, match="outside the box"):
+        cartography("buffer.box", output=RESULT, resume=True)
+
+
+def test_a_witness_without_its_reason_is_still_shown(run_command):
+    edit("buffer.json", lambda document: document["tiles"][0]["witness"].pop("reason"))
+    assert "starved" in run_command("explain", RESULT, 1).stdout
+
+
 def places(value):
     for key in value if isinstance(value, dict) else range(len(value)):
         yield value, key
