@@ -41,10 +41,12 @@ def enclosed(arena: Arena, nodes: Iterable[int], stays: Callable[[Step, int], bo
     return {node: left for node in nodes if (left := arena.sets.outside(arena.whole(node), free[node]))}
 
 
-def traps(arena: Arena, dead: NodeSets, stays: Callable[[Step], bool] = lambda _: True) -> Iterator[NodeSets]:
+def traps(
+    arena: Arena, dead: NodeSets, stays: Callable[[Step], bool] = lambda _: True, thorough: bool = True
+) -> Iterator[NodeSets]:
     """Those of one component after another. `dead` holds the dead ends. Raises `OverBudget`.
 
-    With clocks that are not plain, the arena needs a timer, and the analysis need not end.
+    With clocks that are not plain, a `thorough` analysis needs a timer, and need not end. Any other may miss traps.
     """
     branches = {
         Transition(node, arc[0], arc[2]): Option(node, option.move, option.enabled, [arc])
@@ -54,11 +56,11 @@ def traps(arena: Arena, dead: NodeSets, stays: Callable[[Step], bool] = lambda _
         if arc[2] >= 0 and stays(arc[0])
     }
     for component in zeno_components(branches, arena.sets.scope.truth):
-        if found := _traps_in(arena, {each: branches[each] for each in component}, dead):
+        if found := _traps_in(arena, {each: branches[each] for each in component}, dead, thorough):
             yield found
 
 
-def _traps_in(arena: Arena, component: Mapping[Transition, Option], dead: NodeSets) -> NodeSets:
+def _traps_in(arena: Arena, component: Mapping[Transition, Option], dead: NodeSets, thorough: bool) -> NodeSets:
     inner, sets = {(each.step, each.source) for each in component}, arena.sets
     closed = enclosed(arena, (option.node for option in component.values()), lambda *arc: arc in inner, dead)
     allowed = {
@@ -70,13 +72,17 @@ def _traps_in(arena: Arena, component: Mapping[Transition, Option], dead: NodeSe
     if not lasting:
         return closed
     looping = {component[each]: allowed[component[each]] for each in lasting}
-    endless = diverging(arena, looping) if sets.can_decide else _outlasting(arena, looping, closed)
+    endless: NodeSets = {option.node: closed[option.node] for option in looping}
+    if sets.can_decide:
+        endless = diverging(arena, looping)
+    elif thorough:
+        endless = _outlasting(arena, looping, endless)
     free, _ = arena.leading_to(allowed, endless)
     left = {node: [rest for part in parts for rest in sets.outside(part, free[node])] for node, parts in closed.items()}
     return {node: parts for node, parts in left.items() if parts}
 
 
-def _outlasting(arena: Arena, allowed: Allowed, within: NodeSets) -> NodeSets:
+def _outlasting(arena: Arena, allowed: Allowed, kept: NodeSets) -> NodeSets:
     """Where time can diverge, for any clocks: the largest set to which a run can always return after some least time.
 
     Any positive time gives the same set. Doubling it in each round finds the end of a long deadline soon.
@@ -90,14 +96,17 @@ def _outlasting(arena: Arena, allowed: Allowed, within: NodeSets) -> NodeSets:
         faces = sets.constraints(arena.states[node], start)
         return sets.where(arena.states[node], part, tuple(before_resets(face, restart, first_clock) for face in faces))
 
-    kept = {option.node: within[option.node] for option in allowed}
     for doublings in range(_MOST_DOUBLINGS):
         later = until.elapsed(1 << doublings)
         aims = {n: sets.union(sets.where(arena.states[n], part, later) for part in parts) for n, parts in kept.items()}
         starts, _ = arena.leading_to(allowed, aims)
-        before, kept = kept, {}
-        for node, parts in before.items():
-            kept[node] = sets.union(from_zero(node, part, start) for part in parts for start in starts[node])
+        before, kept = (
+            kept,
+            {
+                node: sets.union(from_zero(node, part, start) for part in parts for start in starts[node])
+                for node, parts in kept.items()
+            },
+        )
         if not any(sets.outside(part, kept[node]) for node, parts in before.items() for part in parts):
             return kept
     raise OverBudget

@@ -47,8 +47,8 @@ class Endings:
     def settle_cycles(self) -> None:
         """Remove what doubt can be removed."""
         arena, doubtful = self.arena, []
-        if arena.sets.can_decide and (self.doubtful or not self.question.avoiding):
-            for found in traps(arena, self._dead):
+        if self.doubtful or not self.question.avoiding:
+            for found in traps(arena, self._dead, thorough=False):
                 self._add(OpenEnding.TIMELOCK, found)
         for options in self.doubtful:
             allowed = lasting(arena, {option: [option.enabled] for option in options})

@@ -4,12 +4,15 @@ A deadlock is a state from which no step is possible, now or after any delay. In
 """
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.polyhedra.motion import shadow
 from pta.geometry.regions import subtract
+from pta.linear import Piece
 from pta.model.semantics import State
+from pta.zones.polyhedral import Solid
 from synthesis.backward.zeno import can_idle
 from synthesis.properties.ledger import Example, Ledger
 from synthesis.properties.search import Parent, Search
@@ -66,3 +69,20 @@ class DeadEnds(Deadlocks):
 
     def place(self, state: State, zone: Any, parent: Parent) -> int:
         return super().place(state, zone, parent) if state in self.known or self._watched(state) else -1
+
+
+class PossibleDeadEnds(DeadEnds):
+    """Gives each discrete state all the clock values that its invariant allows, and so visits it only once.
+
+    What it finds may be unreachable. If it finds nothing, there is nothing.
+    """
+
+    def place(self, state: State, zone: Any, parent: Parent) -> int:
+        return -1 if state in self.known else super().place(state, zone, parent)
+
+    def delayed(self, entry: Solid, parent: Parent) -> Polyhedron:
+        return Polyhedron(entry.polyhedron.dimension, (*self._box, *self.domain.dynamics.stay(entry.state).invariant))
+
+    @cached_property
+    def _box(self) -> Piece:
+        return self.ledger.allowed.constraints() if self.ledger.allowed.keeps_vertices else ()

@@ -6,12 +6,13 @@ through the zone graphs of an area, and finds the traps too.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
+from pta.errors import InputError
 from pta.geometry.points import rational_point
 from pta.geometry.polyhedra import Polyhedron, polyhedron
 from pta.geometry.regions import as_region, subtract_all
@@ -31,11 +32,11 @@ from synthesis.backward.timelocks import dead_ends, traps
 from synthesis.backward.until import OpenUntil
 from synthesis.backward.zeno import Transition, never_stops_time, zeno_components
 from synthesis.exploration.sweep import Sweep, sweep_piece
-from synthesis.properties.deadlocks import DeadEnds
+from synthesis.properties.deadlocks import DeadEnds, PossibleDeadEnds
 from synthesis.properties.ledger import Example, Ledger
 from synthesis.properties.observers import Obligation, obligation_of, unobserved
 from synthesis.properties.search import fill
-from synthesis.properties.zones import ALL_REDUCTIONS, OpenZones
+from synthesis.properties.zones import OpenZones, Reductions
 from synthesis.runs import TimedRun, timed_run
 
 # Budgets, in operations on sets, so that results are the same on every machine.
@@ -54,7 +55,7 @@ class Timelocks(NamedTuple):
 
 class TimelockSurvey(NamedTuple):
     found: Region  # where a dead end is reachable
-    loops: Sequence[Transition] | None  # those that might be Zeno; None if the search did not end
+    loops: list[Transition] | None  # those that might be Zeno; None if the search did not end
     example: Example | None
 
 
@@ -79,7 +80,7 @@ class TimelockQuestion:
 
     @cached_property
     def _zones(self) -> OpenZones:
-        return OpenZones(self._obligation.model, (), ALL_REDUCTIONS, refusals=True)
+        return OpenZones(self._obligation.model, (), Reductions(scouting=False), refusals=True)
 
     def _owes(self, state: State) -> bool:
         return bool(self._is_pending(state.environment()))
@@ -88,17 +89,32 @@ class TimelockQuestion:
         answer = self._obligation.answer
         return answer is None or (step.move.action != answer and self._owes(step.move.source))
 
+    def _transitions(self, steps: Iterable[Step]) -> list[Transition]:
+        return [Transition(step.move.source, step, step.target) for step in steps if self._keeps_owing(step)]
+
     def survey(self, piece: Piece, limits: Limits, most_states: int) -> TimelockSurvey:
         """It serves any `search` within the piece."""
         if self._impossible:
-            return TimelockSurvey((), (), None)
-        ledger, watched = Ledger(self._zones.allowed(piece)), compile_expression(self._obligation.watched)
-        kind = partial(DeadEnds, owes=self._owes, watched=lambda state: watched(state.environment()))
+            return TimelockSurvey((), [], None)
+        return self._surveyed(DeadEnds, Ledger(self._zones.allowed(piece)), limits, most_states)
+
+    def is_plainly_free(self, piece: Piece, limits: Limits, most_states: int) -> bool:
+        """Whether the discrete states alone show that there is no timelock: each has a way on, and no loop is Zeno."""
+        if self._impossible:
+            return True
+        with suppress(InputError):  # of an update that perhaps no run makes
+            survey = self._surveyed(PossibleDeadEnds, Ledger(self._zones.allowed(piece), one=True), limits, most_states)
+            return not survey.found and survey.loops == []
+        return False
+
+    def _surveyed(self, sought: type[DeadEnds], ledger: Ledger, limits: Limits, most_states: int) -> TimelockSurvey:
+        watched = compile_expression(self._obligation.watched)
+        kind = partial(sought, owes=self._owes, watched=lambda state: watched(state.environment()))
         loops = None
         with suppress(TooManyStates):
             search = fill(ledger, kind, self._zones, replace(limits, states=most_states))
-            steps = dict.fromkeys(step for arcs in search.arcs for step, _ in arcs if not ledger.exhausted)
-            taken = (Transition(step.move.source, step, step.target) for step in steps if self._keeps_owing(step))
+            steps = dict.fromkeys(step for arcs in search.arcs for step, _ in arcs if not ledger.finished)
+            taken = self._transitions(steps)
             loops = [each for component in zeno_components(taken, ledger.allowed.truth) for each in component]
         return TimelockSurvey(as_region(ledger.found), loops, ledger.example)
 
@@ -114,7 +130,7 @@ class TimelockQuestion:
         rests = [whole]
         if survey:
             found = [each for each in survey.found if not whole.narrowed(each).is_empty()]
-            rests = [] if survey.loops is not None and not survey.loops else subtract_all(whole, found)
+            rests = [] if survey.loops == [] else subtract_all(whole, found)
         for rest in rests:
             if not survey or survey.loops is None or zeno_components(survey.loops, rest.truth):
                 more = self._swept(rest, limits, work / len(rests))
@@ -157,6 +173,10 @@ class TimelockQuestion:
         """Where in the scope a timelock is reachable, whether that is all, and the work. The scope may shrink."""
         found: list[Piece] = []
         spent, foci = 0.0, _foci(graph)
+        if not isinstance(graph.domain, Matrices):
+            # The analysis of a loop whose period tends to 0 would not end, so the scope keeps to one side of 0.
+            steps = dict.fromkeys(step for arcs in graph.arcs for step, _ in arcs)
+            zeno_components(self._transitions(steps), lambda condition: graph.domain.scope.decide([condition]))
         for focus in foci if graph.states else ():
             sets = choose_sets(graph.domain, self._until.timer, limits, focus)
             patience = math.inf if focus is foci[-1] else _PATIENCE + _WORK_PER_ARC * graph.transitions

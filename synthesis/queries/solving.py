@@ -128,6 +128,8 @@ def _with_timelocks(
     work, limits = (_LEAST_WORK + _WORK_PER_STATE * result.states) / len(parts), replace(limits, states=states)
     try:
         for piece in as_region(parts) if result.complete else ():
+            if question.is_plainly_free(piece, limits, states):
+                continue
             timelocks = question.search(piece, limits, work, question.survey(piece, limits, states))
             found += [polyhedron(len(model.parameters), (*piece, *each)) for each in timelocks.found]
             settled &= not timelocks.unsettled

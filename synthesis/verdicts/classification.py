@@ -37,7 +37,7 @@ def _judge_tiles(judge: Judge, task: _JudgingTask) -> tuple[list[Judgement], str
     judgements = []
     for tile in task.tiles:
         case = JudgedTile(
-            judge.graphs, tile.point, task.limits, tile.id, task.total, task.box, tile.id <= MOST_WITNESSES
+            judge.graphs, tile.point, task.limits, tile.id, task.total, task.box, tile.id <= MOST_WITNESSES, tile.states
         )
         try:
             task.limits.check()

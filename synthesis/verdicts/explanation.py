@@ -12,6 +12,7 @@ from pta.linear import Region, piece_words, region_texts
 from pta.model import Model
 from pta.model.semantics import Network
 from pta.readers import as_properties
+from pta.runtime.files import FilePath
 from pta.runtime.limits import NO_LIMITS, Limits
 from synthesis.exploration.traces import distinguishing_trace
 from synthesis.reports.cartography import Cartography
@@ -21,7 +22,7 @@ from synthesis.runs import TimedRun, replay
 from synthesis.verdicts.classification import MOST_WITNESSES
 from synthesis.verdicts.findings import Graphs, JudgedTile, run_lines
 from synthesis.verdicts.judge import Judge
-from synthesis.verdicts.saved import FilePath, constants_of, open_result
+from synthesis.verdicts.saved import constants_of, open_result
 from synthesis.verdicts.settings import Statistics
 from synthesis.verdicts.timelocks import TimelockChecker
 

@@ -91,6 +91,7 @@ class JudgedTile:
     tiles: int = 1  # how many share the budgets of error and of work
     box: Sequence[tuple[Fraction, Fraction]] = ()  # a tile that fills more of it gets more work
     explained: bool = True  # whether a witness is wanted
+    states: int = 0  # of the tile's zone graph, if that is known
 
     @cached_property
     def graph(self) -> ZoneGraph:

@@ -10,9 +10,9 @@ from pta.errors import InputError, Place, unknown_name
 from pta.model.expressions import Value
 from pta.model.semantics import Network
 from pta.model.valuations import NO_CONSTANTS, Valuation, exact_number
-from pta.runtime.files import read_text
+from pta.runtime.files import FilePath, read_text
 from synthesis.runs import NotARun, TimedRun, Visit, replay
-from synthesis.verdicts.saved import FilePath, find_model, read_with
+from synthesis.verdicts.saved import find_model, read_with
 
 _PLACES_OF_A_RUN = ("witness", "counterexample", "run", "properties", "timelock_run")
 

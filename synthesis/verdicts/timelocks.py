@@ -6,7 +6,6 @@ from typing import Any
 from pta.linear import Piece, Point, box_piece
 from pta.model import Model
 from pta.model.properties import Pattern
-from pta.runtime.limits import Limits
 from synthesis.properties.timelocks import FULL_WORK, TimelockQuestion, Timelocks, TimelockSurvey
 from synthesis.results import Part
 from synthesis.summary.timelocks import UNSETTLED
@@ -14,6 +13,8 @@ from synthesis.verdicts.findings import MOST_STATES, ClaimChecker, Finding, Judg
 
 # Nobody asked for the marks, so all the tiles of a map share one small budget of work for them.
 _MARKING_WORK, _LEAST_MARKING_WORK = 300_000, 3_000
+_FEW_STATES = 2_000  # of a search that only saves work, and so must not cost much when it fails
+_STATES_PER_TILE_STATE = 10
 _UNDECIDED = "undecided, since the search for timelocks did not end within its budget"
 
 
@@ -22,21 +23,30 @@ class TimelockChecker(ClaimChecker):
 
     def __init__(self, model: Model, pattern: Pattern | None = None) -> None:
         self._question = TimelockQuestion(model, pattern)
+        self._plainly_free: dict[Piece, bool] = {}
         self._survey: TimelockSurvey | None = None  # of the whole box
 
-    def _search(self, case: JudgedTile, piece: Piece, work: float) -> Timelocks:
-        if self._survey is None and (states := case.states_for_the_box()):
-            self._survey = self._question.survey(box_piece(case.box), case.limits, states)
-        return self._question.search(piece, _bounded(case.limits), work, self._survey)
+    def _search(self, case: JudgedTile, piece: Piece, work: float, states: int, surveyed_states: int) -> Timelocks:
+        """What holds for the whole box is found once. It must not depend on which tile asks first."""
+        box = box_piece(case.box) if case.box else piece
+        if box not in self._plainly_free:
+            self._plainly_free[box] = self._question.is_plainly_free(box, case.limits, _FEW_STATES)
+        if self._plainly_free[box]:
+            return Timelocks(())
+        if self._survey is None and surveyed_states:
+            self._survey = self._question.survey(box, case.limits, surveyed_states)
+        return self._question.search(piece, replace(case.limits, states=states), work, self._survey)
 
     def witness(self, case: JudgedTile, point: Point) -> dict[str, Any] | None:
-        found = self._question.run(point, _bounded(case.limits), self._survey and self._survey.example)
+        limits = replace(case.limits, states=case.limits.states or MOST_STATES)
+        found = self._question.run(point, limits, self._survey and self._survey.example)
         return case.witness(*found) if found else None
 
     def over(self, case: JudgedTile, piece: Piece) -> Finding:
-        found, unsettled = self._search(case, piece, FULL_WORK)
+        states = case.limits.states or MOST_STATES
+        found, unsettled = self._search(case, piece, FULL_WORK, states, case.states_for_the_box())
         if unsettled:  # a forward search may end where the backward one does not
-            survey = self._question.survey(piece, case.limits, case.limits.states or MOST_STATES)
+            survey = self._question.survey(piece, case.limits, states)
             found, unsettled = found + survey.found, () if survey.loops == [] else unsettled
             if survey.loops is None and case.limits.states:
                 case.limits.check(case.limits.states + 1)
@@ -57,7 +67,8 @@ class TimelockChecker(ClaimChecker):
         if not good:
             return finding
         searched, work = piece if good[1:] else good[0], max(_MARKING_WORK / case.tiles, _LEAST_MARKING_WORK)
-        found, unsettled = self._search(case, searched, work)
+        states = _FEW_STATES + _STATES_PER_TILE_STATE * (case.states or len(case.graph.states))
+        found, unsettled = self._search(case, searched, work, states, min(case.states_for_the_box(), _FEW_STATES))
         size = len(case.point)
         locked, others = divided(searched, size, found)
         parts, doubtful = [], False
@@ -70,7 +81,3 @@ class TimelockChecker(ClaimChecker):
             parts += [replace(part, constraints=each, timelock=True) for each in inside]
             doubtful = doubtful or any(divided(each, size, unsettled)[0] for each in outside)
         return finding._replace(parts=parts, notes=[*finding.notes, *[UNSETTLED] * doubtful])
-
-
-def _bounded(limits: Limits) -> Limits:
-    return replace(limits, states=limits.states or MOST_STATES)

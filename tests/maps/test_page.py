@@ -63,6 +63,18 @@ def find(page, text):
     return page.inner_text("#found")
 
 
+@pytest.mark.parametrize("colour", ["verdict", "probability"])
+def test_a_part_with_a_timelock_is_good_and_says_so(show, colour):
+    result = showcase()
+    first = result.tiles[0]
+    judgement = replace(first.judgement, parts=(replace(first.judgement.parts[0], timelock=True),))
+    page = show(replace(result, tiles=(replace(first, judgement=judgement), *result.tiles[1:])), colour=colour)
+    expect(page.locator(".legend")).to_contain_text("good, timelock reachable")
+    assert "is good, but a timelock is reachable." in find(page, "a=2, b=2")
+    expect(page.locator("#details")).to_contain_text("reachable at every point of this tile")
+    assert "timelock" not in find(page, "a=5, b=2")
+
+
 def test_hover_click_and_zoom(show):
     page = show(showcase())
     details = page.locator("#details")

@@ -53,7 +53,7 @@ def compare(seeds, surveyed=False, stopwatch=False):
         model, oracles = sample(seed, stopwatch)
         question = TimelockQuestion(model)
         survey = question.survey(BOX, FEW, 60) if surveyed else None
-        found, unsettled = question.search(BOX, FEW, WORK, survey)
+        found, unsettled = question.search(BOX, Limits(states=60) if stopwatch else FEW, WORK, survey)
         for point, oracle in oracles.items():
             if in_region(found, point) or not in_region(unsettled, point):
                 assert in_region(found, point) == bool(oracle.timelocks), f"seed {seed} at {point}"
@@ -69,6 +69,12 @@ def compare(seeds, surveyed=False, stopwatch=False):
 def test_timelocks_are_found_where_the_oracle_has_them(surveyed):
     seen = compare(range(80 * ROUNDS), surveyed)
     assert min(seen["free"], seen["dead end"], seen["trap"]) > 25 and seen.total() > 230 * ROUNDS, seen
+
+
+def test_the_discrete_states_alone_never_hide_a_timelock():
+    free = [seed for seed in range(80 * ROUNDS) if TimelockQuestion(sample(seed)[0]).is_plainly_free(BOX, FEW, 100)]
+    assert len(free) > 5
+    assert not [seed for seed in free if any(oracle.timelocks for oracle in sample(seed)[1].values())]
 
 
 def test_following_the_reference_point_finds_the_same(monkeypatch):

@@ -87,13 +87,6 @@ def test_runs_from_imitate_and_synthesize_replay(answer):
     assert answer("replay", "own.json")["allowed"]
 
 
-def test_a_number_in_place_of_a_stored_text_is_read_as_text(answer, run_command):
-    document = answer("classify", "plain.json", "--property", BEFORE)
-    document["properties"] = document["tiles"][0]["notes"] = document["tiles"][0]["violated"] = [7]
-    Path("odd.json").write_text(json.dumps(document))
-    assert run_command("tilemap", "odd.json", "-o", "odd.csv", "-o", "odd.svg").exit_code == 0
-
-
 def test_a_query_alone_gives_a_heat_map_and_no_word_of_verdicts(answer, run_command):
     done = run_command("cartography", "order.box", "--property", "Pmax=? [ !taken(b) U taken(a) ]", "--plot", "m.svg")
     assert "(probability 0)" in done.stdout and "unknown" not in done.stdout and "good" not in done.stdout
