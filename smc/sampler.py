@@ -62,16 +62,21 @@ class Sampler:
     """Samples the path formula of a `Probability`, or the value of a `Reward` or an `Expectation`."""
 
     def __init__(
-        self, model: Model, query: Expression, max_steps: int = DEFAULT_MAX_STEPS, nesting: Nesting | None = None
+        self,
+        model: Model,
+        query: Expression,
+        max_steps: int = DEFAULT_MAX_STEPS,
+        nesting: Nesting | None = None,
+        code: Code | None = None,
     ) -> None:
-        code = self._code = Code()
+        code = self._code = code or Code()
         self.model, self.max_steps, self.endless = model, max_steps, _is_endless(query)
         self.dynamics: Dynamics
         zeno_steps = max(100, max_steps // 100)
         if isinstance(model, PythonModel):
             self.dynamics = PythonDynamics(code, model, zeno_steps, has_nested(query))
         elif model.kind == "timed":
-            self.dynamics = Timed(code, model, zeno_steps, _observed(query))
+            self.dynamics = Timed(code, model, zeno_steps, _observed(query) if code.real == REAL else None)
         else:
             finds_loops = self.endless and not isinstance(query, Expectation)
             keeps_action = any(isinstance(node, ActionTaken) for node in query.walk())
@@ -88,33 +93,42 @@ class Sampler:
         self._point: tuple[Number, ...] | None = None
         self._slice, self._traps = 16, Traps(self.dynamics, self.monitor.watched, max_steps)
 
+    def _begin_run(self) -> None:
+        dynamics, monitor = self.dynamics, self.monitor
+        dynamics.stream.start(self._key, self._run)
+        self._check.set(self._first_check)
+        dynamics.begin()
+        monitor.begin()
+
+    def _step(self) -> None:
+        """One step of a run. The monitor jumps away once the run is over."""
+        code, dynamics, monitor = self._code, self.dynamics, self.monitor
+        with code.when(dynamics.steps >= self._check, rarely=True):
+            code.request(_CHECKPOINT)
+            code.jump(monitor.undecided, self._give_up)
+            monitor.foresee()
+        self._nested.restart_here()
+        monitor.enter()
+        if isinstance(monitor, ExpectationMonitor):  # the only one that goes on in an idle state
+            with code.when(dynamics.ending.equals(GOING)):
+                dynamics.wait()
+        else:
+            dynamics.wait()
+        if not isinstance(dynamics, Chain):
+            code.jump(monitor.undecided, dynamics.ending.equals(ZENO), rarely=True)
+        monitor.stay()
+        dynamics.move()
+        code.place(monitor.stepped)
+        dynamics.steps.add(1)
+
     def _loop(self) -> None:
         code, dynamics, monitor = self._code, self.dynamics, self.monitor
         runs, total, spread, least, greatest, undecided, timelocks, zeno, cut_short = self._sums.cells()
         with code.loop() as each_run:
             code.jump(each_run.done, self._run >= self._stop)
-            dynamics.stream.start(self._key, self._run)
-            self._check.set(self._first_check)
-            dynamics.begin()
-            monitor.begin()
+            self._begin_run()
             with code.loop():
-                with code.when(dynamics.steps >= self._check, rarely=True):
-                    code.request(_CHECKPOINT)
-                    code.jump(monitor.undecided, self._give_up)
-                    monitor.foresee()
-                self._nested.restart_here()
-                monitor.enter()
-                if isinstance(monitor, ExpectationMonitor):  # the only one that goes on in an idle state
-                    with code.when(dynamics.ending.equals(GOING)):
-                        dynamics.wait()
-                else:
-                    dynamics.wait()
-                if not isinstance(dynamics, Chain):
-                    code.jump(monitor.undecided, dynamics.ending.equals(ZENO), rarely=True)
-                monitor.stay()
-                dynamics.move()
-                code.place(monitor.stepped)
-                dynamics.steps.add(1)
+                self._step()
             counted = code.label()
             code.place(monitor.undecided)
             undecided.add(1)

@@ -6,7 +6,7 @@ from typing import Any
 
 from pta.linear import Number
 from pta.model import Model
-from pta.model.evaluation import Environment, Evaluator, compile_expression
+from pta.model.evaluation import Environment, Evaluator, compile_expression, is_timed
 from pta.model.expressions import ActionTaken, Constant, Expression, InLocation, Operation, Parameter
 from pta.model.steps import TakenEdge
 from smc.native.code import Code
@@ -38,12 +38,10 @@ def brief_state(state: NamedState) -> str:
 
 def add_exactly(cell: Cell, residue: Cell, amount: Term) -> None:
     """Kahan's summation, so that a million delays of 0.1 add up to within one rounding of 100000."""
-    if cell.kind == FORM:  # forms are compared with a wider tolerance, and their error bounds would only grow by this
-        cell.add(amount)
-        return
     before, corrected = cell.get(), amount - residue
     after = before + corrected
-    residue.set((after - before) - corrected)
+    lost = (after - before) - corrected
+    residue.set(cell.code.on_forms("linear", lost) if lost.kind == FORM else lost)
     cell.set(after)
 
 
@@ -87,8 +85,13 @@ class Dynamics(ABC):
     def fixed(self, expression: Expression) -> Cell:
         """An expression over constants and parameters. It is computed exactly, once for each point."""
         if expression not in self._fixed:
-            self._fixed[expression] = self.code.cell(KINDS[expression.type]), compile_expression(expression)
+            kind = self.compiler.storage(expression.type) if is_timed(expression) else KINDS[expression.type]
+            self._fixed[expression] = self.code.cell(kind), compile_expression(expression)
         return self._fixed[expression][0]
+
+    def parametric(self) -> list[tuple[Expression, Cell]]:
+        """The `fixed` expressions that mention a parameter."""
+        return [(expression, cell) for expression, (cell, _) in self._fixed.items() if is_timed(expression)]
 
     def _only_parameters(self, node: Expression) -> bool:
         if not isinstance(node, Operation):

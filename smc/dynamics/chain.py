@@ -24,7 +24,7 @@ from smc.native.code import Code, Routine
 from smc.native.expressions import Compiler
 from smc.native.machine import Machine
 from smc.native.random import Stream, digest
-from smc.native.terms import BOOL, INT, REAL, NativeType, Term
+from smc.native.terms import BOOL, INT, NativeType, Term
 
 _INLINED_COMMANDS = 150
 
@@ -44,7 +44,7 @@ class Chain(Dynamics):
         self._groups = groups_of(model)
         self._blocks = blocks_of(forked(self._groups))
         # In discrete time a weight counts combinations of commands, and integers add faster than doubles.
-        self._kind: NativeType = INT if self.discrete and combinations(self._groups) < 2**40 else REAL
+        self._kind: NativeType = INT if self.discrete and combinations(self._groups) < 2**40 else code.real
         self._width = max(1, *(sum(item.slots for item in block) for block in self._blocks))
         self._totals = code.array(self._kind, self._width * len(self._blocks))  # running, within each block
         self._members = code.array(INT, self._totals.length)
@@ -66,7 +66,7 @@ class Chain(Dynamics):
             return enabled.to(self._kind)
         if all(compiler.is_total(branch.weight) for branch in edge.branches):
             return code.select(enabled, choices.total(choices.weights(compiler, edge, True, enabled)), 0.0)
-        rate = code.local(REAL, 0.0)
+        rate = code.local(code.real, 0.0)
         with code.when(enabled):
             rate.set(choices.total(choices.weights(compiler, edge, True)))
         return rate.get()
@@ -82,7 +82,7 @@ class Chain(Dynamics):
             return product()
         # One module's rate may be undefined where another's guard forbids the action.
         offered = [operation("or", [edge.guard for edge in party]) for party in group.parties]
-        weight = self.code.local(REAL, 0.0)
+        weight = self.code.local(self.code.real, 0.0)
         with self.code.when(compiler.value(operation("and", offered))):
             weight.set(product())
         return weight.get()
@@ -135,7 +135,7 @@ class Chain(Dynamics):
             self._rest(whole)
             start_else()
             self._choose(sums)
-            self.delay.set(1.0 if self.discrete else self.stream.exponential() / whole)
+            self.delay.set(1.0 if self.discrete else code.drawn(self.stream.exponential() / whole))
             numbers = [self.action_numbers[group.action] for group in self._groups]
             self.action.set(code.table(INT, numbers)[self._group])
 
@@ -230,7 +230,7 @@ class Chain(Dynamics):
         return tuple(step_table(self.model).taken(party[edge], branch) for party, branch, edge in chosen)
 
     def _among(self, totals: list[Term]) -> Term:
-        if self._kind == REAL:
+        if self._kind != INT:
             return choices.position(totals, self._decisions.uniform())
         index = self.code.local(INT, len(totals) - choices.total(totals))
         with self.code.when(totals[-1] > 1, rarely=True):

@@ -8,7 +8,7 @@ from pta.model import SUM_TOLERANCE, Edge
 from pta.model.expressions import Constant
 from smc.native.expressions import Compiler, as_double
 from smc.native.random import Stream
-from smc.native.terms import INT, Term
+from smc.native.terms import FORM, INT, Term
 
 _BELOW_ONE = 1 - 2.0**-52
 
@@ -23,6 +23,7 @@ def position(running_totals: Sequence[Term], uniform: Term) -> Term:
     """An index, drawn in proportion to the weights with these running totals. One of weight zero is never drawn."""
     last = running_totals[-1].get()
     target = (uniform * _BELOW_ONE * last).to(last.kind)
+    target = last.code.drawn(target) if target.kind == FORM else target
     return total([last.code.term(0), *((bound <= target).to(INT) for bound in running_totals[:-1])])
 
 

@@ -41,7 +41,7 @@ class Timed(Dynamics):
         self.clocks = Clocks(self)
         self.compiler.on_clocks = self.clocks.observe
         self._time_residue = self.state_array(code.real, 1)[0]
-        self._zeno_steps, self._observed, self._start = zeno_steps, observed, Start(model)
+        self._zeno_steps, self._observed, self.start = zeno_steps, observed, Start(model)
         self._point: tuple[float, ...] = ()
         self._stays = Stays(self, layout)
         with code.scratch():
@@ -152,7 +152,7 @@ class Timed(Dynamics):
 
     def write_initial(self, machine: Machine, point: Sequence[Number]) -> None:
         self._point = tuple(map(as_double, point))
-        values = [as_double(value) for value in self._start.clocks(point)]
+        values = [as_double(value) for value in self.start.clocks(point)]
         for number, automaton in enumerate(self.model.automata):
             machine[self.locations[number]] = automaton.initial
         for clock, value in enumerate(values):

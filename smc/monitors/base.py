@@ -8,7 +8,7 @@ from pta.model.operations import as_real, operation
 from pta.model.properties import Bound
 from smc.dynamics.base import Dynamics
 from smc.native.machine import Machine
-from smc.native.terms import BOOL, INT, REAL, Operand, Term
+from smc.native.terms import BOOL, INT, Operand, Term
 from smc.statistics.samples import Extent
 
 
@@ -21,7 +21,7 @@ class Monitor:
     def __init__(self, dynamics: Dynamics) -> None:
         self.dynamics, self.code, self.compiler = dynamics, dynamics.code, dynamics.compiler.scope()
         self.compiler.special = self.special
-        self.value, self.tracing = self.code.cell(REAL), self.code.cell(BOOL)
+        self.value, self.tracing = self.code.cell(self.code.real), self.code.cell(BOOL)
         self.never, self.always = self.code.cell(INT), self.code.cell(INT)  # a bit for each of `watched`
         # Labels: the run has its value; it is given up; the state has been left, without a move of the model.
         self.finished, self.undecided, self.stepped = (self.code.label() for _ in range(3))

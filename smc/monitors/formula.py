@@ -47,9 +47,9 @@ class FormulaMonitor(Monitor):
         if len(self._atoms) > MOST_ATOMS:
             raise InputError(f"a path formula may hold at most {MOST_ATOMS} different conditions on states")
         self._signals = Signals(code, dynamics.discrete)
-        self._times, self._ranks, self._truths = Buffer(code, REAL), Buffer(code, REAL), Buffer(code, INT)
+        self._times, self._ranks, self._truths = Buffer(code, code.real), Buffer(code, REAL), Buffer(code, INT)
         self._count, self._truth, self._next_look = code.cell(INT), code.cell(INT), code.cell(INT)
-        self._horizons = {steps: code.cell(REAL) for steps in (False, True)}  # by which a bounded formula is decided
+        self._horizons = {steps: code.cell(code.real) for steps in (False, True)}  # when a bounded formula is decided
         self._overflows = code.cell(BOOL)
         self._room = 0  # how many signals as long as the record one evaluation may write
         temporal = [node for node in formula.walk() if isinstance(node, Temporal)]

@@ -11,7 +11,7 @@ from smc.dynamics import choices
 from smc.dynamics.base import GOING, TIMELOCK, Dynamics
 from smc.monitors.base import Monitor
 from smc.monitors.extents import run_extent
-from smc.native.terms import REAL, Term
+from smc.native.terms import Term
 
 
 class RewardMonitor(Monitor):
@@ -26,7 +26,7 @@ class RewardMonitor(Monitor):
         self._staying = [item for item in items if not item.on_step]
         self._stepping = [item for item in items if item.on_step and item.action in dynamics.action_numbers]
         self.watched = (reward.argument,) if reward.operator == "F" else ()
-        self._earned = self.code.cell(REAL)
+        self._earned = self.code.cell(self.code.real)
         self.extent = run_extent(dynamics.model, reward)
 
     def _sum(self, items: list[RewardItem]) -> Term:
@@ -38,7 +38,7 @@ class RewardMonitor(Monitor):
             if compiler.is_total(item.guard) and compiler.is_total(item.value):
                 terms.append(code.select(applies & compiler.value(item.guard), compiler.real(item.value), 0.0))
                 continue
-            terms.append(amount := code.local(REAL, 0.0))
+            terms.append(amount := code.local(code.real, 0.0))
             with code.when(applies), code.when(compiler.value(item.guard)):
                 amount.set(compiler.real(item.value))
         return choices.total(terms)

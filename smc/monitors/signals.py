@@ -38,9 +38,9 @@ class Signals:
 
     def __init__(self, code: Code, discrete: bool) -> None:
         self.code, self._discrete = code, discrete
-        self.times, self.ranks, self.top = Buffer(code, REAL), Buffer(code, REAL), code.cell(INT)
-        self.entries, self.known = Buffer(code, REAL), code.cell(INT)
-        self.slack = code.cell(REAL)
+        self.times, self.ranks, self.top = Buffer(code, code.real), Buffer(code, REAL), code.cell(INT)
+        self.entries, self.known = Buffer(code, code.real), code.cell(INT)
+        self.slack = code.cell(code.real)
 
     def cut(self, time: Operand, rank: Operand) -> SignalCut:
         return SignalCut(self.code.term(time, REAL).get(), self.code.term(rank, REAL).get())
@@ -76,7 +76,7 @@ class Signals:
     def _toggle(self) -> Routine:
         code = self.code
 
-        @code.routine(INT, REAL, REAL)
+        @code.routine(INT, code.real, REAL)
         def toggle(start: Term, time: Term, rank: Term) -> None:
             top = self.top.get()
             with code.when(top > start), code.when(~self.less(self.at(top - 1), SignalCut(time, rank))):
@@ -138,7 +138,7 @@ class Signals:
     def _search(self) -> Routine:
         code = self.code
 
-        @code.routine(REAL, REAL, BOOL, result=REAL)
+        @code.routine(code.real, REAL, BOOL, result=REAL)
         def search(time: Term, rank: Term, after: Term) -> Term:
             cut, low, high = SignalCut(time, rank), code.local(INT, 0), code.local(INT, self.known)
             with code.loop() as loop:

@@ -67,6 +67,7 @@ class Routine:
     lines: list[str] = field(default_factory=list)
     addresses: dict[int, str] = field(default_factory=dict)
     resumptions: list[str] | None = None  # only an entry point has them
+    handler: str | None = None  # the label at which a failure is caught
 
     def unchecked(self, *arguments: Operand) -> Term:
         """Call, and leave `code.failure` for the caller to look at."""
@@ -106,6 +107,7 @@ class Code:
         self.pending = self.cell(INT)  # 1 + an index into `requests`
         self.poller = self.cell(INT)  # the address of a function that says whether to go on
         self._rounds = self.cell(INT)  # since the last poll
+        self.lasting.clear()
 
     def text(self) -> str:
         return "\n".join([*(f"declare {declaration}" for declaration in self._declarations), *self._definitions])
@@ -156,6 +158,13 @@ class Code:
             routine.addresses[offset] = f"%word{offset}"
             routine.prologue.append(f"%word{offset} = getelementptr inbounds i64, ptr %memory, i64 {offset}")
         return routine.addresses[offset]
+
+    def copy(self, target: str, source: str, words: int) -> None:
+        """From one address to another."""
+        self.declare("void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)")
+        self.line(
+            f"call void @llvm.memcpy.p0.p0.i64(ptr align 8 {target}, ptr align 8 {source}, i64 {8 * words}, i1 0)"
+        )
 
     # Values
 
@@ -319,8 +328,24 @@ class Code:
 
     def unwind(self) -> None:
         """Return because `failure` is set."""
-        self._open[-1].can_fail = True
-        self.leave()
+        routine = self._open[-1]
+        if routine.handler:
+            self.jump(routine.handler)
+        else:
+            routine.can_fail = True
+            self.leave()
+
+    @contextmanager
+    def catching(self, handler: str) -> Iterator[None]:
+        """A failure in the code written here jumps to the label, instead of returning."""
+        self._open[-1].handler = handler
+        yield
+        self._open[-1].handler = None
+
+    @property
+    def itself(self) -> Routine:
+        """The function being written, for recursion."""
+        return self._open[-1]
 
     def fail_if(
         self, condition: Term, message: str, place: Place | None, value: Term | None = None, hint: str | None = None

@@ -32,6 +32,7 @@ from pta.model.expressions import (
     While,
     constant,
 )
+from pta.model.operations import operation
 from smc.native.code import Code, Routine
 from smc.native.random import Stream
 from smc.native.ranges import Ranges
@@ -313,7 +314,7 @@ class Compiler:
             self.code.fail_if(
                 ~positive, "an exponential rate must be positive, and is {value}", node.place, first / second
             )
-        return second / first
+        return self.real(operation("/", [below, above], node.place))
 
     # Statements
 

@@ -1,6 +1,7 @@
 """Values in generated code. Python's operators on them emit LLVM instructions."""
 
 import struct
+from contextlib import AbstractContextManager
 from typing import Literal, Protocol
 
 NativeType = Literal["i1", "i64", "double", "%form"]
@@ -17,7 +18,8 @@ class Emitter(Protocol):
 
     def line(self, instruction: str) -> None: ...
     def emit(self, kind: NativeType, instruction: str) -> "Term": ...
-    def declare(self, signature: str) -> None: ...
+    def copy(self, target: str, source: str, words: int) -> None: ...
+    def scratch(self) -> AbstractContextManager[None]: ...
     def term(self, value: "Operand", kind: NativeType | None = None) -> "Term": ...
     def unify(self, left: "Operand", right: "Operand") -> tuple["Term", "Term"]: ...
     def max(self, left: "Operand", right: "Operand") -> "Term": ...
@@ -25,6 +27,7 @@ class Emitter(Protocol):
     def cell(self, kind: NativeType) -> "Cell": ...
     def word_address(self, offset: int) -> str: ...
     def words_of(self, kind: NativeType) -> int: ...
+    def drawn(self, number: "Term") -> "Term": ...
     def size(self, number: "Operand") -> "Term": ...
     def on_forms(self, operation: str, *operands: "Operand") -> "Term": ...
 
@@ -213,9 +216,7 @@ class Array:
         return [self[index] for index in range(self.length)]
 
     def copy_from(self, source: "Array") -> None:
-        self.code.declare("void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)")
-        arguments = f"ptr align 8 {self.base()}, ptr align 8 {source.base()}, i64 {8 * source.words}, i1 false"
-        self.code.line(f"call void @llvm.memcpy.p0.p0.i64({arguments})")
+        self.code.copy(self.base(), source.base(), source.words)
 
 
 class ConstantArray(Array):
@@ -234,7 +235,8 @@ class Buffer(Array):
 
     def __init__(self, code: Emitter, kind: NativeType) -> None:
         super().__init__(code, kind, -1, 0)
-        self.pointer, self.capacity = code.cell(INT), code.cell(INT)
+        with code.scratch():
+            self.pointer, self.capacity = code.cell(INT), code.cell(INT)
 
     def base(self) -> str:
         return self.code.emit(INT, f"load ptr, ptr {self.pointer.address()}").name()

@@ -81,3 +81,13 @@ def interval(bound: LowerBound, successes: int, runs: int, alpha: float, undecid
     if runs == 0:
         return 0.0, 1.0
     return bound(successes, runs, alpha), 1 - bound(runs - successes - undecided, runs, alpha)
+
+
+def least_significant(runs: int, probability: float, error: float) -> int:
+    """The fewest successes that this probability, or any lower one, gives at most `error` of the time. May be runs +
+    1."""
+    low, high = 0, runs + 1
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if at_least(middle, runs, probability) <= error else (middle, high)
+    return high
