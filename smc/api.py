@@ -12,12 +12,12 @@ from pta.errors import InputError, unknown_name
 from pta.model import Model
 from pta.model.expressions import Value
 from pta.model.senders import GivenSenders
+from pta.native.random import new_seed
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import LimitReached, Limits
 from pta.runtime.workers import Workers
 from smc.checking import Checker, Task
 from smc.inputs import Inputs, ModelSource, PropertySource
-from smc.native.random import new_seed
 from smc.results import Answer
 from smc.sampler import DEFAULT_MAX_STEPS
 from smc.schedulers import DEFAULT_SCHEDULERS, UNIFORM

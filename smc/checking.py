@@ -9,6 +9,7 @@ from pta.errors import InputError
 from pta.model import Model
 from pta.model.expressions import Expression, Operation
 from pta.model.properties import Formula, Probability, Property, Reward, Steady, Temporal, Threshold
+from pta.native.random import stream_key
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import LimitReached, Limits
 from pta.runtime.workers import Workers
@@ -16,7 +17,6 @@ from smc.dynamics.python import PythonModel
 from smc.methods import Inquiry, chain_solver, is_at_an_end
 from smc.monitors.expectation import Expectation
 from smc.monitors.nested import Nesting, has_nested
-from smc.native.random import stream_key
 from smc.results import Answer
 from smc.runs import Run
 from smc.schedulers import PILOT_STEPS, UNIFORM, best_scheduler

@@ -9,6 +9,9 @@ from pta.linear import Number
 from pta.model import Model
 from pta.model.expressions import ActionTaken, Expression
 from pta.model.properties import Probability, Reward, Temporal
+from pta.native.code import Code
+from pta.native.machine import Machine
+from pta.native.terms import BOOL, INT, REAL
 from pta.runtime.limits import NO_LIMITS, LimitReached, Limits
 from smc.dynamics.base import GOING, IDLE, TIMELOCK, ZENO, Dynamics
 from smc.dynamics.chain import Chain
@@ -21,9 +24,6 @@ from smc.monitors.nested import Nested, Nesting, has_nested
 from smc.monitors.rewards import RewardMonitor
 from smc.monitors.traps import Traps
 from smc.monitors.until import UntilMonitor, as_simple_until
-from smc.native.code import Code
-from smc.native.machine import Machine
-from smc.native.terms import BOOL, INT, REAL
 from smc.runs import Ending, Run, RunStep
 from smc.statistics.samples import Tally
 

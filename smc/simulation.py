@@ -9,13 +9,13 @@ from pta.linear import Number
 from pta.model import Model
 from pta.model.expressions import Expression
 from pta.model.properties import Probability, Property, Reward, Threshold
+from pta.native.random import stream_key
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import NO_LIMITS, LimitReached, Limits
 from pta.runtime.workers import Workers
 from smc.monitors.expectation import Expectation
 from smc.monitors.extents import run_extent
 from smc.monitors.nested import Nesting
-from smc.native.random import stream_key
 from smc.runs import Run
 from smc.sampler import DEFAULT_MAX_STEPS, Sampler
 from smc.statistics.estimation import estimate_value

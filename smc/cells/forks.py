@@ -6,10 +6,10 @@ is a number: an index into the arrays here, or one of the negative leaves.
 
 import functools
 
+from pta.native.code import Routine
+from pta.native.terms import BOOL, FORM, INT, REAL, Array, Buffer, Term
 from smc.cells.forms import ROUNDING, FormCode
 from smc.cells.polytopes import BOTH_SIDES, MOST_LEVELS, NEGATIVE_SIDE, NEITHER_SIDE, POSITIVE_SIDE, Plane, Polytopes
-from smc.native.code import Routine
-from smc.native.terms import BOOL, FORM, INT, REAL, Array, Buffer, Term
 
 SUCCESS, FAILURE, UNKNOWN = -1, -2, -3
 MOST_NODES = 20_000

@@ -16,9 +16,9 @@ import functools
 import math
 from collections.abc import Callable, Sequence
 
-from smc.native.code import Code, Routine
-from smc.native.random import scramble, unit
-from smc.native.terms import BOOL, FORM, INT, REAL, NativeType, NotAffine, Operand, Term, spell
+from pta.native.code import Code, Routine
+from pta.native.random import scramble, unit
+from pta.native.terms import BOOL, FORM, INT, REAL, NativeType, NotAffine, Operand, Term, spell
 
 LOST = -2  # in `Code.failure`: the run cannot be followed on this piece of the cell
 ROUNDING = 2.0**-44  # relative

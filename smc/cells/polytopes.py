@@ -9,9 +9,9 @@ import functools
 import math
 from typing import NamedTuple
 
+from pta.native.code import Routine
+from pta.native.terms import BOOL, FORM, INT, REAL, Buffer, Term
 from smc.cells.forms import FormCode
-from smc.native.code import Routine
-from smc.native.terms import BOOL, FORM, INT, REAL, Buffer, Term
 
 MOST_LEVELS = 400
 MOST_VERTICES = 600  # of one polytope

@@ -9,6 +9,8 @@ import numpy
 from pta.linear import Number, Point
 from pta.model import Model
 from pta.model.expressions import Expression, Operation, Parameter
+from pta.native.random import scramble, unit
+from pta.native.terms import BOOL, FORM, INT, NotAffine, Term
 from pta.runtime.limits import NO_LIMITS, Limits
 from smc.cells.counts import CellCounts, CellNode
 from smc.cells.forks import FAILURE, SUCCESS, UNKNOWN, Forks
@@ -19,8 +21,6 @@ from smc.dynamics.base import TIMELOCK, ZENO
 from smc.dynamics.python import PythonModel
 from smc.dynamics.timed import Timed
 from smc.monitors.nested import has_nested
-from smc.native.random import scramble, unit
-from smc.native.terms import BOOL, FORM, INT, NotAffine, Term
 from smc.sampler import DEFAULT_MAX_STEPS, Sampler
 from smc.statistics.binomial import Interval
 

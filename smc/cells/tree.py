@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy
 
+from pta.native.code import Routine
+from pta.native.machine import Machine
+from pta.native.random import scramble
+from pta.native.terms import BOOL, FORM, INT, REAL, Buffer, Cell, Term
 from smc.cells.counts import BINS, KEPT_PLANES, CellCounts, CellNode, Counts, Reals
 from smc.cells.forks import FAILURE, SUCCESS, UNKNOWN, Forks
 from smc.cells.forms import FormCode
 from smc.cells.polytopes import BOTH_SIDES, NEGATIVE_SIDE, POSITIVE_SIDE, ROOM, Plane
-from smc.native.code import Routine
-from smc.native.machine import Machine
-from smc.native.random import scramble
-from smc.native.terms import BOOL, FORM, INT, REAL, Buffer, Cell, Term
 
 # The columns of `facts`. SKIP is the next node that is not below this one; LEAF is a leaf's number, or -1.
 START, STOP, OPEN_FACES, LEVEL, SKIP, SIMULATES, LEAF, OVERFLOWS, SUCCEEDS, FAILS, PLANES = range(11)

@@ -9,11 +9,11 @@ from pta.model import Model
 from pta.model.evaluation import Environment, Evaluator, compile_expression, is_timed
 from pta.model.expressions import ActionTaken, Constant, Expression, InLocation, Operation, Parameter
 from pta.model.steps import TakenEdge
-from smc.native.code import Code
-from smc.native.expressions import KINDS, ROUNDING, Compiler
-from smc.native.machine import Machine
-from smc.native.random import Stream
-from smc.native.terms import BOOL, FORM, INT, Array, Cell, NativeType, Operand, Term
+from pta.native.code import Code
+from pta.native.expressions import KINDS, ROUNDING, Compiler
+from pta.native.machine import Machine
+from pta.native.random import Stream
+from pta.native.terms import BOOL, FORM, INT, Array, Cell, NativeType, Operand, Term
 
 # What `wait` found: a step, a state that lasts for ever, one in which time stops, or steps that take no time.
 GOING, IDLE, TIMELOCK, ZENO = range(4)

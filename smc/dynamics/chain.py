@@ -8,6 +8,11 @@ from collections.abc import Sequence
 from pta.model import Edge, Model
 from pta.model.operations import operation
 from pta.model.steps import TakenEdge, step_table
+from pta.native.code import Code, Routine
+from pta.native.expressions import Compiler
+from pta.native.machine import Machine
+from pta.native.random import Stream, digest
+from pta.native.terms import BOOL, INT, NativeType, Term
 from smc.dynamics import choices
 from smc.dynamics.base import IDLE, NO_STEP, Dynamics
 from smc.dynamics.commands import (
@@ -20,11 +25,6 @@ from smc.dynamics.commands import (
     groups_of,
     reads_of,
 )
-from smc.native.code import Code, Routine
-from smc.native.expressions import Compiler
-from smc.native.machine import Machine
-from smc.native.random import Stream, digest
-from smc.native.terms import BOOL, INT, NativeType, Term
 
 _INLINED_COMMANDS = 150
 

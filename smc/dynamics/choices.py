@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from pta.model import SUM_TOLERANCE, Edge
 from pta.model.expressions import Constant
-from smc.native.expressions import Compiler, as_double
-from smc.native.random import Stream
-from smc.native.terms import FORM, INT, Term
+from pta.native.expressions import Compiler, as_double
+from pta.native.random import Stream
+from pta.native.terms import FORM, INT, Term
 
 _BELOW_ONE = 1 - 2.0**-52
 

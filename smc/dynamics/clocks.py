@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from pta.errors import InputError
 from pta.model.expressions import COMPARISONS, Clock, Expression, Operation, Select
+from pta.native.expressions import Compiler, compare
+from pta.native.terms import BOOL, REAL, Operand, Term
 from smc.dynamics.base import Dynamics
-from smc.native.expressions import Compiler, compare
-from smc.native.terms import BOOL, REAL, Operand, Term
 
 RESOLUTION = 2.0**-44  # of time, relative to the time elapsed
 STRICT_MARGIN = 4

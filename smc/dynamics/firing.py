@@ -6,15 +6,15 @@ from collections.abc import Callable
 from pta.model import ONE
 from pta.model.expressions import Clock, Expression, Select
 from pta.model.steps import TakenEdge, conflicting_writes
+from pta.native.code import Routine
+from pta.native.expressions import Compiler
+from pta.native.machine import Machine
+from pta.native.terms import INT, Array, Cell, Term
 from smc.dynamics import choices
 from smc.dynamics.base import Dynamics
 from smc.dynamics.clocks import Clocks
 from smc.dynamics.layout import Layout
 from smc.dynamics.stays import Purpose, Stays
-from smc.native.code import Routine
-from smc.native.expressions import Compiler
-from smc.native.machine import Machine
-from smc.native.terms import INT, Array, Cell, Term
 
 _BRANCHES_IN_A_ROUTINE = 32
 

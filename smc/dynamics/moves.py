@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pta.model.expressions import TRUE
+from pta.native.code import Routine
+from pta.native.terms import BOOL, INT, Cell, Operand, Term
 from smc.dynamics.base import Dynamics
 from smc.dynamics.clocks import STRICT_MARGIN, Clocks
 from smc.dynamics.firing import Firing
 from smc.dynamics.layout import Layout, is_positive
 from smc.dynamics.stays import Stays
-from smc.native.code import Routine
-from smc.native.terms import BOOL, INT, Cell, Operand, Term
 
 MOST_MOVES = 10_000  # in one state
 

@@ -7,11 +7,11 @@ import warnings
 from pta.errors import InputWarning
 from pta.model.senders import HOLDS_BACK, MUST_ACT
 from pta.model.steps import Synchronisation
+from pta.native.code import Routine
+from pta.native.random import scramble
+from pta.native.terms import BOOL, INT, Cell, Term
 from smc.dynamics.clocks import STRICT_MARGIN
 from smc.dynamics.moves import MOST_MOVES, Moves
-from smc.native.code import Routine
-from smc.native.random import scramble
-from smc.native.terms import BOOL, INT, Cell, Term
 
 _OPEN = -1
 _NO_WAY, _SEVERAL_WAYS = -1, -2

@@ -18,12 +18,12 @@ from typing import Any, Protocol
 from pta.errors import InputError, Place
 from pta.model import Declaration, Model
 from pta.model.expressions import Type, Value, constant
+from pta.native.code import Code
+from pta.native.machine import Machine
+from pta.native.random import stream_key
+from pta.native.terms import INT, REAL
 from pta.runtime.files import read_text
 from smc.dynamics.base import IDLE, UNLABELLED, Dynamics, add_exactly
-from smc.native.code import Code
-from smc.native.machine import Machine
-from smc.native.random import stream_key
-from smc.native.terms import INT, REAL
 
 _BEGIN, _STEP = "begin", "step"
 

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from pta.native.terms import BOOL, INT, Cell, Term
 from smc.dynamics.base import IDLE, TIMELOCK
 from smc.dynamics.moves import MOST_MOVES
 from smc.dynamics.ownership import Ownership
 from smc.dynamics.stays import Purpose
-from smc.native.terms import BOOL, INT, Cell, Term
 
 
 class Race:

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from enum import IntEnum
 
 from pta.model.expressions import Draw
+from pta.native.code import Routine
+from pta.native.random import Stream, scramble
+from pta.native.terms import BOOL, INT, Operand, Term
 from smc.dynamics.base import Dynamics
 from smc.dynamics.layout import Layout
-from smc.native.code import Routine
-from smc.native.random import Stream, scramble
-from smc.native.terms import BOOL, INT, Operand, Term
 
 
 class Purpose(IntEnum):

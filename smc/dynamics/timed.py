@@ -8,6 +8,10 @@ from pta.linear import Number
 from pta.model import Model
 from pta.model.expressions import Expression, TakesEdge
 from pta.model.steps import TakenEdge
+from pta.native.code import Code
+from pta.native.expressions import as_double
+from pta.native.machine import Machine
+from pta.native.terms import BOOL, INT, Operand, Term
 from smc.dynamics.base import GOING, NO_STEP, TIMELOCK, Dynamics, NamedState, add_exactly
 from smc.dynamics.clocks import STRICT_MARGIN, Clocks
 from smc.dynamics.firing import Firing
@@ -18,10 +22,6 @@ from smc.dynamics.race import Race
 from smc.dynamics.start import Start
 from smc.dynamics.stays import Stays
 from smc.dynamics.timelocks import ZeroTimeLoops
-from smc.native.code import Code
-from smc.native.expressions import as_double
-from smc.native.machine import Machine
-from smc.native.terms import BOOL, INT, Operand, Term
 
 _SMALLEST_SCALE = 2.0**-20  # keeps the slack above zero at time zero
 _FIRST_SUSPICION = 100  # steps in no time, after which a quick search for a way out is made

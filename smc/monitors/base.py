@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pta.model.expressions import Constant, Expression, constant
 from pta.model.operations import as_real, operation
 from pta.model.properties import Bound
+from pta.native.machine import Machine
+from pta.native.terms import BOOL, INT, Operand, Term
 from smc.dynamics.base import Dynamics
-from smc.native.machine import Machine
-from smc.native.terms import BOOL, INT, Operand, Term
 from smc.statistics.samples import Extent
 
 

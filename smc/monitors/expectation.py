@@ -7,11 +7,11 @@ from typing import Literal
 
 from pta.model.expressions import Constant, Expression, Type
 from pta.model.properties import Formula
+from pta.native.expressions import KINDS
+from pta.native.ranges import hull
+from pta.native.terms import INT, Term
 from smc.dynamics.base import GOING, IDLE, NO_STEP, Dynamics
 from smc.monitors.base import Monitor
-from smc.native.expressions import KINDS
-from smc.native.ranges import hull
-from smc.native.terms import INT, Term
 from smc.statistics.samples import Extent
 
 

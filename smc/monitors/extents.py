@@ -11,9 +11,9 @@ from pta.model.expressions import COMPARISONS, TRUE, Expression, Operation, Para
 from pta.model.operations import EXACT
 from pta.model.properties import Reward
 from pta.model.semantics import Network, State
+from pta.native.expressions import as_double
+from pta.native.ranges import Range, Ranges, hull, product
 from smc.monitors.expectation import Choice, Continue, DefinitionBody, Elapsed, Expectation
-from smc.native.expressions import as_double
-from smc.native.ranges import Range, Ranges, hull, product
 from smc.statistics.samples import Extent
 
 _MOST_DISCRETE_STATES = 5000

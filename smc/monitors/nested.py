@@ -12,12 +12,12 @@ from pta.errors import InputError
 from pta.linear import Number
 from pta.model.expressions import Expression
 from pta.model.properties import Formula, Probability
+from pta.native.machine import Machine
+from pta.native.random import digest, stream_key
+from pta.native.terms import INT, Array, Term
 from pta.runtime.limits import Limits
 from smc.dynamics.base import Dynamics
 from smc.monitors.base import Monitor
-from smc.native.machine import Machine
-from smc.native.random import digest, stream_key
-from smc.native.terms import INT, Array, Term
 from smc.statistics.samples import Tally
 from smc.statistics.thresholds import decide_or_abstain
 

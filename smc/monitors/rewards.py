@@ -7,11 +7,11 @@ from pta.model import RewardItem
 from pta.model.expressions import Clock
 from pta.model.operations import as_real
 from pta.model.properties import Reward
+from pta.native.terms import Term
 from smc.dynamics import choices
 from smc.dynamics.base import GOING, TIMELOCK, Dynamics
 from smc.monitors.base import Monitor
 from smc.monitors.extents import run_extent
-from smc.native.terms import Term
 
 
 class RewardMonitor(Monitor):

@@ -10,9 +10,9 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from pta.native.code import Code, Routine
+from pta.native.terms import BOOL, INT, REAL, Buffer, Operand, Term
 from smc.monitors.base import Window
-from smc.native.code import Code, Routine
-from smc.native.terms import BOOL, INT, REAL, Buffer, Operand, Term
 
 BEFORE, AFTER = -1.0, math.inf
 AND, OR, AND_NOT = 0b1000, 0b1110, 0b0100  # truth tables, indexed by 2 * first + second

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from pta.model.expressions import Expression
+from pta.native.machine import Machine
 from smc.dynamics.base import Dynamics
 from smc.dynamics.python import PythonDynamics
 from smc.monitors.foresight import Foresight, Moment
-from smc.native.machine import Machine
 
 MOST_STATES = 5000  # of one exploration
 _FEW_STATES = 200

@@ -5,9 +5,9 @@ from typing import NamedTuple
 from pta.model.expressions import TRUE, Clock, Expression, Operation
 from pta.model.operations import operation
 from pta.model.properties import Bound, Temporal
+from pta.native.terms import BOOL, REAL, Term
 from smc.dynamics.base import GOING, IDLE, Dynamics
 from smc.monitors.base import Monitor, Window
-from smc.native.terms import BOOL, REAL, Term
 
 
 def is_path_formula(node: Expression) -> bool:

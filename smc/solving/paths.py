@@ -10,9 +10,9 @@ import numpy as np
 from pta.model.evaluation import Environment, compile_expression
 from pta.model.expressions import Constant, Expression, Operation
 from pta.model.properties import Bound, Formula, Probability, Temporal, Threshold
+from pta.native.expressions import as_double
 from pta.runtime.limits import Budget
 from smc.monitors.until import as_until, is_path_formula
-from smc.native.expressions import as_double
 from smc.solving.process import Duration, Process, StateSet, indicator
 from smc.steady.equations import Vector
 from smc.steady.states import StateGraph

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from pta.model import Declaration, Model
 from pta.model.expressions import Expression
-from smc.native.code import Code
-from smc.native.expressions import KINDS, Compiler
-from smc.native.machine import Machine
-from smc.native.random import Stream, unit
-from smc.native.terms import BOOL, INT, REAL, Buffer, Term
+from pta.native.code import Code
+from pta.native.expressions import KINDS, Compiler
+from pta.native.machine import Machine
+from pta.native.random import Stream, unit
+from pta.native.terms import BOOL, INT, REAL, Buffer, Term
 from smc.steady.envelopes import EnvelopeProgram, next_envelope, value_bounds
 from smc.steady.events import Event, all_states
 

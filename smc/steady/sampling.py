@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from pta.model import Model
 from pta.model.expressions import Expression
+from pta.native.random import stream_key
 from pta.runtime.limits import LimitReached, Limits
 from pta.runtime.workers import Job
-from smc.native.random import stream_key
 from smc.statistics.samples import Tally
 from smc.steady.coupling import Coupler
 from smc.steady.events import derive_events

@@ -10,15 +10,15 @@ from scipy import sparse
 
 from pta.model import Declaration, Edge, Model
 from pta.model.expressions import FALSE, ActionTaken, Expression, InLocation
+from pta.native.code import Code, Routine
+from pta.native.expressions import KINDS, Compiler
+from pta.native.machine import Machine
+from pta.native.random import digest
+from pta.native.terms import INT, REAL, Buffer, Term
 from pta.runtime.limits import Limits
 from smc.dynamics.base import brief_state
 from smc.dynamics.choices import total, weights
 from smc.dynamics.commands import groups_of
-from smc.native.code import Code, Routine
-from smc.native.expressions import KINDS, Compiler
-from smc.native.machine import Machine
-from smc.native.random import digest
-from smc.native.terms import INT, REAL, Buffer, Term
 from smc.steady.equations import SparseMatrix, Vector
 from smc.steady.rates import is_positive, updates_of
 

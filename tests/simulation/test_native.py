@@ -10,12 +10,12 @@ from pta.model import Declaration
 from pta.model.evaluation import Environment, compile_expression
 from pta.model.expressions import Assign, Call, Function, If, Return, Select, Variable, While, constant
 from pta.model.operations import operation
-from smc.native.code import Code
-from smc.native.expressions import KINDS, Compiler
-from smc.native.machine import Machine
-from smc.native.random import Stream, stream_key
-from smc.native.ranges import Ranges
-from smc.native.terms import INT, REAL
+from pta.native.code import Code
+from pta.native.expressions import KINDS, Compiler
+from pta.native.machine import Machine
+from pta.native.random import Stream, stream_key
+from pta.native.ranges import Ranges
+from pta.native.terms import INT, REAL
 
 DECLARATIONS = [Declaration("i", "int", 0, (-9, 9)), Declaration("j", "int", 0), Declaration("b", "bool", False)]
 SMALL, LARGE, FLAG = (Variable(index, each.type) for index, each in enumerate(DECLARATIONS))

@@ -7,8 +7,8 @@ import functools
 import math
 from collections.abc import Sequence
 
-from smc.native.code import Code, Routine
-from smc.native.terms import INT, REAL, Cell, Operand, Term
+from pta.native.code import Code, Routine
+from pta.native.terms import INT, REAL, Cell, Operand, Term
 
 _INCREMENT = 0x9E3779B97F4A7C15
 _LAYERS = 256

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from pta.errors import InputError
+from pta.native.code import Code, Routine
+from pta.native.terms import BOOL, FORM, REAL, Array, Buffer, Cell, Plain
 from pta.runtime.limits import poll
-from smc.native.code import Code, Routine
-from smc.native.terms import BOOL, FORM, REAL, Array, Buffer, Cell, Plain
 
 _CHARACTERS_A_SECOND = 2e6  # of IR: the optimiser takes about twice this long
 _OPTIMISED_AT_ONCE = 400_000  # characters

@@ -33,10 +33,10 @@ from pta.model.expressions import (
     constant,
 )
 from pta.model.operations import operation
-from smc.native.code import Code, Routine
-from smc.native.random import Stream
-from smc.native.ranges import Ranges
-from smc.native.terms import BOOL, INT, REAL, Cell, NativeType, Term
+from pta.native.code import Code, Routine
+from pta.native.random import Stream
+from pta.native.ranges import Ranges
+from pta.native.terms import BOOL, INT, REAL, Cell, NativeType, Term
 
 KINDS: Mapping[Type, NativeType] = {"bool": BOOL, "int": INT, "real": REAL}
 ROUNDING = 2.0**-46  # the relative difference below which two reals are the same number

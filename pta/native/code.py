@@ -9,7 +9,7 @@
             total.add(index * 0.5)
 
 All that outlives a call is in one block of 8-byte words, which Python reads and writes between calls
-(see `smc.native.machine`). Nothing that a user wrote reaches the text, apart from numbers.
+(see `pta.native.machine`). Nothing that a user wrote reaches the text, apart from numbers.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,7 +18,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pta.errors import Place
-from smc.native.terms import (
+from pta.native.terms import (
     BOOL,
     FORM,
     INT,
