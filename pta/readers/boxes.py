@@ -9,11 +9,13 @@ from pathlib import Path
 
 from pta.errors import InputError, Place
 from pta.model import Model
+from pta.model.annotations import Annotations
 from pta.model.expressions import Value
 from pta.model.properties import Property
 from pta.model.senders import GivenSenders, with_senders
 from pta.model.valuations import NO_CONSTANTS
 from pta.readers import LANGUAGES, extension, read_model
+from pta.readers.annotations import ANNOTATION_KEYS, read_annotations
 from pta.readers.parsing import Source, warn
 from pta.readers.points import of_parameters, require_parameters, values_for_unused
 from pta.readers.values import BOX_ALGORITHMS, ValueEntry, as_number, parse_values
@@ -31,6 +33,7 @@ class Box:
     fixed: dict[str, Fraction]  # the numbers that the box gives to the other names
     properties: tuple[Property, ...] = ()
     constants: Mapping[str, Value] = field(default_factory=dict)  # with `fixed`, all that the model was read with
+    annotations: Annotations = field(default_factory=Annotations)
 
 
 def read_box(
@@ -84,7 +87,8 @@ def read_box(
     numbers = {name: Fraction(value) for name, value in fixed.items() if not isinstance(value, bool)}
     others = {**implied, **{name: value for name, value in fixed.items() if name not in numbers}, **constants}
     in_model_order = {name: ranges[name] for name in model.parameters}
-    return Box(model, model_path, in_model_order, tuple(ranges), numbers, properties, others)
+    annotations = read_annotations(settings, ranges, {**others, **numbers})
+    return Box(model, model_path, in_model_order, tuple(ranges), numbers, properties, others, annotations)
 
 
 def _take_settings(source: Source) -> dict[str, list[tuple[str, Place]]]:
@@ -94,7 +98,7 @@ def _take_settings(source: Source) -> dict[str, list[tuple[str, Place]]]:
     for number, line in enumerate(source.lines, 1):
         if setting := _SETTING.match(line):
             key, place = setting[1].lower(), source.at(number, setting.start(2) + 1)
-            if key not in ("model", "property", "sender"):
+            if key not in ("model", "property", "sender", *ANNOTATION_KEYS):
                 hint = f"a box has lines such as 'model: m.imi', 'property: ...' and '{setting[1]} = 1 .. 5'"
                 raise InputError(f"unknown setting '{setting[1]}:'", source.at(number, setting.start(1) + 1), hint)
             if not setting[2]:

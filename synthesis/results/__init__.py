@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any, Literal, NamedTuple, Self
 
 from pta.linear import Piece, Point, Region, in_piece
+from pta.model.annotations import Annotations
 from pta.model.valuations import Valuation, exact_point
 
 Verdict = Literal["good", "bad", "mixed", "unknown"]
@@ -97,6 +98,7 @@ class MapData:
     statistics: Mapping[str, float] = field(default_factory=dict)  # seed, alpha, beta, delta, epsilon
     senders: Mapping[str, str] = field(default_factory=dict)  # the automaton that is marked as timing each action
     frontier: Frontier | None = None
+    annotations: Annotations = field(default_factory=Annotations)  # design points, units and tolerances
 
     @property
     def parameters(self) -> tuple[str, ...]:

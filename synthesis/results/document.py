@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pta.linear import piece_texts, region_texts
+from pta.model.annotations import Annotations
 from pta.runtime.files import FilePath, reserved
 from pta.runtime.outputs import ResultFile
 from synthesis.results import MapData, Tile
@@ -32,6 +33,7 @@ def cartography_document(result: MapData) -> dict[str, Any]:
         document["hole_tiles"] = result.hole_tiles
     if result.senders:
         document["senders"] = dict(result.senders)
+    document |= _annotations_document(result.annotations)
     if result.properties:
         document |= {
             "properties": list(result.properties),
@@ -51,6 +53,16 @@ def cartography_document(result: MapData) -> dict[str, Any]:
             "given_up": frontier.given_up,
         }
     return document
+
+
+def _annotations_document(annotations: Annotations) -> dict[str, Any]:
+    designs = annotations.designs.items()
+    fields = {
+        "designs": {title: {name: str(value) for name, value in point.items()} for title, point in designs},
+        "units": dict(annotations.units),
+        "tolerances": {name: str(tolerance) for name, tolerance in annotations.tolerances.items()},
+    }
+    return {key: value for key, value in fields.items() if value}
 
 
 def _tile_document(tile: Tile, names: Sequence[str], judged: bool) -> dict[str, Any]:

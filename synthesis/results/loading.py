@@ -9,6 +9,7 @@ import msgspec
 
 from pta.errors import InputError, Place
 from pta.linear import Constraint, Piece, box_piece, in_piece, parse_piece, parse_region
+from pta.model.annotations import Annotations, Tolerance
 from pta.runtime.files import FilePath, read_text
 from synthesis.results import INTERRUPTION, Batch, Frontier, Judgement, MapData, Part, Tile, UntiledArea
 from synthesis.results.document import FORMAT
@@ -71,7 +72,19 @@ def _map(stored: StoredMap) -> MapData:
         statistics=msgspec.to_builtins(stored.statistics) or {},
         senders=stored.senders or {},
         frontier=frontier,
+        annotations=_annotations(stored, box),
     )
+
+
+def _annotations(stored: StoredMap, box: Piece) -> Annotations:
+    names, units, tolerances = stored.parameters, stored.units or {}, stored.tolerances or {}
+    designs = {title: {n: Fraction(v) for n, v in point.items()} for title, point in (stored.designs or {}).items()}
+    _require({*units, *tolerances} <= set(names), "a unit or a tolerance belongs to no parameter")
+    for title, point in designs.items():
+        is_inside = point.keys() == set(names) and in_piece(box, [point[name] for name in names])
+        _require(is_inside, f"the design '{title}' is not a point of its box")
+    amounts = {name: Tolerance(Fraction(text.rstrip("%")), text.endswith("%")) for name, text in tolerances.items()}
+    return Annotations(designs, units, amounts)
 
 
 def _tile(stored: StoredTile, names: Sequence[str], box: Piece) -> Tile:

@@ -11,6 +11,7 @@ from pta.linear import Relation
 from synthesis.results import Basis, Verdict
 
 StoredNumber = Annotated[str, Meta(pattern=r"^-?\d+(/[1-9]\d*|\.\d+)?$", max_length=4000)]
+StoredTolerance = Annotated[str, Meta(pattern=r"^\d+(/[1-9]\d*|\.\d+)?%?$", max_length=4000)]
 StoredCount = Annotated[int, Meta(ge=0)]
 StoredChance = Annotated[float, Meta(ge=0, le=1)]
 StoredPiece = list[str]
@@ -84,3 +85,6 @@ class StoredMap(Struct):
     statistics: StoredStatistics | None = None
     senders: dict[str, str] | None = None
     resume: StoredFrontier | None = None
+    designs: dict[str, dict[str, StoredNumber]] | None = None
+    units: dict[str, str] | None = None
+    tolerances: dict[str, StoredTolerance] | None = None

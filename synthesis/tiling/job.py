@@ -91,6 +91,7 @@ def cartography(
             properties=tuple(found.text for found in wanted),
             statistics=_settled(given, marked, wanted),
             senders=marks(marked),
+            annotations=box.annotations,
         )
         result = begin(empty, marked)
         if output and resume and os.path.isfile(output):  # a run may have been killed before it stored anything
