@@ -11,13 +11,14 @@ from pta.model.valuations import Valuation, exact_point
 
 Verdict = Literal["good", "bad", "mixed", "unknown"]
 Basis = Literal["proof", "statistical"]
+Coverage = Literal["auto", "dense", "grid", "none"]  # "auto" is dense, but within a budget once the box has its colours
 
 INTERRUPTION = "an interruption"  # what stopped a map that was stored while its job ran
 
 
 @dataclass(frozen=True)
 class Part:
-    """A convex part of a tile. An `unknown` part is undecided."""
+    """A convex part of a tile, or of the box. An `unknown` part is undecided."""
 
     constraints: Piece
     verdict: Literal["good", "bad", "unknown"]
@@ -27,7 +28,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Judgement:
-    """How a tile fares against the properties. Its parts do not overlap, and together they are the tile."""
+    """How a tile, or the box, fares against the properties. Its parts do not overlap, and make up the whole."""
 
     verdict: Verdict
     basis: Basis
@@ -35,6 +36,45 @@ class Judgement:
     witness: Mapping[str, Any] | None = None  # a timed run that violates a property, as it is stored
     notes: tuple[str, ...] = ()  # timelocks, Zeno runs, why it is unknown
     violated: tuple[str, ...] = ()  # the properties that fail on some part
+
+
+class Audit(NamedTuple):
+    """For colours that were inferred from points: the largest share of each that may be wrong."""
+
+    good: float
+    bad: float
+    of: Literal["colour", "box"] = "colour"  # the volume that they are shares of
+
+
+@dataclass(frozen=True)
+class BoxColours:
+    """What was found for the whole box at once, whatever its tiles are."""
+
+    judgement: Judgement
+    is_final: bool  # otherwise tiles may decide what is unknown here
+    audit: Audit | None = None
+
+
+@dataclass(frozen=True)
+class Heat:
+    """Estimates of a probability or an expected reward on a grid. They are outside the guarantee of the colours."""
+
+    quantity: Literal["probability", "reward"]
+    property: str
+    counts: tuple[int, ...]  # how many evenly spaced values each parameter takes, both ends included
+    values: tuple[float | None, ...]  # the last parameter varies fastest; None where there is no estimate
+    runs: int  # behind each value
+
+
+@dataclass(frozen=True)
+class Optimum:
+    """The best good point that was found for an objective."""
+
+    point: Point | None  # None if no point is good
+    value: float | None = None
+    interval: tuple[float | None, float | None] = (None, None)  # holds the value at the point; None is an open end
+    is_proved: bool = False  # whether no good point is better, but for those on the way to an open face
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -71,6 +111,7 @@ class Frontier:
     settled: int = 0  # how many tiles these tasks follow; later ones come from a task that was cut short
     hole_tiles: int = 0
     hole_work: int = 0
+    work: int = 0  # on all these tiles
     shown: tuple[UntiledArea, ...] | None = field(default=None, compare=False)  # what is left after those later tiles
 
     def tasks(self) -> tuple[UntiledArea, ...]:
@@ -87,7 +128,7 @@ class MapData:
     excluded: Region = ()  # outside the model's initial constraint
     order: tuple[str, ...] = ()  # the parameters as the box lists them: the first two are the default axes
     fixed: Mapping[str, Fraction] = field(default_factory=dict)
-    cover: Literal["dense", "grid"] = "dense"
+    cover: Coverage = "dense"
     hole_tiles: int | None = None  # the budget for the holes between grid points, if the user gave one
     stopped: str | None = None  # the limit that cut the job short
     model: str = ""  # the path of the model's file
@@ -98,22 +139,59 @@ class MapData:
     statistics: Mapping[str, float] = field(default_factory=dict)  # seed, alpha, beta, delta, epsilon
     senders: Mapping[str, str] = field(default_factory=dict)  # the automaton that is marked as timing each action
     frontier: Frontier | None = None
+    colours: BoxColours | None = None
+    surveys: Mapping[int, BoxColours] = field(default_factory=dict)  # of single claims, kept until the job is finished
+    heat: Heat | None = None
+    objective: str | None = None  # as in "minimise: timeout + retry"
+    optimum: Optimum | None = None
+    rewards_digest: str = ""  # if the colours or the optimum depend on the model's rewards
     annotations: Annotations = field(default_factory=Annotations)  # design points, units and tolerances
 
     @property
     def parameters(self) -> tuple[str, ...]:
         return tuple(self.ranges)
 
+    def judgements(self) -> list[Judgement]:
+        """That of the box, and those of the tiles."""
+        found = [self.colours and self.colours.judgement, *(tile.judgement for tile in self.tiles)]
+        return [judgement for judgement in found if judgement]
+
+    def parts(self) -> list[Part]:
+        """Enough parts to show every colour. They overlap where tiles do, or where tiles add to the box's colours."""
+        if self.colours and self.colours.is_final:
+            return list(self.colours.judgement.parts)
+        decided = [part for part in self.colours.judgement.parts if part.verdict != "unknown"] if self.colours else []
+        return decided + [part for tile in self.tiles if tile.judgement for part in tile.judgement.parts]
+
     def region(self, verdict: Literal["good", "bad", "unknown"]) -> Region:
-        parts = (part for tile in self.tiles if tile.judgement for part in tile.judgement.parts)
-        return tuple(part.constraints for part in parts if part.verdict == verdict)
+        return tuple(part.constraints for part in self.parts() if part.verdict == verdict)
+
+    @property
+    def audit(self) -> Audit | None:
+        return self.colours.audit if self.colours else None
+
+    @property
+    def reach(self) -> Literal["everywhere", "audited"] | None:
+        """What the guarantee covers. None for statistical colours of the first release, which hold at tested points."""
+        if not self.colours and any(judgement.basis == "statistical" for judgement in self.judgements()):
+            return None
+        return "audited" if self.audit else "everywhere"
 
     def without_colours(self, keep_proofs: bool = False) -> Self:
-        def cleared(tile: Tile) -> Tile:
-            is_kept = tile.judgement is None or (keep_proofs and tile.judgement.basis == "proof")
-            return tile if is_kept else replace(tile, judgement=None)
+        def is_kept(judgement: Judgement) -> bool:
+            return keep_proofs and judgement.basis == "proof"
 
-        return replace(self, tiles=tuple(map(cleared, self.tiles)))
+        def cleared(tile: Tile) -> Tile:
+            return tile if tile.judgement is None or is_kept(tile.judgement) else replace(tile, judgement=None)
+
+        return replace(
+            self,
+            tiles=tuple(map(cleared, self.tiles)),
+            colours=self.colours if self.colours and is_kept(self.colours.judgement) else None,
+            surveys={claim: survey for claim, survey in self.surveys.items() if is_kept(survey.judgement)},
+            heat=None,
+            optimum=None,
+        )
 
     def tile_at(self, point: Valuation) -> Tile | None:
         """A tile that holds the point. Where several do, they have the same traces."""
@@ -122,6 +200,5 @@ class MapData:
 
     def verdict_at(self, point: Valuation) -> Literal["good", "bad", "unknown"]:
         exact = exact_point(point, self.parameters)
-        parts = (part for tile in self.tiles if tile.judgement for part in tile.judgement.parts)
-        found = {part.verdict for part in parts if in_piece(part.constraints, exact)} - {"unknown"}
+        found = {part.verdict for part in self.parts() if in_piece(part.constraints, exact)} - {"unknown"}
         return found.pop() if len(found) == 1 else "unknown"

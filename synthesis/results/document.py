@@ -1,13 +1,14 @@
 """A cartography as stored data: format 1, which docs/results.md describes and every later release must open."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from pta.linear import piece_texts, region_texts
 from pta.model.annotations import Annotations
 from pta.runtime.files import FilePath, reserved
 from pta.runtime.outputs import ResultFile
-from synthesis.results import MapData, Tile
+from synthesis.results import BoxColours, Judgement, MapData, Tile
 
 FORMAT = 1
 
@@ -43,11 +44,29 @@ def cartography_document(result: MapData) -> dict[str, Any]:
             "good": region_texts(result.region("good"), names),
             "bad": region_texts(result.region("bad"), names),
         }
+    if result.properties and result.reach:
+        document["reach"] = result.reach
+    if result.audit:
+        document["audit"] = result.audit._asdict()
+    if result.colours:
+        document["colours"] = _colours_document(result.colours, names)
+    if result.heat:
+        document["heat"] = vars(result.heat)
+    if result.objective:
+        optimum = result.optimum and asdict(result.optimum)
+        if optimum and optimum["point"] is not None:
+            optimum["point"] = dict(zip(names, map(str, optimum["point"]), strict=True))
+        document |= {"objective": result.objective, "optimum": optimum}
+    if result.rewards_digest:
+        document["rewards_digest"] = result.rewards_digest
+    if result.surveys:
+        document["surveys"] = {str(claim): _colours_document(each, names) for claim, each in result.surveys.items()}
     if frontier := result.frontier:
         document["resume"] = {
             "settled": frontier.settled,
             "hole_tiles": frontier.hole_tiles,
             "hole_work": frontier.hole_work,
+            **({"work": frontier.work} if frontier.work else {}),
             "grid": frontier.grid,  # as numbers, so that a resumed task is the same to the last detail
             "holes": frontier.holes,
             "given_up": frontier.given_up,
@@ -74,21 +93,36 @@ def _tile_document(tile: Tile, names: Sequence[str], judged: bool) -> dict[str, 
         "transitions": tile.transitions,
         "shrunk": tile.shrunk,
     }
-    if judgement := tile.judgement:
-        parts = [
-            {
-                "constraints": piece_texts(part.constraints, names),
-                "verdict": part.verdict,
-                "probability": part.probability,
-                **({"timelock": True} if part.timelock else {}),
-            }
-            for part in judgement.parts
-        ]
-        document |= {"verdict": judgement.verdict, "basis": judgement.basis, "parts": parts}
-        document |= {"witness": judgement.witness, "notes": list(judgement.notes), "violated": list(judgement.violated)}
+    if tile.judgement:
+        document |= _judgement_document(tile.judgement, names)
     elif judged:
         document |= {"verdict": "unknown", "basis": None}  # a limit came before its turn
     return document
+
+
+def _judgement_document(judgement: Judgement, names: Sequence[str]) -> dict[str, Any]:
+    parts = [
+        {
+            "constraints": piece_texts(part.constraints, names),
+            "verdict": part.verdict,
+            "probability": part.probability,
+            **({"timelock": True} if part.timelock else {}),
+        }
+        for part in judgement.parts
+    ]
+    return {
+        "verdict": judgement.verdict,
+        "basis": judgement.basis,
+        "parts": parts,
+        "witness": judgement.witness,
+        "notes": list(judgement.notes),
+        "violated": list(judgement.violated),
+    }
+
+
+def _colours_document(colours: BoxColours, names: Sequence[str]) -> dict[str, Any]:
+    audit = colours.audit and colours.audit._asdict()
+    return {**_judgement_document(colours.judgement, names), "final": colours.is_final, "audit": audit}
 
 
 def save_cartography(result: MapData, path: FilePath) -> None:

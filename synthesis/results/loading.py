@@ -1,6 +1,7 @@
 """Reading a stored cartography, of this release or an earlier one. Importing this loads msgspec."""
 
 import json
+import math
 import os
 from collections.abc import Sequence
 from fractions import Fraction
@@ -11,9 +12,32 @@ from pta.errors import InputError, Place
 from pta.linear import Constraint, Piece, box_piece, in_piece, parse_piece, parse_region
 from pta.model.annotations import Annotations, Tolerance
 from pta.runtime.files import FilePath, read_text
-from synthesis.results import INTERRUPTION, Batch, Frontier, Judgement, MapData, Part, Tile, UntiledArea
+from synthesis.results import (
+    INTERRUPTION,
+    Audit,
+    Batch,
+    BoxColours,
+    Frontier,
+    Heat,
+    Judgement,
+    MapData,
+    Optimum,
+    Part,
+    Tile,
+    UntiledArea,
+)
 from synthesis.results.document import FORMAT
-from synthesis.results.schema import StoredBatches, StoredMap, StoredRow, StoredTile, StoredWitness
+from synthesis.results.schema import (
+    StoredBatches,
+    StoredColours,
+    StoredHeat,
+    StoredJudgement,
+    StoredMap,
+    StoredOptimum,
+    StoredRow,
+    StoredTile,
+    StoredWitness,
+)
 
 _MOST_BYTES = 2_000_000_000
 
@@ -53,7 +77,9 @@ def _map(stored: StoredMap) -> MapData:
         _require(resume.hole_tiles <= resume.settled, "it counts more tiles in holes than in all")
         grid, holes, given_up = (_batches(each, len(names)) for each in (resume.grid, resume.holes, resume.given_up))
         shown = tuple(map(UntiledArea, uncovered))
-        frontier = Frontier(grid, holes, given_up, resume.settled, resume.hole_tiles, resume.hole_work, shown)
+        frontier = Frontier(
+            grid, holes, given_up, resume.settled, resume.hole_tiles, resume.hole_work, resume.work, shown
+        )
     return MapData(
         ranges,
         tuple(_tile(tile, names, box) for tile in stored.tiles),
@@ -72,6 +98,12 @@ def _map(stored: StoredMap) -> MapData:
         statistics=msgspec.to_builtins(stored.statistics) or {},
         senders=stored.senders or {},
         frontier=frontier,
+        colours=_colours(stored.colours, names) if stored.colours else None,
+        surveys={int(claim): _colours(each, names) for claim, each in (stored.surveys or {}).items()},
+        heat=_heat(stored.heat, len(names)) if stored.heat else None,
+        objective=stored.objective,
+        optimum=_optimum(stored.optimum, names) if stored.optimum else None,
+        rewards_digest=stored.rewards_digest,
         annotations=_annotations(stored, box),
     )
 
@@ -101,7 +133,30 @@ def _tile(stored: StoredTile, names: Sequence[str], box: Piece) -> Tile:
     return Tile(stored.id, point, constraints, stored.states, stored.transitions, stored.shrunk, judgement)
 
 
-def _judgement(stored: StoredTile, names: Sequence[str]) -> Judgement | None:
+def _colours(stored: StoredColours, names: Sequence[str]) -> BoxColours:
+    try:
+        judgement = _judgement(stored, names)
+        _require(judgement, "it has no parts")
+    except (msgspec.ValidationError, ValueError) as error:
+        raise ValueError(f"the colouring of the box: {error}") from None
+    assert judgement
+    audit = Audit(*msgspec.structs.astuple(stored.audit)) if stored.audit else None
+    return BoxColours(judgement, stored.final, audit)
+
+
+def _heat(stored: StoredHeat, dimension: int) -> Heat:
+    fits = len(stored.counts) == dimension and math.prod(stored.counts) == len(stored.values)
+    _require(fits, "its heat map does not fit its box")
+    return Heat(*msgspec.structs.astuple(stored))
+
+
+def _optimum(stored: StoredOptimum, names: Sequence[str]) -> Optimum:
+    _require(stored.point is None or stored.point.keys() == set(names), "its optimum has other names than the box")
+    point = None if stored.point is None else tuple(Fraction(stored.point[name]) for name in names)
+    return Optimum(point, stored.value, stored.interval, stored.is_proved, stored.notes)
+
+
+def _judgement(stored: StoredJudgement, names: Sequence[str]) -> Judgement | None:
     colours = {part.verdict for part in stored.parts}
     needed = {"mixed": {"good", "bad"} <= colours, "unknown": True}.get(stored.verdict, colours == {stored.verdict})
     _require(needed, "its verdict is not that of its parts")

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from pta.linear import Relation
-from synthesis.results import Basis, Verdict
+from synthesis.results import Basis, Coverage, Verdict
 
 StoredNumber = Annotated[str, Meta(pattern=r"^-?\d+(/[1-9]\d*|\.\d+)?$", max_length=4000)]
 StoredTolerance = Annotated[str, Meta(pattern=r"^\d+(/[1-9]\d*|\.\d+)?%?$", max_length=4000)]
@@ -26,19 +26,49 @@ class StoredPart(Struct):
     timelock: bool = False
 
 
-class StoredTile(Struct):
-    id: StoredCount
-    point: dict[str, StoredNumber]
-    constraints: StoredPiece
-    states: StoredCount
-    transitions: StoredCount
-    shrunk: bool
+class StoredJudgement(Struct, kw_only=True):
     verdict: Verdict = "unknown"
     basis: Basis | None = None
     parts: tuple[StoredPart, ...] = ()
     witness: dict[str, Any] | None = None
     notes: tuple[str, ...] = ()
     violated: tuple[str, ...] = ()
+
+
+class StoredTile(StoredJudgement):
+    id: StoredCount
+    point: dict[str, StoredNumber]
+    constraints: StoredPiece
+    states: StoredCount
+    transitions: StoredCount
+    shrunk: bool
+
+
+class StoredAudit(Struct):
+    good: StoredChance
+    bad: StoredChance
+    of: Literal["colour", "box"]
+
+
+class StoredColours(StoredJudgement):
+    final: bool
+    audit: StoredAudit | None
+
+
+class StoredHeat(Struct):
+    quantity: Literal["probability", "reward"]
+    property: str
+    counts: tuple[Annotated[int, Meta(ge=1)], ...]
+    values: tuple[float | None, ...]
+    runs: StoredCount
+
+
+class StoredOptimum(Struct):
+    point: dict[str, StoredNumber] | None
+    value: float | None
+    interval: tuple[float | None, float | None]
+    is_proved: bool
+    notes: tuple[str, ...]
 
 
 class StoredWitness(Struct):
@@ -56,6 +86,7 @@ class StoredFrontier(Struct):
     grid: StoredBatches
     holes: StoredBatches
     given_up: StoredBatches
+    work: StoredCount = 0
 
 
 class StoredStatistics(Struct, omit_defaults=True):
@@ -64,6 +95,7 @@ class StoredStatistics(Struct, omit_defaults=True):
     beta: StoredChance | None = None
     delta: StoredChance | None = None
     epsilon: Annotated[float, Meta(gt=0, le=1e300)] | None = None
+    effort: Annotated[float, Meta(gt=0, le=1e300)] | None = None
 
 
 class StoredMap(Struct):
@@ -75,7 +107,7 @@ class StoredMap(Struct):
     parameters: list[str]
     box: dict[str, tuple[StoredNumber, StoredNumber]]
     fixed: dict[str, StoredNumber]
-    cover: Literal["dense", "grid"]
+    cover: Coverage
     tiles: list[StoredTile]
     uncovered: list[StoredPiece]
     excluded: list[StoredPiece]
@@ -85,6 +117,12 @@ class StoredMap(Struct):
     statistics: StoredStatistics | None = None
     senders: dict[str, str] | None = None
     resume: StoredFrontier | None = None
+    colours: StoredColours | None = None
+    surveys: dict[Annotated[str, Meta(pattern=r"^\d{1,9}$")], StoredColours] | None = None
+    heat: StoredHeat | None = None
+    objective: str | None = None
+    optimum: StoredOptimum | None = None
+    rewards_digest: str = ""
     designs: dict[str, dict[str, StoredNumber]] | None = None
     units: dict[str, str] | None = None
     tolerances: dict[str, StoredTolerance] | None = None
