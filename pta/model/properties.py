@@ -1,11 +1,21 @@
-"""Properties: formulas that extend `Expression`, so Boolean operations and atoms nest in them freely."""
+"""The one form of properties, which PRISM's, IMITATOR's and UPPAAL's syntaxes are all read into.
 
-from dataclasses import dataclass
+Formulas extend `Expression`, so Boolean operations and atoms nest in them freely.
+"""
+
+from dataclasses import dataclass, field
 from typing import Literal
 
-from pta.errors import Place
+from pta.errors import InputError, Place
 from pta.linear import Number
 from pta.model.expressions import Expression, Type
+from pta.model.operations import operation
+
+# The languages differ in which runs count as complete, and so in what "eventually" means.
+#   divergent (PRISM):    time grows without bound, or the run ends in a timelock.
+#   stepping (IMITATOR):  there are infinitely many steps, perhaps in bounded time, or the run ends in a deadlock.
+#   maximal (UPPAAL):     as for stepping, or the run waits for ever where no invariant forbids it.
+Runs = Literal["divergent", "stepping", "maximal"]
 
 
 @dataclass(frozen=True)
@@ -91,10 +101,57 @@ class Quantified(Formula):
 
     quantifier: Literal["A", "E"]
     path: Expression
+    runs: Runs = "divergent"
 
     @property
     def children(self) -> tuple[Expression, ...]:
         return (self.path,)
+
+
+def leads_to(cause: Expression, effect: Expression, runs: Runs, bound: Bound | None = None) -> Quantified:
+    """`cause --> effect`, which is `A [ G (cause => F effect) ]`."""
+    answered = operation("or", [operation("not", [cause]), Temporal("F", (effect,), bound)])
+    return Quantified("A", Temporal("G", (answered,)), runs)
+
+
+def weak_until(stay: Expression, goal: Expression, bound: Bound | None = None) -> Expression:
+    """`stay W goal`."""
+    return release(goal, operation("or", [stay, goal]), bound)
+
+
+def release(releaser: Expression, held: Expression, bound: Bound | None = None) -> Expression:
+    """`releaser R held`."""
+    return operation("not", [Temporal("U", (operation("not", [releaser]), operation("not", [held])), bound)])
+
+
+@dataclass(frozen=True)
+class Deadlocked(Formula):
+    """A condition on a state with its clock values: no step is possible, now or after any delay."""
+
+
+@dataclass(frozen=True)
+class Recurrence(Formula):
+    """Some run takes infinitely many steps, and passes through each of the conditions again and again."""
+
+    conditions: tuple[Expression, ...]
+    divergent: bool = False  # whether its time must also grow without bound
+
+    @property
+    def children(self) -> tuple[Expression, ...]:
+        return self.conditions
+
+
+@dataclass(frozen=True)
+class Extremum(Formula):
+    """The least upper bound, or the greatest lower one, of `value` in the reachable states where `condition` holds."""
+
+    kind: Literal["sup", "inf"]
+    condition: Expression
+    value: Expression
+
+    @property
+    def children(self) -> tuple[Expression, ...]:
+        return (self.condition, self.value)
 
 
 @dataclass(frozen=True)
@@ -119,6 +176,13 @@ class Freedom(Formula):
     """No run reaches a state in which no step will ever be possible (deadlock), or time cannot diverge (timelock)."""
 
     of: Literal["deadlock", "timelock"]
+
+
+@dataclass(frozen=True)
+class Refused(Formula):
+    """Stands for a property of a file that could not be read, so that the others can still be answered."""
+
+    error: InputError = field(compare=False)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -174,10 +175,44 @@ def _covered(zone: Polyhedron, known: Sequence[Candidate], inclusion: bool) -> b
     return any(other.zone.includes(zone) and (inclusion or zone.includes(other.zone)) for other in reversed(known))
 
 
-@no_garbage_collection()
+SearchKind = Callable[[OpenZones, Ledger, bool, bool], Search]
+
+
+class Filling:
+    """A main search and its scout, which take turns at one ledger. It can be left, and taken up again."""
+
+    def __init__(self, ledger: Ledger, kind: SearchKind, zones: OpenZones, merging: bool = True) -> None:
+        self.ledger, self.main = ledger, kind(zones, ledger, False, merging)
+        self.ended: Search | None = None  # the search that made the ledger final
+        self._turns = [(self.main, _TURN * self.main.turns_for_each_of_the_scout)]
+        if zones.reductions.scouting:
+            self._turns.insert(0, (kind(zones, ledger, True, merging), _TURN))
+        for search, _ in reversed(self._turns):
+            search.begin()
+
+    @no_garbage_collection()
+    def advance(self, limits: Limits, states: float = math.inf, progress: Progress = no_progress) -> bool:
+        """Expand about so many more states. True if the ledger is now final. Raises `LimitReached`."""
+        ledger, enough = self.ledger, self.ledger.states + states
+        while not self.ended and ledger.states < enough:
+            for search, nodes in self._turns:
+                before = len(search.states)
+                if limits.states is not None:
+                    limits.check(ledger.states + 1)
+                    nodes = min(nodes, limits.states - ledger.states)
+                try:
+                    if search.turn(nodes, limits):
+                        self.ended = search
+                        break
+                finally:
+                    ledger.states += len(search.states) - before
+            progress(0, f"{ledger.states} states, {len(ledger.found)} pieces")  # nothing tells how much is left
+        return self.ended is not None
+
+
 def fill(
     ledger: Ledger,
-    kind: Callable[[OpenZones, Ledger, bool, bool], Search],
+    kind: SearchKind,
     zones: OpenZones,
     limits: Limits,
     progress: Progress = no_progress,
@@ -187,20 +222,7 @@ def fill(
 
     Raises `LimitReached`; the ledger then holds what was found.
     """
-    main, scout = (kind(zones, ledger, deep, merging) for deep in (False, True))
-    main.begin()
-    if zones.reductions.scouting:
-        scout.begin()
-    while True:
-        for search, nodes in ((scout, _TURN), (main, _TURN * main.turns_for_each_of_the_scout)):
-            if search is main or zones.reductions.scouting:
-                before = len(search.states)
-                if limits.states is not None:
-                    limits.check(ledger.states + 1)
-                    nodes = min(nodes, limits.states - ledger.states)
-                try:
-                    if search.turn(nodes, limits):
-                        return search
-                finally:
-                    ledger.states += len(search.states) - before
-        progress(0, f"{ledger.states} states, {len(ledger.found)} pieces")  # nothing tells how much is left
+    filling = Filling(ledger, kind, zones, merging)
+    filling.advance(limits, progress=progress)
+    assert filling.ended
+    return filling.ended

@@ -1,6 +1,6 @@
 """Zones that carry their own constraints on the parameters."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from operator import getitem
@@ -39,18 +39,24 @@ ALL_REDUCTIONS = Reductions()
 class OpenZones(PolyhedralZones):
     """Zones that never ask the scope anything. They serve any number of searches for one goal.
 
-    With `refusals`, they keep what each state cannot do as well as what it can.
+    With `refusals`, they keep what each state cannot do as well as what it can. `unfold` may give a network that adds
+    states and moves of its own to those of the step table.
     """
 
     def __init__(
-        self, model: Model, goals: Sequence[Expression], reductions: Reductions, refusals: bool = False
+        self,
+        model: Model,
+        goals: Sequence[Expression],
+        reductions: Reductions,
+        refusals: bool = False,
+        unfold: Callable[[Model, Iterable[int]], Network] = Network,
     ) -> None:
         self.goals, self.reductions = goals, reductions
         self.distance = distance_to(model, goals)
         if reductions.slicing:
             model = without_idle_variables(without_dead_ends(model, goals), goals)
         self._stages = [stages(automaton) for automaton in model.automata]
-        network = Network(model, () if reductions.dead_clocks else range(len(model.clocks)))
+        network = unfold(model, () if reductions.dead_clocks else range(len(model.clocks)))
         count = len(model.parameters)
         super().__init__(network, Scope(Area(Polyhedron(count)), (0,) * count))
         self.thresholds = Thresholds(network, refusals)

@@ -126,7 +126,7 @@ def _settled(statistics: Statistics, model: Model, properties: Sequence[Property
     """Check the properties, and fix the seed and the error bounds at once, so that every checkpoint has them."""
     if not properties:
         return {}
-    from synthesis.verdicts.claims import Method, check_properties, planned_claims
+    from synthesis.proving.claims import Method, check_properties, planned_claims
 
     check_properties(model, properties)
     is_simulated = any(claim.method is Method.SIMULATION for claim in planned_claims(properties))

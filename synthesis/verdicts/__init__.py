@@ -6,8 +6,8 @@ from pta.runtime.lazy import lazy_exports
 from synthesis.verdicts.settings import Statistics
 
 if TYPE_CHECKING:
+    from synthesis.proving.claims import check_properties
     from synthesis.verdicts.assessment import Assessment, assess
-    from synthesis.verdicts.claims import check_properties
     from synthesis.verdicts.classification import classify
     from synthesis.verdicts.explanation import compare_tiles, explain_tile
     from synthesis.verdicts.replaying import replay_file
@@ -23,7 +23,7 @@ __getattr__ = lazy_exports(
     __name__,
     {
         ".assessment": "Assessment assess",
-        ".claims": "check_properties",
+        "synthesis.proving.claims": "check_properties",
         ".classification": "classify",
         ".explanation": "compare_tiles explain_tile",
         ".replaying": "replay_file",

@@ -9,9 +9,9 @@ from pta.linear import Piece, Point, Region, in_piece, piece_texts, piece_words,
 from pta.model import Model
 from pta.model.properties import Property
 from pta.runtime.limits import NO_LIMITS, Limits
+from synthesis.proving.claims import Method, check_properties, planned_claims
 from synthesis.reports.words import interval_words
 from synthesis.results import Basis, Part
-from synthesis.verdicts.claims import Method, check_properties, planned_claims
 from synthesis.verdicts.findings import Colour, Finding, JudgedTile, run_lines
 from synthesis.verdicts.judge import Judge
 from synthesis.verdicts.settings import Statistics

@@ -11,9 +11,9 @@ from pta.model.properties import Property
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import NO_LIMITS, LimitReached, Limits
 from pta.runtime.workers import Workers
+from synthesis.proving.claims import Method, check_properties, planned_claims
 from synthesis.reports.cartography import Cartography
 from synthesis.results import Judgement, Tile
-from synthesis.verdicts.claims import Method, check_properties, planned_claims
 from synthesis.verdicts.findings import JudgedTile
 from synthesis.verdicts.guarantees import guarantee
 from synthesis.verdicts.judge import Judge

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pta.model.properties import Probability
-from synthesis.verdicts.claims import Claim, Method
+from synthesis.proving.claims import Claim, Method
 from synthesis.verdicts.settings import Statistics
 
 PROOF = "A verdict by proof holds at every point of its part of a tile."

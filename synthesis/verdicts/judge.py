@@ -8,15 +8,16 @@ from pta.linear import Piece, in_piece, in_region
 from pta.model import Model
 from pta.model.properties import Freedom, Pattern, Probability, Property, Quantified
 from pta.model.slicing import idle_variables
+from synthesis.properties.monitors import OrderMonitor, PathMonitor
 from synthesis.properties.observers import has_obligation
+from synthesis.proving.claims import Claim, Junction, Method, as_probability, claims_in, plan
 from synthesis.results import Judgement, Part, Verdict
 from synthesis.runs import TimedRun
-from synthesis.verdicts.claims import Claim, Junction, Method, as_probability, claims_in, plan
 from synthesis.verdicts.findings import ClaimChecker, Finding, Graphs, JudgedTile
 from synthesis.verdicts.proofs import SchedulerChecker, ZoneChecker
 from synthesis.verdicts.settings import Statistics
 from synthesis.verdicts.timelocks import TimelockChecker
-from synthesis.verdicts.untimed import OrderMonitor, PathMonitor, TraceChecker
+from synthesis.verdicts.untimed import TraceChecker
 
 _NO_TIMELOCK = Freedom("timelock")
 _QUERY = "'=?' has no threshold, so it gives probabilities and no verdict"

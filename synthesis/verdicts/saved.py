@@ -16,11 +16,11 @@ from pta.runtime.console import Progress, no_progress
 from pta.runtime.files import FilePath as FilePath
 from pta.runtime.limits import LimitReached, Limits
 from pta.runtime.workers import Workers
+from synthesis.proving.claims import check_properties
 from synthesis.reports.cartography import Cartography, load_cartography
 from synthesis.results.coverage import LOST_TILES, concluded
 from synthesis.results.migration import is_made_from, mismatch_hint
 from synthesis.results.store import storing
-from synthesis.verdicts.claims import check_properties
 from synthesis.verdicts.classification import classify
 from synthesis.verdicts.settings import Statistics
 

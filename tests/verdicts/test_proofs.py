@@ -11,9 +11,10 @@ from pta.readers.properties import parse_property
 from pta.runtime.limits import NO_LIMITS
 from synthesis import cartography, make_box, synthesize
 from synthesis.exploration.sweep import graph_at
+from synthesis.properties.monitors import PathMonitor
 from synthesis.runs import TimedRun, replay
 from synthesis.verdicts import check_properties, compare_tiles, explain_tile, reclassify, untimed
-from synthesis.verdicts.untimed import PathMonitor, shortest_trace
+from synthesis.verdicts.untimed import shortest_trace
 from tests.tiling.networks import RandomNetwork
 from tests.verdicts.models import A_FIRST, ORDER, RACE, STUCK, colour, judged, text
 

@@ -10,7 +10,7 @@ from pta.model import Model
 from pta.model.expressions import Expression, Operation
 from pta.model.operations import operation
 from pta.model.properties import Freedom, Pattern, Probability, Property, Quantified, Reward, Steady, Threshold
-from synthesis.verdicts.untimed import is_state_formula, shown_by_a_trace
+from synthesis.properties.monitors import is_state_formula, shown_by_a_trace
 
 _OPPOSITES: dict[str, Literal["<", "<=", ">=", ">"]] = {"<": ">=", "<=": ">", ">=": "<", ">": "<="}
 _QUANTIFIED = (

@@ -1,0 +1,1 @@
+"""Proved properties over a region of parameters: which engine decides each, and where it holds."""
