@@ -38,16 +38,22 @@ def explore(model):
     return graph_at(Network(model), ())
 
 
+def compiled(model):
+    return smc.Simulation(model, parse_property("P=? [ F<=5 loc[a] = done ]", model)).source({}, seed=1)
+
+
 def simulate(model):
-    return smc.Simulation(model, parse_property("P=? [ F<=5 loc[a] = done ]", model)).source({}, seed=1)(0, 10)
+    return compiled(model)(0, 10)
 
 
-@pytest.mark.parametrize("engine", [explore, simulate])
 @pytest.mark.parametrize("update", [(NESTED,), ("n <- f19(n)", CALLS)], ids=["loops", "calls"])
-def test_the_time_limit_stops_a_long_update(engine, update):
+def test_the_time_limit_stops_a_long_update(update):
     model = with_update(*update)
     with Limits.starting_now(0.2).enforced(), pytest.raises(LimitReached, match="time limit"):
-        engine(model)
+        explore(model)
+    draw = compiled(model)  # first, so that the limit falls inside the update and not before the first run
+    with Limits.starting_now(0.2).enforced():
+        assert draw(0, 10).runs == 0
 
 
 @pytest.mark.parametrize("engine", [explore, simulate])
@@ -69,8 +75,9 @@ def test_a_simulation_is_right_again_after_it_was_stopped():
     for round_ in range(1, 400_001):
         expected = (3 * expected + round_) % 1001
     draw = smc.Simulation(model, parse_property(f"P=? [ F<=5 n = {expected} ]", model)).source({}, seed=1)
-    with Limits(deadline=0).enforced(), pytest.raises(LimitReached):
-        draw(0, 3)
+    with Limits.starting_now(0.05).enforced():
+        stopped = draw(0, 100_000)
+    assert stopped.total == stopped.runs < 100_000
     assert draw(0, 3).total == 3
 
 

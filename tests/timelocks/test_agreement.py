@@ -26,9 +26,13 @@ FEW = Limits(states=2000)
 WORK = 10_000
 
 
-@functools.cache
 def sample(seed, stopwatch=False):
     """A model, and the oracle at some points."""
+    return _cached_sample(seed, stopwatch)
+
+
+@functools.cache
+def _cached_sample(seed, stopwatch):
     chance = random.Random(seed)
     drawn = RandomModel(chance, stopwatch)
     return parse_model(drawn.text), {point: RegionGraph(drawn, point) for point in chance.sample(POINTS, 3)}
