@@ -79,22 +79,20 @@ class TimedRun:
 
     @staticmethod
     def from_document(document: Mapping[str, Any]) -> "TimedRun":
-        try:
-            point, clocks = ({n: Fraction(v) for n, v in document[key].items()} for key in ("point", "clocks"))
-            steps = tuple(
-                TimedStep(
-                    Fraction(step["delay"]),
-                    step["action"],
-                    tuple(TakenEdge(**edge) for edge in step["edges"]),
-                    dict(step["changes"]),
-                )
-                for step in document["steps"]
+        from synthesis.runs.schema import validated_run
+
+        stored = validated_run(document)
+        point, clocks = ({n: Fraction(v) for n, v in values.items()} for values in (stored.point, stored.clocks))
+        steps = tuple(
+            TimedStep(
+                Fraction(step.delay),
+                step.action,
+                tuple(TakenEdge(e.automaton, e.source, e.edge, e.branch, e.target) for e in step.edges),
+                step.changes,
             )
-            return TimedRun(point, clocks, steps, Fraction(document["last_delay"]))
-        except KeyError as error:
-            raise InputError(f"this is not a stored run: it has no field {error}") from None
-        except (TypeError, ValueError, AttributeError, ArithmeticError) as error:
-            raise InputError(f"this is not a stored run: {error}") from None
+            for step in stored.steps
+        )
+        return TimedRun(point, clocks, steps, Fraction(stored.last_delay))
 
 
 def describe_step(step: Step, delay: Number = 0) -> TimedStep:

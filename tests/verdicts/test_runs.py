@@ -81,3 +81,11 @@ def test_replay_names_the_fault(change, fault):
 def test_a_damaged_run_is_bad_input(document):
     with pytest.raises(InputError, match="not a stored run"):
         TimedRun.from_document(document)
+
+
+@pytest.mark.parametrize(("field", "value"), [("action", 5), ("action", []), ("delay", "1e999999999"), ("edges", [1])])
+def test_a_damaged_step_is_named(field, value):
+    document = longest_run(ORDER, (1,))[1].document()
+    document["steps"][0][field] = value
+    with pytest.raises(InputError, match=rf"not a stored run.*steps\[0\]\.{field}"):
+        TimedRun.from_document(document)
