@@ -21,7 +21,7 @@ _SOUNDNESS = {
 }
 
 
-class Optimum(NamedTuple):
+class Extremum(NamedTuple):
     """The best value that was found: the true one if the search was not stopped. None is no bound."""
 
     parameter: str
@@ -66,7 +66,7 @@ class SynthesisResult:
     reason: str  # why the search ended
     complete: bool  # false if a limit ended it
     states: int
-    optimum: Optimum | None = None
+    optimum: Extremum | None = None
     witnesses: tuple[Witness, ...] = ()
     inverse: "InverseResult | None" = None  # of IM and IMconvex, unless they are projected
     # A pattern keeps IMITATOR's meaning, in which a run that ends in a timelock before the deadline breaks nothing.

@@ -21,7 +21,7 @@ from pta.runtime.limits import NO_LIMITS, LimitReached, Limits
 from synthesis.properties.ledger import Example, Ledger, OptimumLedger
 from synthesis.properties.questions import Recurring, RunQuestion
 from synthesis.properties.zones import ALL_REDUCTIONS, Reductions
-from synthesis.queries.answers import Optimum, Soundness, SynthesisResult, Witness
+from synthesis.queries.answers import Extremum, Soundness, SynthesisResult, Witness
 
 _SAFETY = ("AGnot", "AG", "DeadlockFree", "pattern")  # these hold where no run shows what is sought
 # Nobody asked for the timelocks in a pattern's region, so seeking them may cost only about as much as the region did.
@@ -179,12 +179,12 @@ def projected(parts: Sequence[Polyhedron], parameters: Sequence[str], kept: Sequ
     return parts if kept == parameters else [project(part, [*map(parameters.index, kept)]) for part in parts]
 
 
-def _optimum(query: Query, ledger: OptimumLedger) -> Optimum | None:
+def _optimum(query: Query, ledger: OptimumLedger) -> Extremum | None:
     if ledger.best is None or query.parameter is None:
         return None
     (bound, approached), least = ledger.best, query.algorithm == "EFpmin"
     value = (bound if least else -bound) if isinstance(bound, Fraction) else None
-    return Optimum(query.parameter, "least" if least else "greatest", value, not approached)
+    return Extremum(query.parameter, "least" if least else "greatest", value, not approached)
 
 
 def _valuation(model: Model, part: Polyhedron) -> dict[str, Fraction]:
