@@ -46,18 +46,24 @@ class Edge:
     branches: tuple[Branch, ...]
     place: Place | None = field(default=None, compare=False, repr=False)
     role: Literal["send", "receive"] | None = field(default=None, repr=False)  # if its action is a channel
+    # For proofs, each branch is then possible on its own: whatever its weight, and the invariants after the others.
+    free_branches: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True)
 class Location:
-    """Once the discrete variables have values, an invariant or a guard is a conjunction of linear constraints."""
+    """Once the discrete variables have values, an invariant is a conjunction of linear constraints.
+
+    A guard is any Boolean combination of them.
+    """
 
     name: str
     edges: tuple[Edge, ...] = ()
     invariant: Expression = TRUE
     urgent: bool = False
     accepting: bool = False
-    flows: tuple[tuple[int, Number], ...] = ()  # (clock, rate) where one is stated; a stopped clock has rate 0
+    # (clock, rate) where one is stated. A stopped clock has rate 0. An expression reads discrete variables only.
+    flows: tuple[tuple[int, Number | Expression], ...] = ()
     delay: Draw | None = None  # how simulation draws the time spent here, in place of the default race
     place: Place | None = field(default=None, compare=False, repr=False)
     committed: bool = field(default=False, repr=False)  # it is urgent too, and the next move must leave such a location
@@ -70,6 +76,8 @@ class Automaton:
     alphabet: tuple[str, ...] = ()
     initial: int = 0
     sends: tuple[str, ...] = field(default=(), repr=False)  # the shared actions that it is marked as timing
+    priority: int = field(default=0, repr=False)  # decides between moves whose channels have the same priority
+    observer: bool = field(default=False, repr=False)  # priorities and committed locations do not apply to it
 
 
 @dataclass(frozen=True)
@@ -79,6 +87,7 @@ class Channel:
     name: str
     broadcast: bool = False
     urgent: bool = False  # time cannot pass while the guards allow a move on it
+    priority: int = 0  # a move is not taken while one of a higher priority can be; a move without a channel has 0
 
 
 @dataclass(frozen=True)

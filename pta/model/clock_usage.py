@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from pta.model import Automaton, Branch, Location, Model
 from pta.model.evaluation import assignments, expressions_read, nodes_read
 from pta.model.expressions import COMPARISONS, Assign, Clock, Constant, Expression, Operation, Statement
+from pta.model.ranges import Ranges
 
 Fact = TypeVar("Fact", bound=Hashable)
 
@@ -19,6 +20,10 @@ def clocks_in(expressions: Iterable[Expression]) -> set[int]:
 
 def conditions_of(location: Location) -> list[Expression]:
     return [location.invariant, *(edge.guard for edge in location.edges)]
+
+
+def varying_rates(location: Location) -> list[Expression]:
+    return [rate for _, rate in location.flows if isinstance(rate, Expression)]
 
 
 def updates_of(location: Location) -> list[Statement]:
@@ -124,6 +129,13 @@ def compares_in_pairs(model: Model) -> bool:
             if factors is None or len(factors) > 2 or factors.total():
                 return False
     return True
+
+
+def falling_clocks(model: Model) -> set[int]:
+    """Those whose rate may be negative."""
+    ranges = Ranges(model.variables)
+    flows = (flow for automaton in model.automata for location in automaton.locations for flow in location.flows)
+    return {clock for clock, rate in flows if (ranges(rate)[0] if isinstance(rate, Expression) else rate) < 0}
 
 
 def runs_at_rate_one(model: Model) -> bool:

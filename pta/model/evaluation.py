@@ -11,7 +11,9 @@ from operator import add, sub
 from typing import Any
 
 from pta.errors import InputError, Place
-from pta.linear import Number, Piece, Relation, constraint
+from pta.linear import Number, Piece, Region, Relation, constraint
+from pta.model import Declaration
+from pta.model.cases import require_few_cases
 from pta.model.expressions import (
     COMPARISONS,
     ActionTaken,
@@ -83,7 +85,7 @@ def unit_forms(dimension: int) -> list[Affine]:
 class Environment:
     """What expressions read and updates write. `values` and `clocks` must be lists if updates are to run."""
 
-    __slots__ = ("action", "clocks", "locals", "locations", "parameters", "values", "work")
+    __slots__ = ("action", "clocks", "declarations", "locals", "locations", "parameters", "values", "work")
 
     def __init__(
         self,
@@ -97,6 +99,7 @@ class Environment:
         self.values: Any = values
         self.clocks: Any = clocks
         self.locals: dict[int, Any] = {}
+        self.declarations: Sequence[Declaration] = ()  # if given, assignments must keep to their ranges
         self.work = 0
 
     def spend(self, work: int) -> None:
@@ -115,6 +118,7 @@ class Environment:
 
 Evaluator = Callable[[Environment], Any]
 Condition = Callable[[Environment], Piece | None]  # None is false
+Cases = Callable[[Environment], Region]
 
 
 def compile_expression(node: Expression) -> Evaluator:
@@ -229,6 +233,14 @@ def _compile_target(target: Expression, place: Place | None) -> Callable[[Enviro
     return lambda state: (getattr(state, field), target.index)
 
 
+def _check_value(state: Environment, variable: int, value: Any, place: Place | None) -> None:
+    if isinstance(value, Affine):
+        raise InputError("a discrete variable cannot take a clock's or parameter's value", place)
+    if state.declarations and (ends := state.declarations[variable].range) and not ends[0] <= value <= ends[1]:
+        name = state.declarations[variable].name
+        raise InputError(f"this update gives '{name}' the value {value}, outside {ends[0]}..{ends[1]}", place)
+
+
 def _compile_statement(statement: Statement) -> Evaluator:
     """The closure's result is that of the `Return` that it met, or None."""
     if isinstance(statement, Assign):
@@ -237,8 +249,8 @@ def _compile_statement(statement: Statement) -> Evaluator:
 
         def assign(state: Environment) -> None:
             for (store, key), value in [(t(state), v(state)) for t, v in zip(targets, values, strict=True)]:
-                if isinstance(value, Affine) and store is state.values:
-                    raise InputError("a discrete variable cannot take a clock's or parameter's value", statement.place)
+                if store is state.values:
+                    _check_value(state, key, value, statement.place)
                 store[key] = state.kept(value, statement.place)
 
         return assign
@@ -287,59 +299,79 @@ def is_timed(node: Expression) -> bool:
 
 
 def compile_condition(node: Expression, wanted: bool = True) -> Condition:
-    """The linear constraints under which `node` has the value `wanted`, in an environment of `Affine` forms."""
-    if not (isinstance(node, Operation) and is_timed(node)):
+    """Like `compile_cases`, for a condition that must be convex."""
+    cases = compile_cases(node, wanted)
+
+    def only_case(state: Environment) -> Piece | None:
+        found = cases(state)
+        if len(found) > 1:
+            message = "this condition on clocks or parameters is not convex"
+            raise InputError(
+                message, getattr(node, "place", None), "only a guard can be a disjunction of such constraints"
+            )
+        return found[0] if found else None
+
+    return only_case
+
+
+def compile_cases(node: Expression, wanted: bool = True) -> Cases:
+    """The convex pieces in which `node` has the value `wanted`, which may overlap. Clocks are `Affine` forms."""
+    if not (isinstance(node, Operation | Select) and is_timed(node)):
         evaluate = compile_expression(node)
-        return lambda state: () if evaluate(state) == wanted else None
+        return lambda state: ((),) if evaluate(state) == wanted else ()
+    if isinstance(node, Select):
+        options, choose = [compile_cases(option, wanted) for option in node.options], _compile_index(node)
+        return lambda state: options[choose(state)](state)
     if node.operator == "not":
-        return compile_condition(node.operands[0], not wanted)
-    if node.operator == "if":
-        test = compile_expression(node.operands[0])
-        then, otherwise = (compile_condition(operand, wanted) for operand in node.operands[1:])
-        return lambda state: then(state) if test(state) else otherwise(state)
+        return compile_cases(node.operands[0], not wanted)
     if node.operator in COMPARISONS:
         return _compile_comparison(node, node.operator if wanted else _NEGATIONS[node.operator])
-    parts = [compile_condition(operand, wanted) for operand in node.operands]
+    if node.operator == "if":
+        test, then, otherwise = node.operands
+        sides = ((True, then), (False, otherwise))
+        return _one_of([_all_of([compile_cases(test, on), compile_cases(side, wanted)], node) for on, side in sides])
+    parts = [compile_cases(operand, wanted) for operand in node.operands]
+    return _all_of(parts, node) if (node.operator == "and") == wanted else _one_of(parts)
 
-    def all_of(state: Environment) -> Piece | None:
-        found: Piece = ()
+
+def _all_of(parts: list[Cases], node: Operation) -> Cases:
+    def all_of(state: Environment) -> Region:
+        found: Region = ((),)
         for part in parts:
-            if (piece := part(state)) is None:
-                return None
-            found += piece
+            if not (cases := part(state)):
+                return ()
+            if cases != ((),):
+                found = tuple([piece + case for piece in found for case in cases])
+                require_few_cases(len(found), node.place)
         return found
 
-    def one_of(state: Environment) -> Piece | None:
-        found = set()
+    return all_of
+
+
+def _one_of(parts: list[Cases]) -> Cases:
+    def one_of(state: Environment) -> Region:
+        found: Region = ()
         for part in parts:
-            if (piece := part(state)) == ():
-                return ()
-            if piece is not None:
-                found.add(piece)
-        if len(found) > 1:
-            raise _not_convex("a disjunction of", node)
-        return found.pop() if found else None
+            if () in (cases := part(state)):
+                return ((),)
+            found += cases
+        return tuple(dict.fromkeys(found))
 
-    return all_of if (node.operator == "and") == wanted else one_of
+    return one_of
 
 
-def _not_convex(what: str, node: Operation) -> InputError:
-    return InputError(f"{what} clocks or parameters is not convex", node.place, "write one edge for each case")
-
-
-def _compile_comparison(node: Operation, operator: str) -> Condition:
+def _compile_comparison(node: Operation, operator: str) -> Cases:
     left, right = map(compile_expression, node.operands[::-1] if "<" in operator else node.operands)
     operator = operator.replace("<", ">")
     relation: Relation = ">" if operator == ">" else ">=" if operator == ">=" else "="
 
-    def compare(state: Environment) -> Piece | None:
+    def compare(state: Environment) -> Region:
         difference = left(state) - right(state)
         *coefficients, rest = difference.numbers if isinstance(difference, Affine) else (difference,)
         if not any(coefficients):
-            return () if constraint((), rest, relation).holds(()) != (operator == "!=") else None
-        if operator == "!=":
-            raise _not_convex("'!=' on", node)
-        return (constraint(coefficients, rest, relation),)
+            return ((),) if constraint((), rest, relation).holds(()) != (operator == "!=") else ()
+        part = constraint(coefficients, rest, relation)
+        return tuple((side.negated(),) for side in part.inequalities()) if operator == "!=" else ((part,),)
 
     return compare
 

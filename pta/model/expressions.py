@@ -20,6 +20,8 @@ Operator = Literal[
     "/",  # real division
     "quotient", "remainder",  # integer division that truncates towards zero, and what it leaves
     "mod",  # never negative: mod(-1, 3) is 2
+    "bit_and", "bit_or", "bit_xor", "shift_right",  # on integers in two's complement
+    "within",  # value, low, high: the value, and an error if it is outside that range
     "negate", "abs", "floor", "ceil", "not",
     "round",  # ties go up: round(-1.5) is -1
     "=", "!=", "<", "<=", ">=", ">",

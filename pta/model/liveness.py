@@ -5,6 +5,7 @@ from functools import cached_property
 from pta.errors import InputError
 from pta.linear import Piece
 from pta.model import Model
+from pta.model.cases import contradicts_itself
 from pta.model.evaluation import nodes_read
 from pta.model.expressions import TRUE, Variable
 from pta.model.operations import operation
@@ -15,21 +16,13 @@ from pta.model.usage import initial_piece
 _MOST_STATES = 2000
 
 
-def _contradicts_itself(piece: Piece | None, parameters: int) -> bool:
-    """Whether two of the constraints bound one sum in ways that exclude each other, or one needs a negative clock."""
-    if piece is None:
+def _is_impossible(piece: Piece | None, parameters: int) -> bool:
+    """Whether the constraints contradict each other, or one needs a negative clock."""
+    if piece is None or contradicts_itself(piece):
         return True
-    sides = [side for part in piece for side in part.inequalities()]
-    for side in sides:
-        only_clocks = not any(side.coefficients[:parameters]) and max(side.coefficients) <= 0
-        if only_clocks and not side.holds([0] * len(side.coefficients)):
-            return True
-        for other in sides:
-            if other.coefficients == side.mirrored(">=").coefficients:
-                room = side.constant + other.constant
-                if room < 0 or (room == 0 and ">" in (side.relation, other.relation)):
-                    return True
-    return False
+    sides = (side for part in piece for side in part.inequalities())
+    on_clocks = (side for side in sides if not any(side.coefficients[:parameters]) and max(side.coefficients) <= 0)
+    return not all(side.holds([0] * len(side.coefficients)) for side in on_clocks)
 
 
 class LiveEdges:
@@ -44,7 +37,7 @@ class LiveEdges:
         try:
             if any(isinstance(node, Variable) for node in nodes_read([condition])):
                 return self._fired is None or placed[:3] in self._fired
-            return not _contradicts_itself(initial_piece(self._model, condition), len(self._model.parameters))
+            return not _is_impossible(initial_piece(self._model, condition), len(self._model.parameters))
         except InputError:  # the model is beyond exact analysis
             return True
 
@@ -56,7 +49,7 @@ class LiveEdges:
         while pending and len(seen) <= _MOST_STATES:
             state = pending.pop()
             for move in state.moves if state.invariant is not None else ():
-                if not move.guard or not _contradicts_itself(move.guard + (state.invariant or ()), parameters):
+                if not move.guard or not _is_impossible(move.guard + (state.invariant or ()), parameters):
                     fired.update(placed[:3] for placed in move.placed_edges)
                     new = [target for target in dict.fromkeys(move.targets()) if target not in seen]
                     pending += new

@@ -59,6 +59,12 @@ def _modulo(dividend: int, divisor: int) -> int:
     return dividend % abs(divisor)
 
 
+def _within(value: int, low: int, high: int) -> int:
+    if not low <= value <= high:
+        raise ValueError(f"the value {value} is out of the range {low}..{high}")
+    return value
+
+
 # Every operator but "and", "or" and "if", which do not evaluate all their operands.
 EXACT: dict[Operator, Callable[..., Value]] = {
     "+": lambda *terms: sum(terms),
@@ -72,6 +78,11 @@ EXACT: dict[Operator, Callable[..., Value]] = {
     "quotient": _quotient,
     "remainder": lambda dividend, divisor: dividend - divisor * _quotient(dividend, divisor),
     "mod": _modulo,
+    "bit_and": python.and_,
+    "bit_or": python.or_,
+    "bit_xor": python.xor,
+    "shift_right": python.rshift,
+    "within": _within,
     "negate": python.neg,
     "abs": abs,
     "floor": math.floor,
@@ -87,7 +98,7 @@ EXACT: dict[Operator, Callable[..., Value]] = {
 }
 
 _VARIADIC = frozenset({"+", "*", "min", "max", "and", "or"})
-_ARITY = {"negate": 1, "abs": 1, "floor": 1, "ceil": 1, "round": 1, "not": 1, "if": 3}
+_ARITY = {"negate": 1, "abs": 1, "floor": 1, "ceil": 1, "round": 1, "not": 1, "if": 3, "within": 3}
 TYPE_NAMES: dict[Type, str] = {"bool": "a Boolean", "int": "an integer", "real": "a real number"}
 
 
@@ -176,7 +187,7 @@ def _result_type(operator: Operator, operands: tuple[Expression, ...], place: Pl
     if operator in ("if", "=", "!=") and "bool" in types:
         require("two Booleans or two numbers", ("bool",), types)
         return "bool"
-    if operator in ("quotient", "remainder", "mod"):
+    if operator in ("quotient", "remainder", "mod", "bit_and", "bit_or", "bit_xor", "shift_right", "within"):
         require("integers", ("int",), types)
     require("numbers", ("int", "real"), types)
     if operator in COMPARISONS:

@@ -5,19 +5,22 @@ range over the parameters, then the clocks.
 """
 
 import itertools
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from pta.errors import InputError
 from pta.linear import Constraint, Number, Piece, constraint
 from pta.model import SUM_TOLERANCE, Edge, Location, Model
+from pta.model.cases import outside, require_few_cases
 from pta.model.clock_usage import conditions_of, live_clocks, updates_of
 from pta.model.evaluation import (
     Affine,
     Condition,
     Environment,
     Evaluator,
+    compile_cases,
     compile_condition,
     compile_expression,
     compile_statements,
@@ -25,9 +28,9 @@ from pta.model.evaluation import (
     nodes_read,
     unit_forms,
 )
-from pta.model.expressions import Draw, Expression, Value, Variable
+from pta.model.expressions import Draw, Expression, Value, Variable, constant
 from pta.model.printing import value_text
-from pta.model.steps import PlacedEdge, conflicting_writes, step_table
+from pta.model.steps import PlacedEdge, Port, Synchronisation, conflicting_writes, step_table
 from pta.model.unfolding import outlines
 
 Form = tuple[Number, ...]  # coefficients, then the constant
@@ -43,7 +46,7 @@ class _Branch(NamedTuple):
 class _Edge:
     def __init__(self, placed: PlacedEdge) -> None:
         self.placed, self.automaton, self.edge = placed, placed.automaton, placed.edge
-        self.guard = compile_condition(placed.edge.guard)
+        self.guard = compile_cases(placed.edge.guard)
 
     @cached_property
     def branches(self) -> list[_Branch]:
@@ -53,10 +56,13 @@ class _Edge:
         ]
 
 
+_Choice = tuple[_Edge | None, Piece | InputError]  # one convex case of a guard; with no edge, of staying out
+
+
 class _Offers(NamedTuple):
     """What one automaton can do, given the variables that it reads."""
 
-    edges: dict[int, list[tuple[_Edge, Piece | InputError]]]  # by port
+    edges: dict[int, list[_Choice]]  # by port
     offered: int  # a bit for each synchronisation
     refused: int
 
@@ -66,6 +72,8 @@ class _Location:
         self.location = location
         self.invariant: Condition = compile_condition(location.invariant)
         self.edges = list(map(_Edge, edges))
+        flows = ((clock, rate if isinstance(rate, Expression) else constant(rate)) for clock, rate in location.flows)
+        self.flows = [(clock, compile_expression(rate)) for clock, rate in flows]
         read = nodes_read(conditions_of(location))
         self.reads = sorted({node.index for node in read if isinstance(node, Variable) and not node.local})
         self.invariants: dict[tuple[Value, ...], Piece | None] = {}
@@ -78,7 +86,6 @@ class State:
     def __init__(self, network: "Network", locations: tuple[int, ...], values: tuple[Value, ...]) -> None:
         self.network, self.locations, self.values = network, locations, values
         self.invariant: Piece | None = ()  # None if it is false whatever the clocks say
-        self.urgent = False
         self.places = network.places(locations, values)  # the locations of the network's outlines
         live = network.always_live
         for automaton, index in enumerate(locations):
@@ -88,7 +95,6 @@ class State:
                 here.invariants[key] = here.invariant(self.environment())
             piece = here.invariants[key]
             self.invariant = None if piece is None or self.invariant is None else self.invariant + piece
-            self.urgent |= here.location.urgent
             live |= network.live[automaton][self.places[automaton]]
         self.live = network.clocks_of(live)  # the clocks whose value may still matter, in order
 
@@ -102,15 +108,21 @@ class State:
         return self.network.moves(self)
 
     @cached_property
+    def urgent(self) -> bool:
+        """Whether time cannot pass: in an urgent location, or while the guards allow a move on an urgent channel."""
+        automata = zip(self.network.model.automata, self.locations, strict=True)
+        return any(each.locations[index].urgent for each, index in automata) or self.network.is_hurried(self)
+
+    @cached_property
     def rates(self) -> tuple[Number, ...]:
-        model = self.network.model
+        clocks, reading = self.network.model.clocks, self.network.reading(self)
         stated: dict[int, Number] = {}
-        for automaton, index in zip(model.automata, self.locations, strict=True):
-            for clock, rate in automaton.locations[index].flows:
-                if stated.setdefault(clock, rate) != rate:
-                    message = f"the clock '{model.clocks[clock]}' is given the rates {stated[clock]} and {rate} at once"
-                    raise InputError(message, automaton.locations[index].place, f"in the state {self}")
-        return tuple(stated.get(clock, 1) for clock in range(len(model.clocks)))
+        for here in map(self.network.location, itertools.count(), self.locations):
+            for clock, evaluate in here.flows:
+                if stated.setdefault(clock, rate := evaluate(reading)) != rate:
+                    message = f"the clock '{clocks[clock]}' is given the rates {stated[clock]} and {rate} at once"
+                    raise InputError(message, here.location.place, f"in the state {self}")
+        return tuple(stated.get(clock, 1) for clock in range(len(clocks)))
 
     def location_names(self) -> dict[str, str]:
         automata = zip(self.network.model.automata, self.locations, strict=True)
@@ -139,10 +151,17 @@ class Step:
 
 
 class Move:
-    """Edges taken together. Ask for `steps` only once the guard may hold: an update that fails raises there."""
+    """Edges taken together. Ask for `steps` only once the guard may hold: an update that fails raises there.
 
-    def __init__(self, source: State, action: str | None, edges: tuple[_Edge, ...], guard: Piece) -> None:
-        self.source, self.action, self._edges, self.guard = source, action, edges, guard
+    A guard is convex, so the same edges make several moves if they are enabled in several pieces.
+    """
+
+    def __init__(
+        self, source: State, way: Synchronisation, edges: tuple[_Edge, ...], guard: Piece, fixed: tuple[int, ...] = ()
+    ) -> None:
+        """With `fixed`, each edge takes that branch."""
+        self.source, self.way, self.action, self.guard = source, way, way.action, guard
+        self._edges, self._fixed = edges, fixed
 
     @property
     def edges(self) -> list[tuple[int, Edge]]:
@@ -157,6 +176,8 @@ class Move:
     def steps(self) -> list[Step]:
         """One for each combination of branches with a positive probability."""
         try:
+            if self._fixed:
+                return [self._step(tuple((branch, 1) for branch in self._fixed))]
             return [self._step(choice) for choice in itertools.product(*map(self._chances, self._edges))]
         except InputError as error:
             raise InputError(f"{error.message}, in the state {self.source}", error.place, error.hint) from None
@@ -168,14 +189,30 @@ class Move:
         except InputError:
             return []
 
-    def guard_branches(self) -> bool:
-        """Chance may pick any branch, so all must keep their invariants: add that to the guard. False if one cannot."""
+    def within(self, guard: Piece) -> "Move":
+        return Move(self.source, self.way, self._edges, guard, self._fixed)
+
+    @cached_property
+    def enabled_in(self) -> list[Piece]:
+        """Where it can be taken, if anywhere. An update that fails does so wherever the guard holds."""
         targets = self.targets()
         if any(target.invariant is None for target in targets):
-            return False
-        if len(targets) > 1:
-            self.guard = self.needs()
-        return True
+            return []
+        return [self.needs() if targets else self.guard]
+
+    def with_branches(self) -> list["Move"]:
+        """Chance may pick any branch, so all must keep their invariants: that is added to the guard.
+
+        Free branches are moves of their own wherever that rule, or a weight of zero, would lose one of them.
+        """
+        if any(edge.edge.free_branches for edge in self._edges):
+            outcomes = list(itertools.product(*(range(len(edge.edge.branches)) for edge in self._edges)))
+            if self.enabled_in != [self.guard] or len(self.targets()) < len(outcomes):
+                self.source.network.split_at = next(edge.edge for edge in self._edges if edge.edge.free_branches)
+                return [Move(self.source, self.way, self._edges, self.guard, outcome) for outcome in outcomes]
+        if self.enabled_in and len(self.targets()) > 1:
+            (self.guard,) = self.enabled_in
+        return [self] if self.enabled_in else []
 
     def needs(self) -> Piece:
         """The guard, and the invariant after each branch as seen before its resets."""
@@ -208,12 +245,8 @@ class Move:
             if update is None:
                 continue
             own = _noting_writes(source.environment()) if network.model.simultaneous_updates else after
+            own.declarations = network.model.variables
             update(own)
-            for variable, low, high in network.ranges:
-                if not low <= own.values[variable] <= high:
-                    name = network.model.variables[variable].name
-                    message = f"this update gives '{name}' the value {own.values[variable]}, outside {low}..{high}"
-                    raise InputError(message, edge.edge.place)
             if own is not after:
                 self._merge_writes(edge, own, after, writers)
         resets = [
@@ -283,7 +316,6 @@ class Network:
         forms = unit_forms(self.dimension)
         self.parameters, self.clocks = forms[: len(model.parameters)], forms[len(model.parameters) :]
         self.zeros = (0,) * self.dimension
-        self.ranges = [(index, *variable.range) for index, variable in enumerate(model.variables) if variable.range]
         self.outlines = outlines(model)
         self._unfolded = [(n, o.variable, o.low) for n, o in enumerate(self.outlines) if o.variable is not None]
         self.live = [live_clocks(outline.automaton) for outline in self.outlines]
@@ -293,6 +325,9 @@ class Network:
         self._automaton_bits = [0] * len(model.automata)
         for port, bits in zip(self.table.ports, self._port_bits, strict=True):
             self._automaton_bits[port.automaton] |= bits
+        self._urgent_bits = sum(1 << way.number for way in self.table.synchronisations if way.urgent)
+        self._committing = [n for n, each in enumerate(model.automata) if any(at.committed for at in each.locations)]
+        self.split_at: Edge | None = None  # one whose branches became moves, so that they have no probabilities
         self._locations: list[list[_Location | None]] = [[None] * len(a.locations) for a in model.automata]
         self._states: dict[tuple[tuple[int, ...], tuple[Value, ...]], State] = {}
         self._clock_sets: dict[int, tuple[int, ...]] = {}
@@ -338,20 +373,21 @@ class Network:
 
     def _offer(self, state: State, automaton: int, here: _Location) -> _Offers:
         environment = state.environment()
-        edges: dict[int, list[tuple[_Edge, Piece | InputError]]] = {}
+        edges: dict[int, list[_Choice]] = {}
         offered = 0
         for edge in here.edges:
-            guard: Piece | InputError | None
+            cases: Iterable[Piece | InputError]
             try:
-                guard = edge.guard(environment)
+                cases = edge.guard(environment)
             except InputError as error:  # a fault only if the other automata offer this action too
-                guard = error
-            if guard is not None:
-                edges.setdefault(edge.placed.port, []).append((edge, guard))
+                cases = [error]
+            for case in cases:
+                edges.setdefault(edge.placed.port, []).append((edge, case))
                 offered |= self._port_bits[edge.placed.port]
         return _Offers(edges, offered, self._automaton_bits[automaton] & ~offered)
 
-    def moves(self, state: State) -> list[Move]:
+    def _offered(self, state: State, among: int = -1) -> Iterator[tuple[Synchronisation, list[list[_Choice]]]]:
+        """The synchronisations that the variables allow, each with the choices of its participants."""
         offers, offered, refused = [], 0, 0
         for automaton, index in enumerate(state.locations):
             here = self.location(automaton, index)
@@ -362,32 +398,76 @@ class Network:
             offers.append(offer.edges)
             offered |= offer.offered
             refused |= offer.refused
-        combinations: list[tuple[tuple[_Edge, Piece | InputError], ...]] = []
-        possible = offered & ~refused
+        possible = offered & ~refused & among
         while possible:
-            ports = self.table.synchronisations[(possible & -possible).bit_length() - 1].ports
+            way = self.table.synchronisations[(possible & -possible).bit_length() - 1]
             possible &= possible - 1
-            combinations += itertools.product(*[offers[port.automaton][port.number] for port in ports])
-        moves = []
-        for combination in combinations:
-            joint: Piece = ()
-            for _, guard in combination:
-                if isinstance(guard, InputError):
-                    raise InputError(f"{guard.message}, in the state {state}", guard.place, guard.hint)
-                joint += guard
-            edges_taken = tuple([edge for edge, _ in combination])
-            move = Move(state, edges_taken[0].edge.action, edges_taken, joint)
-            if all(len(edge.edge.branches) == 1 for edge in edges_taken) or move.guard_branches():
-                moves.append(move)
-        return moves
+            choices = [offers[port.automaton][port.number] for port in way.ports]
+            for port in way.optional:
+                if joining := offers[port.automaton].get(port.number):
+                    choices.append(joining + self._staying_out(port, joining))
+            yield way, choices
+
+    def _staying_out(self, port: Port, joining: list[_Choice]) -> list[_Choice]:
+        """A receiver of a broadcast stays out exactly where none of its guards holds."""
+        guards = [guard for _, guard in joining if not isinstance(guard, InputError)]
+        return [(None, case) for case in outside((), guards, port.edges[0].edge.place)]
+
+    def is_hurried(self, state: State) -> bool:
+        """Whether the guards allow a move on an urgent channel. The invariants after it do not count."""
+        for way, choices in self._offered(state, self._urgent_bits) if self._urgent_bits else ():
+            for port, own in zip(way.ports, choices, strict=False):
+                if port.edges[0].edge.role and all(guard and not isinstance(guard, InputError) for _, guard in own):
+                    message = f"a guard on the urgent channel '{way.action}' cannot depend on clocks or parameters"
+                    raise InputError(message, port.edges[0].edge.place)
+            return True
+        return False
+
+    def moves(self, state: State) -> list[Move]:
+        moves, automata = [], self.model.automata
+        committed = {
+            number for number in self._committing if automata[number].locations[state.locations[number]].committed
+        }
+        for way, choices in self._offered(state):
+            if way.optional:
+                require_few_cases(math.prod(map(len, choices)) // 16, way.ports[0].edges[0].edge.place)
+            for combination in itertools.product(*choices):
+                edges = tuple([edge for edge, _ in combination if edge])
+                free = not committed or automata[edges[0].automaton].observer
+                if not free and not any(edge.automaton in committed for edge in edges):
+                    continue
+                joint: Piece = ()
+                for _, guard in combination:
+                    if isinstance(guard, InputError):
+                        raise InputError(f"{guard.message}, in the state {state}", guard.place, guard.hint)
+                    joint += guard
+                move = Move(state, way, edges, joint)
+                if all(len(edge.edge.branches) == 1 for edge in edges):
+                    moves.append(move)
+                else:
+                    moves += move.with_branches()
+        return self._unblocked(moves) if self.table.has_priorities else moves
+
+    def _unblocked(self, moves: list[Move]) -> list[Move]:
+        """The moves, each only where none of a higher priority can be taken."""
+        table, kept = self.table, []
+        levels = [table.level(move.way, (automaton for automaton, _ in move.edges)) for move in moves]
+        for move, level in zip(moves, levels, strict=True):
+            blockers = (
+                piece
+                for other, rival in zip(moves, levels, strict=True)
+                if (level and rival and level < rival) or (move.action, other.action) in table.outranked
+                for piece in other.enabled_in
+            )
+            cases = outside(move.guard, blockers, move.edges[0][1].place)
+            kept += [move if case == move.guard else move.within(case) for case in cases]
+        return kept
 
 
 def _refuse_inexact(model: Model) -> None:
     hint = "simulate this model with smc"
     if model.kind != "timed":
         raise InputError(f"{model.source} is a {model.kind}, and has no timing parameters to find", hint=hint)
-    if model.priorities:
-        raise InputError(f"{model.source}: priorities between actions cannot be analysed exactly", hint=hint)
     locations = (location for automaton in model.automata for location in automaton.locations)
     updates = [update for location in locations for update in updates_of(location)]
     for node in nodes_read(expressions_read(updates)):

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from pta.model import Location, Model
-from pta.model.clock_usage import conditions_of, updates_of
+from pta.model.clock_usage import conditions_of, updates_of, varying_rates
 from pta.model.evaluation import assignments, expressions_read, nodes_read
 from pta.model.expressions import Assign, Call, Expression, If, Statement, Variable, While
 from pta.model.steps import step_table
@@ -35,6 +35,7 @@ def idle_variables(model: Model, observed: Iterable[Expression] = ()) -> set[int
     roots = [*observed, *(each for location in locations for each in conditions_of(location))]
     roots += (branch.weight for location in locations for edge in location.edges for branch in edge.branches)
     roots += (location.delay for location in locations if location.delay)
+    roots += (rate for location in locations for rate in varying_rates(location))
     if model.simultaneous_updates:  # two writes of different values are an error, even if nothing reads them
         roots += (written for way in step_table(model).synchronisations for written in way.contested)
     sources: dict[int, set[int]] = {}

@@ -81,6 +81,7 @@ class Synchronisation:
     sender: int | None = None  # the automaton that times the move, where the model says so
     internal: bool = False  # its action is in no alphabet, so its edges have nothing to do with each other
     urgent: bool = False  # time cannot pass while its guards hold
+    priority: int = 0  # its channel's
 
     @cached_property
     def contested(self) -> dict[Expression, list[int]]:
@@ -114,7 +115,9 @@ class StepTable:
                     if (port := own.get((edge.action, edge.role))) is None:
                         port = own[edge.action, edge.role] = self._new_port(number)
                         if edge.action in channels:
-                            shared.setdefault(edge.action, {"send": [], "receive": []})[edge.role].append(port)
+                            shared.setdefault(edge.action, {"send": [], "receive": [], None: []})[edge.role].append(
+                                port
+                            )
                         else:
                             internal.append((edge.action, port))
                     port.edges.append(PlacedEdge(number, index, position, edge, port.number))
@@ -125,7 +128,7 @@ class StepTable:
         ]
         for action, roles in shared.items():
             if action in channels:
-                self._add_channel(channels[action], roles["send"], roles["receive"])
+                self._add_channel(channels[action], roles["send"], roles["receive"], roles[None])
             else:
                 self._add_action(action, roles[None])
 
@@ -139,14 +142,23 @@ class StepTable:
         number = len(self.synchronisations)
         self.synchronisations.append(Synchronisation(number, action, tuple(ports), sender=next(senders, None)))
 
-    def _add_channel(self, channel: Channel, senders: list[Port], receivers: list[Port]) -> None:
+    def _add_channel(self, channel: Channel, senders: list[Port], receivers: list[Port], watchers: list[Port]) -> None:
+        """`watchers` neither send nor receive. Like an observer, they take part in every move on the channel."""
         for sender in senders:
             others = tuple(port for port in receivers if port.automaton != sender.automaton)
             ways = [((sender,), others)] if channel.broadcast else [((sender, other), ()) for other in others]
             for ports, optional in ways:
                 number = len(self.synchronisations)
                 self.synchronisations.append(
-                    Synchronisation(number, channel.name, ports, optional, sender.automaton, urgent=channel.urgent)
+                    Synchronisation(
+                        number,
+                        channel.name,
+                        (*ports, *watchers),
+                        optional,
+                        sender.automaton,
+                        urgent=channel.urgent,
+                        priority=channel.priority,
+                    )
                 )
 
     @cached_property
@@ -169,6 +181,33 @@ class StepTable:
         while more := {(low, top) for low, high in pairs for middle, top in pairs if middle == high} - pairs:
             pairs |= more
         return pairs
+
+    @cached_property
+    def has_levels(self) -> bool:
+        """Whether the priorities of channels or of automata tell some moves apart."""
+        levels = {automaton.priority for automaton in self.model.automata if not automaton.observer}
+        return len(levels) > 1 or any(way.priority for way in self.synchronisations)
+
+    @property
+    def has_priorities(self) -> bool:
+        return self.has_levels or bool(self.outranked)
+
+    def level(self, way: Synchronisation, participants: Iterable[int]) -> tuple[int, int] | None:
+        """A move yields to any of a higher level. An observer's own move has none."""
+        automata = (self.model.automata[number] for number in participants)
+        levels = [automaton.priority for automaton in automata if not automaton.observer]
+        return (way.priority, max(levels)) if levels else None
+
+    @cached_property
+    def _channels(self) -> dict[str | None, Channel]:
+        return {channel.name: channel for channel in self.model.channels}
+
+    def restrains(self, edge: Edge) -> bool:
+        """Whether the edge, by being enabled, may rule out a delay or another move."""
+        channel = self._channels.get(edge.action)
+        if channel and edge.role and (channel.urgent or (channel.broadcast and edge.role == "receive")):
+            return True
+        return self.has_priorities
 
     def taken(self, placed: PlacedEdge, branch: int) -> TakenEdge:
         automaton = self.model.automata[placed.automaton]

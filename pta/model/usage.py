@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from pta.linear import Piece
 from pta.model import Location, Model
-from pta.model.clock_usage import conditions_of, updates_of
+from pta.model.clock_usage import conditions_of, updates_of, varying_rates
 from pta.model.evaluation import Environment, compile_condition, expressions_read, nodes_read, unit_forms
 from pta.model.expressions import Clock, Expression, Parameter, Variable
 
 
 def _read_in(location: Location) -> Iterator[Expression]:
     yield from conditions_of(location)
+    yield from varying_rates(location)
     yield from expressions_read(updates_of(location))
     yield from (branch.weight for edge in location.edges for branch in edge.branches)
     if location.delay:

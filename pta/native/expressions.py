@@ -33,9 +33,9 @@ from pta.model.expressions import (
     constant,
 )
 from pta.model.operations import operation
+from pta.model.ranges import Ranges
 from pta.native.code import Code, Routine
 from pta.native.random import Stream
-from pta.native.ranges import Ranges
 from pta.native.terms import BOOL, INT, REAL, Cell, NativeType, Term
 
 KINDS: Mapping[Type, NativeType] = {"bool": BOOL, "int": INT, "real": REAL}
@@ -188,6 +188,15 @@ class Compiler:
                 return -first if operator == "negate" else abs(first)
             case "floor" | "ceil" | "round":
                 return self._whole(node, first)
+            case "bit_and" | "bit_or" | "bit_xor":
+                return first & last if operator == "bit_and" else first | last if operator == "bit_or" else first ^ last
+            case "shift_right":
+                code.fail_if(last < 0, "negative shift count", node.place)
+                return code.select(first < 0, ~(~first >> code.min(last, 63)), first >> code.min(last, 63))
+            case "within":
+                message = f"the value {{value}} is out of the range {self._span(node.operands[1:])}"
+                code.fail_if((first < operands[1]) | (first > last), message, node.place, first)
+                return first
             case "pow":
                 return self._power(node, first, last)
             case "log":
@@ -204,6 +213,9 @@ class Compiler:
             return first // last
         rest = first % last
         return rest if operator == "remainder" else code.select(rest < 0, rest + abs(last), rest)
+
+    def _span(self, ends: Sequence[Expression]) -> str:
+        return f"{self.ranges(ends[0])[0]}..{self.ranges(ends[1])[1]}"
 
     def _arithmetic(self, node: Operation, left: Term, right: Term) -> Term:
         if node.kind == "real" or self._fits(node):

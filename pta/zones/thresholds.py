@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeGuard
 
 from pta.linear import Constraint, Piece
 from pta.model import Location
-from pta.model.clock_usage import carry_back, clocks_in, comparisons, conditions_of, updates_of
+from pta.model.clock_usage import carry_back, clocks_in, comparisons, falling_clocks, updates_of
 from pta.model.evaluation import assignments, expressions_read, nodes_read
 from pta.model.expressions import Clock, Constant, Expression, Operation, Parameter, Variable
 from pta.model.operations import operation
@@ -88,8 +88,7 @@ class Thresholds:
     def __init__(self, network: Network, refusals: bool = False, learning: bool = False) -> None:
         self._network, self._refusals = network, refusals
         automata = [outline.automaton for outline in network.outlines]
-        locations = [location for automaton in automata for location in automaton.locations]
-        self._falling = {clock for location in locations for clock, rate in location.flows if rate < 0}
+        self._falling = falling_clocks(network.model)
         self._stated: dict[object, list[tuple[int, _Mark]]] = {}
         marks = [carry_back(automaton, self._stated_marks, _strongest) for automaton in automata]
         kinds: dict[frozenset[tuple[int, _Mark]], int] = {}
@@ -118,12 +117,17 @@ class Thresholds:
         updates = updates_of(location)
         if updates and any(assignments(updates)):
             yield from ((c, (lower, None)) for c in clocks_in(expressions_read(updates)) for lower in (False, True))
-        for condition in conditions_of(location):
+        table = self._network.table
+        # What may block another move matters where it is false, too. With priorities, invariants take part in that.
+        guards = [(edge.guard, table.restrains(edge)) for edge in location.edges]
+        for condition, restrains in ((location.invariant, table.has_priorities), *guards):
             for comparison, either_way in _polarised(condition):
                 if not _is_plain(comparison) and any(isinstance(node, Variable) for node in nodes_read([comparison])):
                     yield from ((clock, _VARYING) for clock in clocks_in([comparison]))
                     continue
-                stated = operation("=", comparison.operands) if either_way or self._refusals else comparison
+                stated = (
+                    operation("=", comparison.operands) if either_way or restrains or self._refusals else comparison
+                )
                 if (marks := self._stated.get(stated)) is None:
                     parts = self._network.constraints(stated, self._network.initial) or ()
                     marks = self._stated[stated] = list(self._marks_of(parts, stated is not comparison))

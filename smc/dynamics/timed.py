@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pta.errors import InputError
 from pta.linear import Number
 from pta.model import Model
-from pta.model.expressions import Expression, TakesEdge
+from pta.model.expressions import Expression, TakesEdge, constant
 from pta.model.steps import TakenEdge
 from pta.native.code import Code
 from pta.native.expressions import as_double
@@ -100,7 +100,7 @@ class Timed(Dynamics):
     def _loops(self) -> ZeroTimeLoops | None:
         try:
             return ZeroTimeLoops(self.model, self._observed or ())
-        except InputError:  # the model has random draws or priorities, which cannot be explored
+        except InputError:  # the model has random draws, which cannot be explored
             return None
 
     def serve(self, machine: Machine, request: object) -> None:
@@ -124,10 +124,12 @@ class Timed(Dynamics):
                 for clock, rate in location.flows:
                     if clock in stated:
                         current = self.clocks.rates[clock]
-                        message = f"the clock '{model.clocks[clock]}' is given the rates {{value}} and {rate} at once"
-                        clash = stated[clock].equals(1) & current.differs(as_double(rate))
-                        code.fail_if(clash, message, location.place, current)
-                        current.set(as_double(rate))
+                        varies = isinstance(rate, Expression)
+                        new = self.compiler.real(rate if isinstance(rate, Expression) else constant(rate))
+                        rates = f"{{value}} and {'another' if varies else rate}"
+                        message = f"the clock '{model.clocks[clock]}' is given the rates {rates} at once"
+                        code.fail_if(stated[clock].equals(1) & current.differs(new), message, location.place, current)
+                        current.set(new)
                         stated[clock].set(1)
 
     def move(self) -> None:

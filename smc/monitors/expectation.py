@@ -7,8 +7,8 @@ from typing import Literal
 
 from pta.model.expressions import Constant, Expression, Type
 from pta.model.properties import Formula
+from pta.model.ranges import hull
 from pta.native.expressions import KINDS
-from pta.native.ranges import hull
 from pta.native.terms import INT, Term
 from smc.dynamics.base import GOING, IDLE, NO_STEP, Dynamics
 from smc.monitors.base import Monitor

@@ -10,9 +10,9 @@ from pta.model import Edge, Model, RewardItem
 from pta.model.expressions import COMPARISONS, TRUE, Expression, Operation, Parameter, Variable
 from pta.model.operations import EXACT
 from pta.model.properties import Reward
+from pta.model.ranges import Range, Ranges, hull, product
 from pta.model.semantics import Network, State
 from pta.native.expressions import as_double
-from pta.native.ranges import Range, Ranges, hull, product
 from smc.monitors.expectation import Choice, Continue, DefinitionBody, Elapsed, Expectation
 from smc.statistics.samples import Extent
 

@@ -73,7 +73,7 @@ class _Slice:
         self._may, self._must = (compile_expression(self._relaxed(atom, wanted, True)) for wanted in (True, False))
         self._sees_actions = any(isinstance(node, ActionTaken) for node in atom.walk())
         kept = tuple(self._automaton(number) for number in sorted(automata))
-        self._sliced = replace(model, kind="timed", automata=kept, priorities=(), initial_constraint=TRUE)
+        self._sliced = replace(model, kind="timed", automata=kept, priorities=(), channels=(), initial_constraint=TRUE)
         self._forget()
 
     def _forget(self) -> None:
@@ -107,14 +107,17 @@ class _Slice:
             for edge in location.edges:
                 for branch in edge.branches:
                     guard = operation("and", [edge.guard, operation(">", [branch.weight, constant(0)])])
+                    # Here a receiver moves alone, after its sender, whose updates may have made its guard false.
+                    guard = TRUE if edge.role == "receive" else guard
                     yield Edge(
                         self._relaxed(guard), edge.action, (Branch(branch.target, self._updates(branch.updates)),)
                     )
 
         automaton = self._model.automata[number]
-        return replace(
-            automaton, locations=tuple(Location(each.name, tuple(edges(each))) for each in automaton.locations)
-        )
+        channels = {channel.name for channel in self._model.channels}
+        locations = tuple(Location(each.name, tuple(edges(each))) for each in automaton.locations)
+        alphabet = tuple(action for action in automaton.alphabet if action not in channels)
+        return replace(automaton, locations=locations, alphabet=alphabet, priority=0)
 
     def _value(self, state: State, action: str | None) -> bool | None:
         """Of the atom, after a step with this action. None if that depends on what was cut."""

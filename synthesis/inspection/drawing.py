@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pta.model import ONE, Automaton, Location, Model
-from pta.model.expressions import TRUE
+from pta.model.expressions import TRUE, Expression
 from pta.model.printing import expression_text, statement_texts
 from pta.runtime.graphviz import quoted, write_graph
 
+_ROLES = {"send": "!", "receive": "?", None: ""}
 _WIDEST_LINE = 100
 
 
@@ -39,7 +40,7 @@ def _automaton(automaton: Automaton, prefix: str, model: Model) -> Iterator[str]
         style = ", peripheries=2" * location.accepting + ', style="rounded,filled"' * location.urgent
         yield f"{node} [label={_label(_location_lines(location, model))}{style}]"
         for position, edge in enumerate(location.edges):
-            head = [f"[{edge.action}]"] if edge.action else []
+            head = [f"[{edge.action}{_ROLES[edge.role]}]"] if edge.action else []
             head += [expression_text(edge.guard, model)] if edge.guard != TRUE else []
             source, style = node, ""
             if len(edge.branches) > 1:
@@ -54,9 +55,10 @@ def _automaton(automaton: Automaton, prefix: str, model: Model) -> Iterator[str]
 
 
 def _location_lines(location: Location, model: Model) -> list[str]:
-    lines = [location.name + " (urgent)" * location.urgent]
+    lines = [location.name + (" (committed)" if location.committed else " (urgent)" * location.urgent)]
     lines += [expression_text(location.invariant, model)] if location.invariant != TRUE else []
-    lines += [", ".join(f"{model.clocks[clock]}' = {rate}" for clock, rate in location.flows)] if location.flows else []
+    rates = ((clock, expression_text(r, model) if isinstance(r, Expression) else r) for clock, r in location.flows)
+    lines += [", ".join(f"{model.clocks[clock]}' = {rate}" for clock, rate in rates)] if location.flows else []
     return lines + ([f"delay {expression_text(location.delay, model)}"] if location.delay else [])
 
 

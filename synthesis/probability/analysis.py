@@ -5,6 +5,7 @@ from contextlib import suppress
 from fractions import Fraction
 from typing import NamedTuple
 
+from pta.errors import InputError
 from pta.linear import Piece
 from pta.runtime.limits import OverBudget
 from pta.zones.sets import Sets
@@ -42,6 +43,9 @@ class Analysis:
         """Each phase gives up on cycles after `patience` in work, and altogether after twice that."""
         self.question = question
         self.arena = arena = Arena(question, graph, sets)
+        if edge := graph.domain.network.split_at:
+            message = "Pmin and Pmax need branches whose weights are positive, and which no invariant can rule out"
+            raise InputError(message, edge.place)
         self.levels: list[Level] = []
         self.ceiling = Fraction(1)  # an upper bound on the whole scope
         self.exact = False

@@ -9,6 +9,7 @@ from pta.components import components
 from pta.model import Automaton, Location, Model
 from pta.model.evaluation import Environment, compile_expression
 from pta.model.expressions import FALSE, Constant, Expression, InLocation, Operation
+from pta.model.steps import StepTable, step_table
 
 # From each automaton's location, or None where any may be assumed. Infinite if the predicate is out of reach.
 Distance = Callable[[Sequence[int | None]], float]
@@ -59,7 +60,9 @@ def without_dead_ends(model: Model, goals: Sequence[Expression]) -> Model:
 
     The guards that lead there then no longer keep a clock alive, or bound it.
     """
-    distance, automata = distance_to(model, goals), list(model.automata)
+    distance, automata, table = distance_to(model, goals), list(model.automata), step_table(model)
+    if table.has_priorities:  # a move into a dead end still blocks others
+        return model
     for index in {node.automaton for goal in goals for node in goal.walk() if isinstance(node, InLocation)}:
         automaton, assumed = automata[index], [None] * len(automata)
         lost = {
@@ -72,16 +75,18 @@ def without_dead_ends(model: Model, goals: Sequence[Expression]) -> Model:
         locations = [
             Location(location.name, invariant=location.invariant if here in drawn else FALSE)
             if here in lost
-            else _avoiding(location, lost)
+            else _avoiding(location, lost, table)
             for here, location in enumerate(automaton.locations)
         ]
         automata[index] = replace(automaton, locations=tuple(locations))
     return replace(model, automata=tuple(automata))
 
 
-def _avoiding(location: Location, lost: set[int]) -> Location:
+def _avoiding(location: Location, lost: set[int], table: StepTable) -> Location:
     edges = [
-        replace(edge, guard=FALSE) if all(branch.target in lost for branch in edge.branches) else edge
+        replace(edge, guard=FALSE)
+        if all(branch.target in lost for branch in edge.branches) and not table.restrains(edge)
+        else edge
         for edge in location.edges
     ]
     return replace(location, edges=tuple(edges))

@@ -95,7 +95,7 @@ def _observed(model: Model, pattern: Pattern, rules: list[_Rule]) -> Model:
         return Location(str(here), tuple(map(edge, own)))
 
     count = 1 + max(max(rule.source, rule.target) for rule in rules)
-    observer = Automaton(OBSERVER, tuple(map(location, range(count))), alphabet, _START)
+    observer = Automaton(OBSERVER, tuple(map(location, range(count))), alphabet, _START, observer=True)
     return replace(
         model,
         automata=(*model.automata, observer),

@@ -7,7 +7,7 @@ from operator import mul
 from typing import Any, NamedTuple
 
 from pta.errors import InputError
-from pta.linear import Number, Piece, Point, number_text
+from pta.linear import Number, Piece, Point, in_piece, number_text
 from pta.model.semantics import Network, State, Step
 from pta.model.steps import TakenEdge
 from synthesis.runs.timing import TimeWindow, find_timing
@@ -103,16 +103,13 @@ def describe_step(step: Step, delay: Number = 0) -> TimedStep:
     return TimedStep(delay, step.move.action, tuple(edges), changes)
 
 
-def find_step(state: State, edges: Sequence[TakenEdge]) -> Step | None:
-    """The step that takes these edges, whatever the clocks say."""
+def find_step(state: State, edges: Sequence[TakenEdge], valuation: Point = ()) -> Step | None:
+    """The step that takes these edges. Of several cases of their guard, it prefers one that holds at `valuation`."""
     automata = state.network.model.automata
     names = [edge.automaton for edge in edges]
-    for move in state.moves:
-        if [automata[index].name for index, _ in move.edges] == names and move.targets():
-            for step in move.steps:
-                if describe_step(step).edges == tuple(edges):
-                    return step
-    return None
+    moves = (move for move in state.moves if [automata[index].name for index, _ in move.edges] == names)
+    steps = [s for move in moves if move.targets() for s in move.steps if describe_step(s).edges == tuple(edges)]
+    return min(steps, key=lambda step: not in_piece(step.move.guard, valuation), default=None)
 
 
 def same_step(state: State, step: Step) -> Step:
@@ -212,7 +209,7 @@ def _visits(network: Network, run: TimedRun) -> Iterator[Visit]:
         clocks[:], time = after, time + delay
         require(state.invariant, f"the invariant of {state}")
         if stored:
-            step = find_step(state, stored.edges)
+            step = find_step(state, stored.edges, (*point, *clocks))
             if step is None or not _agrees(stored, describe_step(step)):
                 raise NotARun(f"{state} has no step '{stored.action or '-'}' with the effect {stored.words()}")
             require(step.move.guard, f"the guard of '{stored.action or stored.words()}'")

@@ -10,11 +10,11 @@ from pta.model import Declaration
 from pta.model.evaluation import Environment, compile_expression
 from pta.model.expressions import Assign, Call, Function, If, Return, Select, Variable, While, constant
 from pta.model.operations import operation
+from pta.model.ranges import Ranges
 from pta.native.code import Code
 from pta.native.expressions import KINDS, Compiler
 from pta.native.machine import Machine
 from pta.native.random import Stream, stream_key
-from pta.native.ranges import Ranges
 from pta.native.terms import INT, REAL
 
 DECLARATIONS = [Declaration("i", "int", 0, (-9, 9)), Declaration("j", "int", 0), Declaration("b", "bool", False)]

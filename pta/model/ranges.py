@@ -82,6 +82,8 @@ def _apply(operator: str, ranges: list[Range]) -> Range:
             return max(low, -high, 0), max(-low, high)
         case "if":
             return hull(ranges[1:])
+        case "within":
+            return max(low, lows[1]), min(high, highs[2])
         case "mod":
             return 0, max(-lows[1], highs[1], 1) - 1
         case "quotient" | "remainder":
