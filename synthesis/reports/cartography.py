@@ -60,7 +60,7 @@ def load_cartography(path: str | os.PathLike[str]) -> Cartography:
     from synthesis.results.loading import read_map
     from synthesis.results.migration import doubts
 
-    result = with_gaps_uncovered(Cartography(**vars(read_map(path))), thorough=True)
+    result = with_gaps_uncovered(Cartography(**vars(read_map(path))))
     if result.stopped == LOST_TILES:
         message = f"{path} is incomplete, as it has lost some of its tiles; `cartography --resume` computes them again"
         warnings.warn(message, InputWarning, stacklevel=2)

@@ -2,15 +2,16 @@
 
 import math
 import random
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 from pta.geometry.polyhedra import Polyhedron, polyhedron
 from pta.geometry.regions import as_region
 from pta.linear import Constraint, Piece, Region, box_piece
-from pta.runtime.limits import Budget, OverBudget, in_force
+from pta.runtime.limits import LimitReached, poll
 from synthesis.results import MapData
 from synthesis.results.areas import AnyMap
 
@@ -19,10 +20,7 @@ SPENT_HOLE_BUDGET = "the budget for holes"
 GRID_WITHOUT_POINTS = "--cover grid, as there is no integer point"
 ALMOST_NOTHING = 0.05  # a share of the box
 
-# The exact search for gaps takes a tenth as long as the tiling, and more in many dimensions. So a map that was made
-# in this run gets only a short one, and otherwise relies on probes. Work is counted in pieces looked at.
-_QUICK_WORK, _THOROUGH_WORK_PER_PIECE = 1000, 500
-_GAP_PROBES, _SHARE_PROBES = 16, 200
+_SHARE_PROBES = 200
 _PROBE_STEPS = 1009  # along each range; a prime, so that few probes lie on faces
 
 
@@ -59,45 +57,47 @@ class Probes(NamedTuple):
         return 1 - len(self.outside(region).points) / len(self.points) if self.points else float(bool(region))
 
 
-def gaps(result: MapData, thorough: bool) -> Region:
-    """The parts of the box that are in no tile, and are listed neither as uncovered nor as excluded."""
-    pieces = (*result.excluded, *(tile.constraints for tile in result.tiles), *result.uncovered)
-    work: float = _QUICK_WORK + thorough * _THOROUGH_WORK_PER_PIECE * len(pieces)
-    if Probes.of(result, _GAP_PROBES).outside(pieces).points:
-        work = math.inf
+def gaps(result: MapData) -> Region:
+    """Exactly the parts of the box that are in no tile, and are listed neither as uncovered nor as excluded."""
     box = polyhedron(len(result.ranges), box_piece(list(result.ranges.values())))
-    found: list[Polyhedron] = []
-    with suppress(OverBudget):
-        for cell in _cells_outside(box, pieces, Budget(work, in_force()) if thorough else Budget(work)):
-            found.append(cell)  # one by one, to keep what is found before the budget runs out
-    return as_region(found)
+    pieces = (*result.excluded, *(tile.constraints for tile in result.tiles), *result.uncovered)
+    return as_region(list(_cells_outside(box, pieces)))
 
 
-def _cells_outside(box: Polyhedron, region: Region, budget: Budget) -> Iterator[Polyhedron]:
+def _cells_outside(box: Polyhedron, region: Region) -> Iterator[Polyhedron]:
     """The box is cut along a face of some piece, again and again, until a cell lies in a piece or meets none."""
-    chance = random.Random(0)  # random faces halve the pieces, as random pivots do in a quicksort
-    budget.spend(len(region))
-    pending = [(box, [[side for face in piece for side in face.inequalities()] for piece in region])]
+    numbers: dict[Constraint, int] = {}  # a face and its complement differ in the last bit
+
+    def number(face: Constraint) -> int:
+        if face not in numbers:
+            numbers[face], numbers[face.negated()] = len(numbers), len(numbers) + 1
+        return numbers[face]
+
+    pending = [(box, [[number(side) for face in piece for side in face.inequalities()] for piece in region])]
+    faces = list(numbers)
     while pending:
+        poll()
         cell, pieces = pending.pop()
-        budget.spend(len(pieces))
-        if (cutting := _cutting_faces(cell, pieces)) is None:
+        if (cutting := _cutting_faces(cell, pieces, faces)) is None:
             continue
-        if cutting:
-            face = chance.choice(chance.choice(cutting))
-            pending += [(cell.where(side), cutting) for side in (face, face.negated())]
-        else:
+        if not cutting:
             yield cell
+            continue
+        # A face with many pieces on both sides was an early decision of the tiling, so it cuts through few pieces.
+        uses = Counter(chain.from_iterable(cutting))
+        best = max((min(count, uses[face ^ 1]), count, face) for face, count in uses.items())[-1]
+        pending += [(cell.where(faces[side]), cutting) for side in (best, best ^ 1)]
 
 
-def _cutting_faces(cell: Polyhedron, pieces: list[list[Constraint]]) -> list[list[Constraint]] | None:
+def _cutting_faces(cell: Polyhedron, pieces: list[list[int]], faces: list[Constraint]) -> list[list[int]] | None:
     """For each piece that may meet the cell, its faces that cut the cell. None if a piece holds all of the cell."""
-    truths: dict[Constraint, bool | None] = {}
+    truths: dict[int, bool | None] = {}
     cutting = []
     for piece in pieces:
         for face in piece:
             if face not in truths:
-                truths[face] = cell.truth(face)
+                truth = truths[face] = cell.truth(faces[face])
+                truths[face ^ 1] = None if truth is None else not truth
             if truths[face] is False:
                 break
         else:
@@ -107,16 +107,19 @@ def _cutting_faces(cell: Polyhedron, pieces: list[list[Constraint]]) -> list[lis
     return cutting
 
 
-def with_gaps_uncovered(result: AnyMap, thorough: bool) -> AnyMap:
+def with_gaps_uncovered(result: AnyMap) -> AnyMap:
     """A map with gaps is incomplete, whatever it said."""
-    if result.frontier is None and (missing := gaps(result, thorough)):
+    if result.frontier is None and (missing := gaps(result)):
         return replace(result, uncovered=result.uncovered + missing, stopped=LOST_TILES)
     return result
 
 
 def concluded(result: AnyMap) -> AnyMap:
     """The map as its job ends. It is not complete if it has gaps, or if it leaves nearly all of the box uncovered."""
-    result = with_gaps_uncovered(result, thorough=False)
+    try:
+        result = with_gaps_uncovered(result)
+    except (LimitReached, KeyboardInterrupt) as reason:  # the map is kept, but it was not shown to be complete
+        return replace(result, stopped=result.stopped or str(reason) or "Ctrl-C")
     if result.stopped or not result.uncovered:
         return result
     if result.cover == "grid":

@@ -136,7 +136,7 @@ def _settled(statistics: Statistics, model: Model, properties: Sequence[Property
 def _resume(start: Cartography, model: Model, given: Statistics, path: FilePath, store: Store) -> Cartography:
     from synthesis.results.loading import read_map
 
-    stored = with_gaps_uncovered(Cartography(**vars(read_map(path))), thorough=True)
+    stored = with_gaps_uncovered(Cartography(**vars(read_map(path))))
     result = resumed(stored, start, model, given, path)
     if stored.stopped and result.tiles == stored.tiles:
         store.go_on()

@@ -86,7 +86,7 @@ def _has_lost_tiles(stored: Cartography) -> bool:
     if (frontier := stored.frontier) is None:
         return stored.stopped == LOST_TILES
     settled = replace(stored, tiles=stored.tiles[: frontier.settled], frontier=replace(frontier, shown=None))
-    return len(stored.tiles) < frontier.settled or bool(gaps(with_uncovered(settled), thorough=True))
+    return len(stored.tiles) < frontier.settled or bool(gaps(with_uncovered(settled)))
 
 
 def never_behind(start: Cartography, steps: Iterator[Cartography]) -> Iterator[Cartography]:

@@ -13,6 +13,7 @@ import pytest
 from benchmarks.models import metronomes
 from pta.errors import InputWarning
 from pta.linear import in_region
+from pta.runtime.limits import Limits
 from synthesis import InputError, cartography, load_cartography, make_box, reclassify
 from synthesis.results.coverage import concluded, gaps
 
@@ -35,12 +36,23 @@ def edit(source, change):
 def test_any_missing_tile_is_found_even_a_point():
     result = cartography(make_box(metronomes(3).build(), {"p": (0, 9), "q": (0, 9)}))
     halves = [(Fraction(p, 2), Fraction(q, 2)) for p in range(19) for q in range(19)]
-    assert len(result.tiles) > 10 and gaps(result, thorough=True) == ()
+    assert len(result.tiles) > 10 and gaps(result) == ()
     for lost in result.tiles:
         rest = replace(result, tiles=tuple(tile for tile in result.tiles if tile is not lost))
-        missing, kept = gaps(rest, thorough=True), [tile.constraints for tile in rest.tiles]
+        missing, kept = gaps(rest), [tile.constraints for tile in rest.tiles]
         assert all(in_region(missing, point) != in_region(kept, point) for point in (*halves[::9], lost.point))
-    assert concluded(replace(result, tiles=result.tiles[:3])).stopped == "a loss of tiles"
+
+
+def test_a_large_new_map_that_lacks_one_point_is_not_complete():
+    result = cartography(make_box(metronomes(3).build(), {"p": (1, 1000), "q": (1, 1000)}))
+    points = [tile for tile in result.tiles if sum(face.relation == "=" for face in tile.constraints) == 2]
+    assert len(result.tiles) > 400 and concluded(result).stopped is None
+    for lost in points[::20]:
+        rest = concluded(replace(result, tiles=tuple(tile for tile in result.tiles if tile is not lost)))
+        assert rest.stopped == "a loss of tiles" and in_region(rest.uncovered, lost.point)
+    assert len(points) > 20
+    with Limits(deadline=0).enforced():
+        assert concluded(result) == replace(result, stopped="the time limit")
 
 
 @pytest.mark.parametrize("source", ["buffer.json", "buffer-unfinished.json"])
