@@ -16,12 +16,12 @@ if TYPE_CHECKING:
     from synthesis.results.store import NotStored
     from synthesis.tiling.inverse import InverseResult, inverse_method
     from synthesis.tiling.job import cartography, make_box
-    from synthesis.verdicts import Statistics, compare_tiles, explain_tile, reclassify
+    from synthesis.verdicts import Statistics, compare_tiles, explain_point, explain_tile, reclassify
 
 __all__ = [
     "Cartography", "InputError", "InverseResult", "LimitReached", "Limits", "ModelBuilder", "NotStored", "Statistics",
-    "Tile", "cartography", "compare_tiles", "explain_tile", "inspect_model", "inverse_method", "load_cartography",
-    "make_box", "parse_model", "read_model", "reclassify", "synthesize",
+    "Tile", "cartography", "compare_tiles", "explain_point", "explain_tile", "inspect_model", "inverse_method",
+    "load_cartography", "make_box", "parse_model", "read_model", "reclassify", "synthesize",
 ]  # fmt: skip
 
 __getattr__ = lazy_exports(
@@ -38,6 +38,6 @@ __getattr__ = lazy_exports(
         ".results": "Tile",
         ".results.store": "NotStored",
         ".tiling.job": "cartography make_box",
-        ".verdicts": "Statistics compare_tiles explain_tile reclassify",
+        ".verdicts": "Statistics compare_tiles explain_point explain_tile reclassify",
     },
 )

@@ -22,16 +22,28 @@ def parse_assignments(text: str, source: str = "--const") -> dict[str, Value]:
 
 def read_point(file_or_text: str | os.PathLike[str] | None, model: Model) -> dict[str, Fraction]:
     """A point in the order of `model.parameters`: `delay=30, period=1/2`, a `.pi0` file or `#synth IM(...)`."""
+    source, is_file = _point_source(file_or_text)
+    entries, algorithm, projection = parse_values(source, POINT_ALGORITHMS)
+    if projection:
+        warn("'projectresult' is applied by `synthesize` only", source.place(projection[0]))
+    lenient = algorithm is not None or (is_file and extension(source.name) == ".pi0")
+    return point_of(entries, model, lenient, source.name if is_file else "the point")
+
+
+def read_values(file_or_text: str | os.PathLike[str]) -> dict[str, Fraction]:
+    """A point as it is written, for a caller that has no model to match its names with."""
+    entries = parse_values(_point_source(file_or_text)[0], POINT_ALGORITHMS).entries
+    _refuse_ranges(entries)
+    return {name: as_number(name, entry) for name, entry in entries.items()}
+
+
+def _point_source(file_or_text: str | os.PathLike[str] | None) -> tuple[Source, bool]:
+    """The text of a point, and whether it comes from a file."""
     given = os.fspath(file_or_text or "")
     is_file = bool(given.strip()) and ("=" not in given or os.path.isfile(given))
     if is_file and given.isidentifier() and not os.path.exists(given):
         raise InputError(f"'{given}' is neither a file nor a point", hint=f"a point is written {given}=1")
-    source = Source(given, read_text(given)) if is_file else Source("<point>", given)
-    entries, algorithm, projection = parse_values(source, POINT_ALGORITHMS)
-    if projection:
-        warn("'projectresult' is applied by `synthesize` only", source.place(projection[0]))
-    lenient = algorithm is not None or (is_file and extension(given) == ".pi0")
-    return point_of(entries, model, lenient, source.name if is_file else "the point")
+    return Source(given, read_text(given)) if is_file else Source("<point>", given), is_file
 
 
 def point_of(entries: Mapping[str, ValueEntry], model: Model, lenient: bool, source: str) -> dict[str, Fraction]:

@@ -15,6 +15,7 @@ import click
 from pta.errors import InputError, InputWarning
 from pta.runtime.files import FilePath, check_writable, reserved, was_read, write_atomically, writing
 
+UNMET = 1
 BAD_INPUT = 2
 STOPPED = 3
 
@@ -98,6 +99,13 @@ def report(document: Mapping[str, Any], words: Callable[[], str], as_json: bool,
         _print(json_text(document) if as_json else words() + "\n")
     if not document["complete"]:
         sys.exit(STOPPED)
+
+
+def require(shortfalls: Iterable[str]) -> None:
+    """For `--require`, once the answer is out: say what falls short, if anything does, and exit with `UNMET`."""
+    if lines := [f"requirement not met: {shortfall}" for shortfall in shortfalls]:
+        click.echo("\n".join(lines), err=True)
+        sys.exit(UNMET)
 
 
 def _print(text: str) -> None:

@@ -10,8 +10,8 @@ from pta.readers import as_properties
 from pta.readers.boxes import read_box
 from pta.readers.points import parse_assignments
 from pta.runtime import console, outputs
-from synthesis.commands.maps import Drawing, drawing_options, show
-from synthesis.commands.options import graph_option, property_option, statistics_options
+from synthesis.commands.maps import Drawing, check_gate, drawing_options, map_gate_options, pass_gate, show
+from synthesis.commands.options import Gate, graph_option, property_option, statistics_options
 from synthesis.reports.cartography import Cartography
 from synthesis.results import MapData
 from synthesis.tiling.cover import HOLE_TILES
@@ -36,6 +36,7 @@ from synthesis.verdicts.settings import Statistics
     metavar="N",
     help=f"About how many tiles to spend between the integer points. [default: {HOLE_TILES}, more for a large map]",
 )
+@map_gate_options
 @drawing_options
 @graph_option("Draw each tile's trace set: traces.svg gives traces-1.svg, traces-2.svg and so on.")
 @console.constants_option
@@ -55,6 +56,7 @@ def main(
     properties: tuple[str, ...],
     cover: Literal["dense", "grid"],
     hole_tiles: int | None,
+    gate: Gate,
     drawing: Drawing,
     traces: Path | None,
     constants: tuple[str, ...],
@@ -85,7 +87,9 @@ def main(
     values = parse_assignments(", ".join(constants)) if constants else {}
     box = read_box(box_path, model, values, senders)
     wanted = as_properties(properties, box.model) or box.properties
-    drawing.check(Cartography(box.ranges, (), order=box.order, fixed=box.fixed), wanted)
+    blank = Cartography(box.ranges, (), order=box.order, fixed=box.fixed, annotations=box.annotations)
+    drawing.check(blank, wanted)
+    check_gate(gate, blank, wanted)
 
     def work(progress: console.Progress) -> Cartography:
         return cartography(
@@ -109,4 +113,4 @@ def main(
         if traces and result.stopped != "Ctrl-C":  # after a limit, the tiles that were found are drawn
             save_tile_traces(result, box.model, traces)
 
-    show(work, as_json, drawing, draw_traces)
+    pass_gate(gate, show(work, as_json, drawing, draw_traces))

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from pta.readers import as_properties
 from pta.runtime import console, outputs
-from synthesis.commands.maps import Drawing, drawing_options, show
-from synthesis.commands.options import model_option, property_option, result_argument, statistics_options
+from synthesis.commands.maps import Drawing, check_gate, drawing_options, map_gate_options, pass_gate, show
+from synthesis.commands.options import Gate, model_option, property_option, result_argument, statistics_options
 from synthesis.reports.cartography import Cartography
 from synthesis.verdicts.saved import open_result, reclassify
 from synthesis.verdicts.settings import Statistics
@@ -16,6 +16,7 @@ from synthesis.verdicts.settings import Statistics
 @property_option
 @model_option
 @console.sender_option
+@map_gate_options
 @drawing_options
 @console.json_option
 @outputs.output_option
@@ -29,6 +30,7 @@ def main(
     properties: tuple[str, ...],
     model_path: Path | None,
     senders: tuple[str, ...],
+    gate: Gate,
     drawing: Drawing,
     as_json: bool,
     output: Path | None,
@@ -52,6 +54,7 @@ def main(
     saved, model = open_result(result_path, model_path, senders)
     wanted = as_properties(properties or saved.properties, model)
     drawing.check(saved, wanted)
+    check_gate(gate, saved, wanted)
 
     def work(progress: console.Progress) -> Cartography:
         return reclassify(
@@ -68,4 +71,4 @@ def main(
             progress=progress,
         )
 
-    show(work, as_json, drawing)
+    pass_gate(gate, show(work, as_json, drawing))

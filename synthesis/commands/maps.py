@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,9 +10,9 @@ from pta.errors import InputError
 from pta.model.properties import Probability, Property
 from pta.runtime import console, outputs
 from pta.runtime.console import Progress
-from synthesis.commands.options import grouped
+from synthesis.commands.options import Gate, gate_options, grouped
 from synthesis.maps import options, save_map
-from synthesis.maps.scene import Colouring, heat_scale, map_view
+from synthesis.maps.scene import Colouring, has_only_queries, heat_scale, map_view
 from synthesis.maps.view import SliceValues
 from synthesis.reports.advice import advice
 from synthesis.reports.cartography import Cartography
@@ -48,9 +49,30 @@ drawing_options = grouped(
 )
 
 
+map_gate_options = gate_options("the box's design points are good or, if it names none, all its points")
+
+
+def check_gate(gate: Gate, result: MapData, properties: Sequence[Property]) -> None:
+    """Before the work. `result` need have only its box."""
+    if not gate:
+        return
+    from synthesis.summary.requirements import Requirement
+
+    if not properties or has_only_queries(replace(result, properties=tuple(found.text for found in properties))):
+        raise InputError("there is nothing to require", hint="give a property that holds or fails, with --property")
+    Requirement.of(gate.margin, result.parameters, result.annotations.tolerances)
+
+
+def pass_gate(gate: Gate, result: MapData) -> None:
+    if gate:
+        from synthesis.summary.requirements import map_shortfalls
+
+        outputs.require(map_shortfalls(result, gate.margin))
+
+
 def show(
     work: Callable[[Progress], MapData], as_json: bool, drawing: Drawing, then: Callable[[MapData], None] | None = None
-) -> None:
+) -> MapData:
     """Make a map, print it and draw it, even if it is partial or could not be stored. `then` writes further files."""
     with ExitStack() as afterwards:  # these run last to first, each whatever became of the others
         try:
@@ -71,6 +93,7 @@ def show(
         if not is_stored:
             document["stored"] = False
         outputs.report(document, lambda: cartography_words(result), as_json, None)
+    return result
 
 
 def _raise(error: Exception) -> None:

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
@@ -38,6 +38,30 @@ statistics_options = grouped(
     delta=console.delta_option,
     epsilon=console.epsilon_option,
 )
+
+
+class Gate(NamedTuple):
+    require: bool = False
+    margin: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.require or self.margin is not None
+
+
+def gate_options(meaning: str) -> Decorator:
+    return grouped(
+        "gate",
+        Gate,
+        require=click.option("--require", is_flag=True, help=f"Exit with status 1 unless {meaning}."),
+        margin=click.option(
+            "--require-margin",
+            "margin",
+            metavar="M",
+            help="Like --require, and with this margin: 2, 5%, 'a=2, b=5%', or 1.5x for 1.5 times the tolerances.",
+        ),
+    )
+
+
 property_option = click.option(
     "--property", "properties", multiple=True, metavar="Q", help="A property, in PRISM's syntax. May be repeated."
 )

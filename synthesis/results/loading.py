@@ -42,14 +42,18 @@ from synthesis.results.schema import (
 _MOST_BYTES = 2_000_000_000
 
 
-def read_map(path: FilePath) -> MapData:
+def read_document(path: FilePath) -> object:
     name = os.fspath(path)
     try:
-        document = json.loads(read_text(name, most_bytes=_MOST_BYTES, replaceable=True))
+        return json.loads(read_text(name, most_bytes=_MOST_BYTES, replaceable=True))
     except json.JSONDecodeError as error:
         raise InputError(f"this is not JSON: {error.msg}", Place(name, error.lineno, error.colno)) from None
     except (ValueError, RecursionError):
         raise InputError(f"{name} is not a result of cartography") from None
+
+
+def read_map(path: FilePath) -> MapData:
+    name, document = os.fspath(path), read_document(path)
     if not isinstance(document, dict) or "tiles" not in document:
         raise InputError(f"{name} is not a result of cartography", hint="make one with: cartography V0.box -o FILE")
     if document.get("format") != FORMAT:

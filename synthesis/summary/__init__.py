@@ -1,22 +1,25 @@
 """The answer to the good parameters problem: which values are good, how many, and which is the safest.
 
-Margins are in the maximum norm. All that is not known to be good counts against them: bad, undecided, uncovered
-and excluded points, and everything outside the box. The safest point is sought among the good parts without a timelock
-mark, if there are any.
+The most robust point is the centre of the largest cube that is good and lies in the box. It is sought among the good
+parts without a timelock mark, if there are any.
 """
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
-from pta.linear import Point, Region, box_piece, number_text, piece_words, region_texts
+from pta.linear import Point, Region, box_piece, piece_words, region_texts
+from pta.model.annotations import Annotations
 from pta.model.valuations import Valuation, exact_point
 from synthesis.results import MapData
-from synthesis.summary.region import GoodRegion, Margin
+from synthesis.summary.designs import Design, Terrain
+from synthesis.summary.margins import Gauge, GivenTolerances, Margin, RegionResult, as_tolerances
+from synthesis.summary.region import GoodRegion
 from synthesis.summary.timelocks import UNSETTLED, TimelockSummary
 from synthesis.summary.volume import CONFIDENCE
+from synthesis.summary.wording import distance_text, margin_document, margin_lines, point_document, point_words
 
 __all__ = ["GoodRegion", "Margin", "Summary", "TimelockSummary", "margin", "summarise"]
 
@@ -32,13 +35,19 @@ class Summary:
     share_interval: tuple[float, float] | None  # if the share is an estimate
     point: Mapping[str, Fraction] | None  # the most robust one; None if there is no good point
     margin: Margin | None
-    proved: bool  # that no point has a larger margin, or with `timelocks` a larger clearance
+    proved: bool  # that no larger cube is good and in the box
     timelocks: TimelockSummary | None = None  # None if no good part has the mark
     unsettled_tiles: int = 0  # where the search for timelocks did not end
+    annotations: Annotations = field(default_factory=Annotations)
+    designs: tuple[Design, ...] = ()  # the points that the box names
 
     def words(self) -> str:
+        designs = ["Design points:", *(f"  {design.brief()}" for design in self.designs)] if self.designs else []
+        return "\n".join([*self._region_lines(), *self._point_lines(), *designs])
+
+    def _region_lines(self) -> list[str]:
         if not self.good:
-            return "No point of the box is known to be good."
+            return ["No point of the box is known to be good."]
         if self.good == ((),):
             lines = ["The whole box is good."]
         else:
@@ -54,22 +63,19 @@ class Summary:
                 lines += [f"Good, but a timelock is reachable ({share}):", *self._piece_lines(marked.region)]
         if count_open := self.unsettled_tiles:
             lines.append(f"In {count_open:,} tile{'s' * (count_open > 1)}, timelocks were not ruled out.")
-        if self.point and self.margin:
-            values = ", ".join(f"{name} = {_readable(value)}" for name, value in self.point.items())
-            found = "" if self.proved else " found (a better one may exist)"
-            clearance = marked.clearance if marked else None
-            lines.append(f"Most robust point{found}{'' if clearance is None else ' outside those parts'}: {values}")
-            meaning = (
-                "the point stays good, and in the box, while each parameter moves by less than that"
-                if self.margin.distance
-                else "the least move may leave the good region"
-            )
-            lines.append(
-                f"Margin: {'' if self.margin.exact else 'at least '}{_readable(self.margin.distance)}; {meaning}"
-            )
-            if clearance is not None and clearance < self.margin.distance:
-                lines.append(f"A move of {_readable(clearance)} may lead to where a timelock is reachable.")
-        return "\n".join(lines)
+        return lines
+
+    def _point_lines(self) -> list[str]:
+        if not self.point or self.margin is None:
+            return []
+        found = "" if self.proved else " found (a better one may exist)"
+        clearance = self.timelocks.clearance if self.timelocks else None
+        where = point_words(self.point, self.annotations)
+        lines = [f"Most robust point{found}{'' if clearance is None else ' outside those parts'}: {where}"]
+        lines += margin_lines(self.margin, self.annotations, list(self.ranges))
+        if clearance is not None and clearance < self.margin:
+            lines.append(f"A move of {distance_text(clearance)} may lead to where a timelock is reachable.")
+        return lines
 
     def _piece_lines(self, region: Region) -> list[str]:
         pieces = [piece_words(piece, list(self.ranges)) for piece in region[:_PRINTED_PIECES]]
@@ -90,9 +96,9 @@ class Summary:
             "share": float(self.share),
             "share_exact": str(self.share) if self.share_interval is None else None,
             "share_interval": list(self.share_interval or [float(self.share)] * 2),
-            "point": None if self.point is None else {name: str(value) for name, value in self.point.items()},
-            "margin": str(self.margin.distance) if self.margin else None,
-            "margin_exact": bool(self.margin and self.margin.exact),
+            "point": point_document(self.point),
+            **margin_document(self.margin),
+            "designs": [design.document() for design in self.designs],
             "norm": "maximum",
             "proved_most_robust": self.proved,
             "timelock": texts(marked.region if marked else ()),
@@ -105,8 +111,7 @@ class Summary:
 def summarise(result: MapData, region: GoodRegion | None = None) -> Summary:
     """Pass the result's `region` if you have it, and its work is not done again."""
     region = region or GoodRegion(result)
-    judgements = [tile.judgement for tile in result.tiles if tile.judgement]
-    is_marked = any(part.timelock for judgement in judgements for part in judgement.parts)
+    is_marked = any(part.timelock for part in result.parts())
     preferred = GoodRegion(result, timelock=False) if is_marked else region
     found, proved = preferred.most_robust()
     if found is None and is_marked:
@@ -120,25 +125,30 @@ def summarise(result: MapData, region: GoodRegion | None = None) -> Summary:
     timelocks = None
     if is_marked:
         marked = region if preferred is region else GoodRegion(result, timelock=True)
-        timelocks = TimelockSummary(marked.pieces()[0], *marked.share(), clear.distance if clear else None)
-    unsettled = sum(UNSETTLED in judgement.notes for judgement in judgements)
-    return Summary(result.ranges, *region.pieces(), *region.share(), point, room, proved, timelocks, unsettled)
+        timelocks = TimelockSummary(marked.pieces()[0], *marked.share(), None if clear is None else clear.distance)
+    unsettled = sum(UNSETTLED in judgement.notes for judgement in result.judgements())
+    designs = tuple(Terrain(result, region).designs())
+    good = (*region.pieces(), *region.share())
+    return Summary(result.ranges, *good, point, room, proved, timelocks, unsettled, result.annotations, designs)
 
 
-def margin(result: MapData, point: Valuation) -> Margin | None:
+def margin(
+    result: MapData | RegionResult, point: Valuation, tolerances: GivenTolerances | None = None
+) -> Margin | None:
     """How far all parameters may move at once and stay good. None if the point is not known to be good.
 
-    For many points, build one `GoodRegion` and ask it.
+    With `tolerances`, the margin is a multiple of them. For many points, build one `GoodRegion` and ask it.
     """
-    return GoodRegion(result).margin(exact_point(point, result.parameters))
+    gauge = GoodRegion(result).gauge if isinstance(result, MapData) else Gauge.of_region(result)
+    return gauge.margin(exact_point(point, gauge.names), as_tolerances(tolerances, gauge.names))
 
 
 def _rounded(region: GoodRegion, point: Point) -> Point:
-    """With whole numbers wherever they cost no margin."""
-    best = region.margin(point)
+    """With whole numbers wherever they cost no clearance."""
+    best = region.clearance(point) or 0
     for axis, value in enumerate(point):
         trial = (*point[:axis], round(value), *point[axis + 1 :])
-        if value.denominator > 2 and best and (found := region.margin(trial)) and found.distance >= best.distance:
+        if value.denominator > 2 and (found := region.clearance(trial)) is not None and found >= best:
             point, best = trial, found
     return point
 
@@ -151,8 +161,3 @@ def _share_words(share: Fraction | float, interval: tuple[float, float] | None) 
         return "almost all of the box" if share else "too thin to have a volume"
     percent = float(share) * 100
     return f"{'over 99.9' if percent > 99.9 else f'{percent:.3g}'}% of the box"
-
-
-def _readable(number: Fraction) -> str:
-    text = number_text(number)
-    return f"{text} (about {float(number):.6g})" if "/" in text else text

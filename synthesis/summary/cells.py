@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pta.geometry.polyhedra import Polyhedron
 from pta.linear import Constraint, Piece
-from pta.runtime.limits import Budget
+from pta.runtime.limits import Budget, OverBudget
 
 _DEEPEST = 300
 _TRIED_FACES, _SAMPLED_PIECES = 5, 16
@@ -24,41 +24,57 @@ class _Portion(NamedTuple):
     faces: Piece  # those that may still cut the cell
 
 
+class OpenCell(NamedTuple):
+    """A cell that is still to be examined, with what the pieces and the holes have in it."""
+
+    shape: Polyhedron
+    pieces: list[_Portion]
+    holes: list[_Portion]
+
+    @staticmethod
+    def of(box: Polyhedron, pieces: Iterable[Piece], holes: Iterable[Piece]) -> "OpenCell":
+        def portions(region: Iterable[Piece]) -> list[_Portion]:
+            shapes = ((box.where(*piece), piece) for piece in region)
+            return [_Portion(shape, _inequalities(piece)) for shape, piece in shapes if not shape.is_empty()]
+
+        return OpenCell(box, portions(pieces), portions(holes))
+
+    def examined(self, budget: Budget) -> "bool | dict[Constraint, OpenCell]":
+        """True if it lies inside the union, false if outside, and else its two halves, each by its new face."""
+        if not self.pieces:
+            return False
+        budget.spend(len(self.pieces) + len(self.holes) + 8)
+        faces = {face for portion in self.pieces + self.holes for face in portion.faces}
+        cutting = {face for face in faces if not self.shape.entails(face)}
+        pieces, holes = (
+            [_Portion(shape, tuple([face for face in faces if face in cutting])) for shape, faces in portions]
+            for portions in (self.pieces, self.holes)
+        )
+        if not all(hole.faces for hole in holes):
+            return False
+        if full := [piece for piece in pieces if not piece.faces][:1]:
+            if not holes:
+                return True
+            pieces = full
+        face = _best_face(holes if full else pieces)
+        halves = zip((face, face.negated()), _split(pieces, face, budget), _split(holes, face, budget), strict=True)
+        return {side: OpenCell(self.shape.where(side), *kept) for side, *kept in halves}
+
+
 def cut(box: Polyhedron, pieces: Iterable[Piece], holes: Iterable[Piece], budget: Budget) -> Cells:
     """Disjoint cells that make up the box. The inside ones make up the union of `pieces`, less the `holes`."""
-
-    def portions(region: Iterable[Piece]) -> list[_Portion]:
-        shapes = ((box.where(*piece), piece) for piece in region)
-        return [_Portion(shape, _inequalities(piece)) for shape, piece in shapes if not shape.is_empty()]
-
-    return _cut(box, portions(pieces), portions(holes), budget, 0)
+    return _cut(OpenCell.of(box, pieces, holes), budget, 0)
 
 
-def _cut(cell: Polyhedron, pieces: list[_Portion], holes: list[_Portion], budget: Budget, depth: int) -> Cells:
-    if not pieces:
-        return Cells([], [cell])
-    budget.spend(len(pieces) + len(holes) + 8 if depth < _DEEPEST else float("inf"))
-    cutting = {face for face in {f for portion in pieces + holes for f in portion.faces} if not cell.entails(face)}
-    pieces, holes = (
-        [_Portion(shape, tuple([face for face in faces if face in cutting])) for shape, faces in portions]
-        for portions in (pieces, holes)
-    )
-    if not all(hole.faces for hole in holes):
-        return Cells([], [cell])
-    if full := [piece for piece in pieces if not piece.faces][:1]:
-        if not holes:
-            return Cells([cell], [])
-        pieces = full
-
-    face = _best_face(holes if full else pieces)
-    halves = [
-        _cut(cell.where(side), kept_pieces, kept_holes, budget, depth + 1)
-        for side, kept_pieces, kept_holes in zip(
-            (face, face.negated()), _split(pieces, face, budget), _split(holes, face, budget), strict=True
-        )
-    ]
-    inside, outside = halves[0].inside + halves[1].inside, halves[0].outside + halves[1].outside
-    return Cells(inside, outside) if inside and outside else Cells([cell], []) if inside else Cells([], [cell])
+def _cut(cell: OpenCell, budget: Budget, depth: int) -> Cells:
+    if depth > _DEEPEST:
+        raise OverBudget
+    found, whole = cell.examined(budget), [cell.shape]
+    if isinstance(found, bool):
+        return Cells(whole, []) if found else Cells([], whole)
+    first, second = (_cut(half, budget, depth + 1) for half in found.values())
+    inside, outside = first.inside + second.inside, first.outside + second.outside
+    return Cells(inside, outside) if inside and outside else Cells(whole, []) if inside else Cells([], whole)
 
 
 def _inequalities(piece: Piece) -> Piece:

@@ -1,6 +1,6 @@
 """Distances to convex obstacles, and the point that is farthest from them all.
 
-Distance is the greatest difference in any one coordinate. So a point at distance r from everything is the centre
+Length is the greatest difference in any one coordinate. So a point at distance r from everything is the centre
 of a free cube, and "this cube is on that side of a plane" is linear in the centre and r.
 """
 

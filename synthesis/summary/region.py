@@ -6,18 +6,20 @@ from collections.abc import Iterable
 from fractions import Fraction
 from functools import cached_property
 from operator import sub
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.regions import merge
-from pta.linear import Constraint, Piece, Point, Region, box_piece, constraint, in_piece, in_region, written
+from pta.linear import Constraint, Piece, Point, Region, box_piece, constraint, written
 from pta.runtime.limits import Budget, OverBudget
 from smc.statistics.binomial import Interval
 from synthesis.results import MapData
 from synthesis.summary.cells import Cells, cut
-from synthesis.summary.clearance import Clearance, deepest_point, depths
+from synthesis.summary.clearance import Clearance, deepest_point
 from synthesis.summary.extents import Grid
+from synthesis.summary.margins import Gauge, Margin
 from synthesis.summary.volume import ShareEstimate, estimate_share, volume
+from synthesis.summary.wording import doubt_words
 
 N = TypeVar("N")
 
@@ -27,13 +29,6 @@ _VOLUME_STEPS = 400_000
 _MOST_JOINED = 2500
 _MOST_WALLED = (1, 20_000, 20_000, 10_000, 2500, 300, 12)  # obstacles, by the number of parameters
 _FEW_PIECES, _STARTS = 30, 8
-
-
-class Margin(NamedTuple):
-    """Every point that differs by less than `distance` in each parameter is good."""
-
-    distance: Fraction
-    exact: bool  # if not, the true margin may be larger
 
 
 class GoodRegion:
@@ -47,12 +42,14 @@ class GoodRegion:
         self._ranges = list(result.ranges.values())
         self._middle = tuple(Fraction(low + high, 2) for low, high in self._ranges)
         self._cuts: dict[Constraint, Constraint | None] = {}
-        # Simulation may call a point good in one tile and bad in another that overlaps it. Then it is not known good.
-        doubtful = any(tile.judgement and tile.judgement.basis != "proof" for tile in result.tiles)
-        parts = (part for tile in result.tiles if tile.judgement for part in tile.judgement.parts)
-        good = (part.constraints for part in parts if part.verdict == "good" and timelock in (None, part.timelock))
+        # The first release's simulation may call a point good in one tile and bad in another that overlaps it.
+        doubtful = result.reach is None
+        good = (
+            part.constraints for part in result.parts() if part.verdict == "good" and timelock in (None, part.timelock)
+        )
         self.parts = tuple(dict.fromkeys(map(self.within_box, good)))
         self.holes = tuple(map(self.within_box, result.region("bad"))) if doubtful and self.parts else ()
+        self.gauge = Gauge(result.parameters, box_piece(self._ranges), self.parts, self.holes, doubt_words(result))
         faces = {face for piece in self.parts + self.holes for face in piece}
         self._axes = [axis for axis in range(len(self._ranges)) if any(face.coefficients[axis] for face in faces)]
         self._size = len(self._axes)
@@ -147,26 +144,27 @@ class GoodRegion:
 
     def margin(self, point: Point) -> Margin | None:
         """None if the point is not known to be good."""
-        holding = [piece for piece in self.parts if in_piece(piece, point)]
-        if not holding or not in_piece(box_piece(self._ranges), point) or in_region(self.holes, point):
+        return self.gauge.margin(point)
+
+    def clearance(self, point: Point) -> Fraction | None:
+        """The half-width of a cube about a point that is good and lies in the box. The most robust point has most."""
+        if not self.gauge.holds(point):
             return None
         ends = zip(point, self._ranges, strict=True)
         room = min((min(x - low, high - x) for x, (low, high) in ends if low < high), default=Fraction(0))
-        if not self._size:
-            return Margin(room, True)
-        if self._cells:
-            return Margin(min(room, self._clearance.nearest(tuple(point[axis] for axis in self._axes))[0]), True)
-        inner = max(min([room, *depths(piece, point)]) for piece in holding)
-        distance = max(Fraction(0), min([inner, *(-min(depths(hole, point)) for hole in self.holes)]))
-        return Margin(distance, distance == room or (len(self.parts) == 1 and not self.holes))
+        if self._size and self._cells:
+            return min(room, self._clearance.nearest(tuple(point[axis] for axis in self._axes))[0])
+        margin = self.margin(point)
+        assert margin is not None
+        return Fraction(min(room, margin.distance))
 
     def most_robust(self) -> tuple[Point | None, bool]:
-        """The good point with the largest margin that was found, and whether it is proved that none has more."""
+        """The good point with the largest clearance that was found, and whether it is proved that none has more."""
         if not self._cells:
             pieces = self._narrowed(self.pieces()[0][:_STARTS])
             found = (deepest_point(self._size, self._box + p) for p in pieces)
             points = [self._spread(point, self._middle) for point in found if point]
-            rated = [(margin.distance, point) for point in points if (margin := self.margin(point))]
+            rated = [(room, point) for point in points if (room := self.clearance(point)) is not None]
             return max(rated)[1] if rated else None, len(self.parts) == 1 and not self.holes
         if not self._joined:
             return None, True

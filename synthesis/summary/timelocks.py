@@ -14,4 +14,5 @@ class TimelockSummary:
     region: Region  # in the form of `Summary.good`
     share: Fraction | float  # of the box's volume
     share_interval: tuple[float, float] | None  # if the share is an estimate
-    clearance: Fraction | None  # the most robust point's margin if marked parts count against it; None if it is in one
+    # The most robust point's margin if marked parts count against it. None if it lies in one.
+    clearance: Fraction | float | None

@@ -9,13 +9,14 @@ if TYPE_CHECKING:
     from synthesis.proving.claims import check_properties
     from synthesis.verdicts.assessment import Assessment, assess
     from synthesis.verdicts.classification import classify
+    from synthesis.verdicts.designs import explain_point
     from synthesis.verdicts.explanation import compare_tiles, explain_tile
     from synthesis.verdicts.replaying import replay_file
     from synthesis.verdicts.saved import reclassify
 
 __all__ = [
-    "Assessment", "Statistics", "assess", "check_properties", "classify", "compare_tiles", "explain_tile", "reclassify",
-    "replay_file",
+    "Assessment", "Statistics", "assess", "check_properties", "classify", "compare_tiles", "explain_point",
+    "explain_tile", "reclassify", "replay_file",
 ]  # fmt: skip
 
 # Commands import `settings` even when they have no property, so the rest is loaded on first use.
@@ -25,6 +26,7 @@ __getattr__ = lazy_exports(
         ".assessment": "Assessment assess",
         "synthesis.proving.claims": "check_properties",
         ".classification": "classify",
+        ".designs": "explain_point",
         ".explanation": "compare_tiles explain_tile",
         ".replaying": "replay_file",
         ".saved": "reclassify",

@@ -22,7 +22,7 @@ from synthesis.runs import TimedRun, replay
 from synthesis.verdicts.classification import MOST_WITNESSES
 from synthesis.verdicts.findings import Graphs, JudgedTile, run_lines
 from synthesis.verdicts.judge import Judge
-from synthesis.verdicts.saved import constants_of, open_result
+from synthesis.verdicts.saved import open_result, origin
 from synthesis.verdicts.settings import Statistics
 from synthesis.verdicts.timelocks import TimelockChecker
 
@@ -43,11 +43,6 @@ def _heading(result: Cartography, tile: Tile) -> str:
 
 def _marked(tile: Tile) -> Region:
     return tuple(part.constraints for part in (tile.judgement.parts if tile.judgement else ()) if part.timelock)
-
-
-def _origin(result: Cartography, model: Model) -> dict[str, Any]:
-    """What `replay` needs to read the same model."""
-    return {"model": model.source, "constants": constants_of(result)}
 
 
 @dataclass(frozen=True)
@@ -71,7 +66,7 @@ class Explanation:
         judgement = self.tile.judgement
         assert judgement
         return {
-            **_origin(self.result, self.model),
+            **origin(self.result, self.model),
             "tile": self.tile.id,
             "verdict": judgement.verdict,
             "basis": judgement.basis,
@@ -150,7 +145,7 @@ class Comparison:
 
     def document(self) -> dict[str, Any]:
         return {
-            **_origin(self.result, self.model),
+            **origin(self.result, self.model),
             "tiles": [tile.id for tile in self.tiles],
             "same_traces": self.run is None,
             "only_in": self.only_in,

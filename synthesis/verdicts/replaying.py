@@ -14,7 +14,7 @@ from pta.runtime.files import FilePath, read_text
 from synthesis.runs import NotARun, TimedRun, Visit, replay
 from synthesis.verdicts.saved import find_model, read_with
 
-_PLACES_OF_A_RUN = ("witness", "counterexample", "run", "properties", "timelock_run")
+_PLACES_OF_A_RUN = ("witness", "counterexample", "run", "properties", "results", "timelock_run")
 
 
 @dataclass(frozen=True)

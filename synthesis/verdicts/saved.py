@@ -30,6 +30,11 @@ def constants_of(result: Cartography) -> dict[str, str]:
     return {**{name: str(value) for name, value in result.fixed.items()}, **result.constants}
 
 
+def origin(result: Cartography, model: Model) -> dict[str, object]:
+    """What `replay` needs to read the same model."""
+    return {"model": model.source, "constants": constants_of(result)}
+
+
 def find_model(stored: str, document: FilePath | None) -> Path:
     """A model that a document names: from here, as when it was written, or else from the document's folder."""
     folder = Path(document).parent if document else Path()

@@ -1,7 +1,9 @@
 """The page, used in headless Chromium as a person would use it."""
 
 import io
+import math
 import random
+import re
 import shutil
 from dataclasses import replace
 from fractions import Fraction
@@ -10,7 +12,7 @@ import pytest
 from matplotlib.colors import to_hex
 from matplotlib.image import imread
 
-from pta.linear import in_piece, number_text
+from pta.linear import in_piece
 from synthesis.maps import save_map
 from synthesis.maps.colours import PAINTS
 from synthesis.maps.outlines import Slicer
@@ -152,10 +154,12 @@ def test_tiles_and_margins_agree_with_python(show, monkeypatch, steps):
     for point, words in zip(points, page.evaluate(script, [list(map(str, p)) for p in points]), strict=True):
         (holder,) = (tile for tile in result.tiles if in_piece(tile.constraints, point))
         assert f"in tile {holder.id}, and is {holder.judgement.verdict}." in words
-        found = good.margin(point)
-        assert (
-            f"Margin {'at least ' * (not found.exact)}{number_text(found.distance)}:" if found else "no margin"
-        ) in words
+        found, said = good.margin(point), re.search(r"Margin (at least )?([\w./]+):", words)
+        assert (found is None) == (said is None)
+        if said:
+            distance = math.inf if said[2] == "unlimited" else Fraction(said[2])
+            assert distance <= found if said[1] else distance == found
+            assert not said[1] or steps == 1
 
 
 def test_axes_and_sliders_give_the_slices_of_the_pictures(show):

@@ -16,7 +16,7 @@ from pta.geometry.regions import merge, subtract_all
 from pta.linear import box_piece, in_region, parse_region
 from pta.runtime.limits import Budget
 from synthesis.reports.cartography import Cartography
-from synthesis.summary import GoodRegion, Margin, margin, region, summarise
+from synthesis.summary import GoodRegion, margin, region, summarise
 from synthesis.summary.volume import volume
 from tests.maps.samples import at_random, by_hand, piece, showcase, tile
 
@@ -24,7 +24,7 @@ from tests.maps.samples import at_random, by_hand, piece, showcase, tile
 def cube_is_good(result, centre, radius):
     cube = box_piece([(x - radius, x + radius) for x in centre])
     opened = Polyhedron(len(centre), [face._replace(relation=">") for face in cube])
-    return not subtract_all(opened, result.region("good"))
+    return not subtract_all(opened.where(*box_piece(list(result.ranges.values()))), result.region("good"))
 
 
 def overlapping(seed, dimension):
@@ -40,7 +40,7 @@ def test_words_and_document():
         "Good region (30% of the box):",
         "     a < 5 & b < 6",
         "Most robust point: a = 2.5, b = 3",
-        "Margin: 2.5; the point stays good, and in the box, while each parameter moves by less than that",
+        "Margin: 2.5; the point stays good while each parameter moves by less than that",
     ]
     document = json.loads(json.dumps(summary.document()))
     assert (document["share_exact"], document["margin"], document["point"]) == ("3/10", "5/2", {"a": "5/2", "b": "3"})
@@ -50,7 +50,7 @@ def test_words_and_document():
 
 def test_the_best_point_may_lie_across_pieces_that_do_not_merge():
     summary = summarise(by_hand({"a < 5 & b < 9": "good", "a >= 5 & b > 1": "good"}))
-    assert (len(summary.good), summary.margin, summary.proved) == (2, Margin(4, True), True)
+    assert (len(summary.good), summary.margin, summary.proved) == (2, 4, True)
 
 
 def test_a_pinwheel_is_one_piece():
@@ -65,13 +65,13 @@ def test_one_missing_point_counts():
     assert (summary.share, summary.margin.distance) == (1, Fraction(5, 2))
     assert "almost all of the box" in summary.words()
     assert margin(result, {"a": 5, "b": 5}) is None
-    assert margin(result, {"a": "21/4", "b": 4.5}) == Margin(Fraction(1, 2), True)
+    assert margin(result, {"a": "21/4", "b": 4.5}) == 0.5
 
 
 def test_nothing_everything_and_a_line():
     assert summarise(by_hand({"": "bad"})).words() == "No point of the box is known to be good."
     whole = summarise(by_hand({"a < 3": "good", "a >= 3": "good"}))
-    assert (whole.good, whole.share, whole.point, whole.margin.distance) == (((),), 1, {"a": 5, "b": 5}, 5)
+    assert (whole.good, whole.share, whole.point, whole.margin.distance) == (((),), 1, {"a": 5, "b": 5}, math.inf)
     assert summarise(by_hand({"": "good"}, names="")).words() == "The whole box is good."
     line = summarise(by_hand({"a = b & a > 9": "good"}))
     assert (line.share, line.margin.distance) == (0, 0)
@@ -128,16 +128,17 @@ def test_random_overlapping_maps(seed, dimension):
     for point in (best, *tried[:8]):
         found = good.margin(point)
         assert (found is not None) == in_region(result.region("good"), point)
-        if found:
-            assert cube_is_good(result, point, found.distance)
-            assert not cube_is_good(result, point, found.distance + Fraction(1, 10**9))
-    assert all(found.distance <= summary.margin.distance for found in map(good.margin, tried) if found)
+        if found is not None:
+            assert cube_is_good(result, point, min(found.distance, 99))
+            assert found == math.inf or not cube_is_good(result, point, found.distance + Fraction(1, 10**9))
+            assert good.clearance(point) == min(found.distance, found.edge)
+    assert all(room <= good.clearance(best) for room in map(good.clearance, tried) if room)
 
 
 def test_parameters_that_no_tile_constrains_cost_nothing():
     names = [f"p{axis}" for axis in range(30)]
     summary = summarise(by_hand({"p3 < p20": "good", "p3 >= p20": "bad"}, names))
-    assert (summary.share, summary.margin, summary.proved) == (Fraction(1, 2), Margin(Fraction(5, 2), True), True)
+    assert (summary.share, summary.margin, summary.proved) == (Fraction(1, 2), 2.5, True)
 
 
 def test_thirty_linked_parameters_get_an_estimate_and_a_true_margin():
@@ -145,7 +146,7 @@ def test_thirty_linked_parameters_get_an_estimate_and_a_true_margin():
     summary = summarise(by_hand({"+".join(names) + " < 150": "good"}, names))
     low, high = summary.share_interval
     assert low < 0.5 < high < low + 0.02
-    assert (set(summary.point.values()), summary.margin) == ({Fraction(5, 2)}, Margin(Fraction(5, 2), True))
+    assert (set(summary.point.values()), summary.margin) == ({Fraction(5, 2)}, 2.5)
     assert "estimated" in summary.words() and summary.document()["share_exact"] is None
 
 
@@ -157,7 +158,7 @@ def test_past_a_budget_the_answer_is_weaker_and_says_so(monkeypatch, budget):
     summary = summarise(result)
     low, high = summary.share_interval or (summary.share, summary.share)
     assert low <= truth.share <= high
-    assert 0 < summary.margin.distance <= truth.margin.distance
+    assert 0 < min(summary.margin, summary.margin.edge) <= truth.margin
     assert cube_is_good(result, tuple(summary.point.values()), summary.margin.distance)
     admission = {
         "_CUTTING_STEPS": "too large to merge",

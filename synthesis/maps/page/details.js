@@ -93,7 +93,8 @@ function locate(values) {
     return { lines: [`${pointText(values)} is ${kind}.`], shown: { kind }, distance: ZERO };
   }
   const where = `${pointText(values)} is in tile${tiles.length > 1 ? "s" : ""} ${tiles.map(({ id }) => id).join(", ")}`;
-  const moves = (distance) => `if each parameter moves by less than ${fractionText(distance)}`;
+  const moves = (distance) =>
+    distance[1] ? `if each parameter moves by less than ${fractionText(distance)}` : "anywhere in the box";
   if (!data.judged) {
     const tile = tiles.reduce((a, b) => (less(point.depthIn(a.inner), point.depthIn(b.inner)) ? b : a));
     const distance = point.depthIn(tile.inner);
@@ -108,11 +109,12 @@ function locate(values) {
   const mark = shown.part?.paint === "timelock" ? ", but a timelock is reachable" : "";
   const { distance = ZERO, exact } = point.margin() ?? {};
   const meaning = distance[0]
-    ? `it stays good, and in the box, ${moves(distance)}`
+    ? `it stays good ${moves(distance)}`
     : "the least move may leave the good region";
   const margin =
     exact === undefined
       ? "It has no margin, since it is not known to be good."
       : `Margin ${exact ? "" : "at least "}${fractionText(distance)}: ${meaning}.`;
-  return { lines: [`${where}, and is ${verdict}${mark}.`, margin], shown, distance };
+  const edge = less(point.edge(), distance) ? [`The edge of the box is nearer, at ${fractionText(point.edge())}.`] : [];
+  return { lines: [`${where}, and is ${verdict}${mark}.`, margin, ...edge], shown, distance };
 }

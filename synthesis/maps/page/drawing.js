@@ -180,7 +180,7 @@ function probeTraces() {
   const same = (value, axis) => state.axes.includes(axis) || `${value}` === `${state.at[axis]}`;
   if (!values?.every(same)) return [];
   const [x, y] = [0, 1].map((k) => (k < state.axes.length ? toFloat(values[state.axes[k]]) : 0.5));
-  const [dx, dy] = [0, 1].map((k) => (k < state.axes.length ? toFloat(distance) : 0.1));
+  const [dx, dy] = [0, 1].map((k) => (k < state.axes.length ? Math.min(toFloat(distance), 1e150) : 0.1));
   const square = ring([
     [x - dx, y - dy],
     [x + dx, y - dy],

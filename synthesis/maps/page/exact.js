@@ -22,6 +22,7 @@ const least = (values) => values.reduce((x, y) => (less(y, x) ? y : x));
 const greatest = (values) => values.reduce((x, y) => (less(x, y) ? y : x));
 const toFloat = ([a, b]) => Number(a) / Number(b);
 const ZERO = [0n, 1n];
+const UNLIMITED = [1n, 0n]; // greater than every fraction
 
 /** Reads 3, 1/3, 0.25 or 5e-1. Anything else gives null. */
 function parseFraction(text) {
@@ -36,6 +37,7 @@ function parseFraction(text) {
 
 /** Exactly: a decimal where a short one exists, and else a fraction. */
 function fractionText([a, b]) {
+  if (!b) return "unlimited";
   if (b === 1n) return `${a}`;
   const scale = 10n ** 9n;
   if (scale % b) return `${a}/${b}`;
@@ -79,28 +81,27 @@ class Point {
     });
   }
 
-  /** The distance to the faces of the box. */
-  room() {
+  /** The distance to the edge of the box. */
+  edge() {
     const gaps = ranges.flatMap(([low, high], axis) =>
       less(low, high) ? [minus(this.values[axis], low), minus(high, this.values[axis])] : [],
     );
-    return gaps.length ? least(gaps) : ZERO;
+    return least([UNLIMITED, ...gaps]);
   }
 
   /** How far it may move and stay in a piece that holds it. */
   depthIn(piece) {
-    return fraction(...least([this.room(), ...this.depths(piece)]));
+    return fraction(...least([UNLIMITED, ...this.depths(piece)]));
   }
 
-  /** As `synthesis.summary.GoodRegion.margin`. */
+  /** As `synthesis.summary.margin`. Without the walls of all that is not good, it is only a lower bound. */
   margin() {
     const holding = data.good.filter((piece) => this.isIn(piece));
     if (!holding.length || data.holes.some((hole) => this.isIn(hole))) return null;
-    const reach = data.walls ? this.room() : greatest(holding.map((piece) => this.depthIn(piece)));
-    const gaps = (data.walls ?? data.holes).map((piece) => negative(least(this.depths(piece))));
+    const reach = data.walls ? UNLIMITED : greatest(holding.map((piece) => this.depthIn(piece)));
+    const gaps = (data.walls ?? data.holes).map((piece) => negative(least([UNLIMITED, ...this.depths(piece)])));
     const distance = fraction(...greatest([ZERO, least([reach, ...gaps])]));
-    const alone = data.good.length === 1 && !data.holes.length;
-    return { distance, exact: Boolean(data.walls) || alone || !less(distance, this.room()) };
+    return { distance, exact: Boolean(data.walls) || !distance[1] };
   }
 }
 

@@ -1,0 +1,89 @@
+"""Points and margins, in words and as JSON."""
+
+import math
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+from pta.linear import number_text
+from pta.model.annotations import Annotations
+from synthesis.results import MapData
+from synthesis.summary.distances import Length
+from synthesis.summary.margins import Margin
+
+_DIGITS = 5
+
+
+def distance_text(number: Length) -> str:
+    """Exactly if that is short to read, and otherwise rounded towards zero, so that no room is claimed in excess."""
+    if number == math.inf:
+        return "unlimited"
+    exact = Fraction(number)
+    if "/" not in (text := number_text(exact)):
+        return text
+    magnitude = math.floor(math.log10(abs(exact.numerator)) - math.log10(exact.denominator))
+    step = Fraction(10) ** (magnitude + 1 - _DIGITS)
+    return f"about {float(math.trunc(exact / step) * step):.{_DIGITS}g}"
+
+
+def point_words(point: Mapping[str, Fraction], annotations: Annotations) -> str:
+    return ", ".join(f"{name} = {annotations.quantity(name, number_text(value))}" for name, value in point.items())
+
+
+def length_words(distance: Length, annotations: Annotations, names: Sequence[str], is_relative: bool = False) -> str:
+    """A move of all the parameters has a unit only if they share one."""
+    text = distance_text(distance)
+    if distance == math.inf:
+        return text
+    if is_relative:
+        return f"{text} times the tolerances"
+    return annotations.quantity(names[0], text) if len({annotations.units.get(name) for name in names}) == 1 else text
+
+
+def margin_words(margin: Margin, annotations: Annotations, names: Sequence[str]) -> str:
+    words = length_words(margin.distance, annotations, names, margin.is_relative)
+    return words if margin.exact else f"at least {words.removeprefix('about ')}"
+
+
+def margin_lines(margin: Margin, annotations: Annotations, names: Sequence[str]) -> list[str]:
+    if margin.distance == math.inf:
+        meaning = "no move within the box leaves the good region"
+    elif margin.distance:
+        meaning = "the point stays good while each parameter moves by less than that"
+    else:
+        meaning = "the least move may leave the good region"
+    lines = [
+        f"{'Relative margin' if margin.is_relative else 'Margin'}: {margin_words(margin, annotations, names)}; {meaning}"
+    ]
+    if margin.edge < margin.distance:
+        edge = length_words(margin.edge, annotations, names, margin.is_relative)
+        lines.append(f"The edge of the box is nearer, at {edge}. Nothing is known beyond it.")
+    if margin.doubt and not margin.is_relative:
+        lines.append(f"This margin is read off the map's colours, and {margin.doubt}.")
+    return lines
+
+
+def doubt_words(result: MapData) -> str | None:
+    """What a good colour does not promise. None if it holds at every point."""
+    if result.reach is None:
+        return "those hold only at the points that were tested"
+    if not (audit := result.audit) or not audit.good:
+        return None
+    whole = "the box" if audit.of == "box" else "the good region"
+    return f"by the audit up to {audit.good * 100:.3g}% of {whole} may be wrongly good, even nearby"
+
+
+def point_document(point: Mapping[str, Fraction] | None) -> dict[str, str] | None:
+    return None if point is None else {name: str(value) for name, value in point.items()}
+
+
+def margin_document(margin: Margin | None) -> dict[str, Any]:
+    """Exact numbers are strings, and an unlimited distance is `"inf"`."""
+    if margin is None:
+        return {"margin": None, "margin_exact": False, "edge": None, "nearest": None}
+    return {
+        "margin": str(margin.distance),
+        "margin_exact": margin.exact,
+        "edge": str(margin.edge),
+        "nearest": point_document(margin.nearest),
+    }
