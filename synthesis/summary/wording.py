@@ -52,9 +52,8 @@ def margin_lines(margin: Margin, annotations: Annotations, names: Sequence[str])
         meaning = "the point stays good while each parameter moves by less than that"
     else:
         meaning = "the least move may leave the good region"
-    lines = [
-        f"{'Relative margin' if margin.is_relative else 'Margin'}: {margin_words(margin, annotations, names)}; {meaning}"
-    ]
+    heading = "Relative margin" if margin.is_relative else "Margin"
+    lines = [f"{heading}: {margin_words(margin, annotations, names)}; {meaning}"]
     if margin.edge < margin.distance:
         edge = length_words(margin.edge, annotations, names, margin.is_relative)
         lines.append(f"The edge of the box is nearer, at {edge}. Nothing is known beyond it.")
