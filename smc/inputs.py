@@ -81,6 +81,10 @@ class Inputs:
 
     def _read_model(self, constants: dict[str, Value]) -> Model:
         source = self._source
+        if isinstance(source, str) and extension(source) == ".maude":
+            from smc.maude.simulator import maude_model
+
+            return maude_model(source, constants, (item.text for item in self._items))
         if isinstance(source, str) and extension(source) != ".py":
             return read_model(source, constants)
         known = constant_names(source) if isinstance(source, str) else []

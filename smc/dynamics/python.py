@@ -59,6 +59,8 @@ def _guarded(call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
     """Call the user's code. Its exceptions are faults of the model, at the line that raised them."""
     try:
         return call(*arguments, **options)
+    except InputError:
+        raise
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)[1:]
         frames = [frame for frame in frames if frame.filename == frames[0].filename]

@@ -43,3 +43,10 @@ def ptp_worst_offsets(queueing, copies):
     up = np.maximum(40, chance.normal(50, 4, (copies, 29)))
     left = (up - down) / 2
     return np.maximum(20, np.maximum(abs(left), abs(left + 20)).max(axis=1))
+
+
+def retransmission_times(timeout, copies):
+    """For each of many files, the time that each of its five packets takes: until any copy's answer is back."""
+    chance, shape = np.random.default_rng(1), (copies, 5, 16)
+    round_trips = np.where(chance.random(shape) < 0.9**2, chance.gamma(2, 10, shape), np.inf)
+    return (timeout * np.arange(shape[-1]) + round_trips).min(axis=2)

@@ -48,3 +48,13 @@ def test_ptp():
         options = {"at": {"queueing": queueing}, "constants": {"D": bound}, "epsilon": 0.01, "seed": 1, "jobs": 1}
         low, high = smc.check(study / "ptp.imi", study / "accuracy.props", **options).interval
         assert low - 0.005 <= (protocols.ptp_worst_offsets(queueing, 50_000) <= bound).mean() <= high + 0.005
+
+
+def test_retransmission():
+    pytest.importorskip("maude")
+    times = protocols.retransmission_times(30, 100_000)
+    expected = (times.sum(axis=1) <= 150).mean(), np.ceil(times / 30).sum(axis=1).mean()
+    assert says("retransmission", f"about {expected[0]:.2f}", f"about {expected[1]:.1f}")
+    files = (STUDIES / "retransmission" / f"retransmission.{kind}" for kind in ("maude", "quatex"))
+    for answer, value in zip(smc.sweep(*files, samples=800, seed=1).answers, expected, strict=True):
+        assert answer.interval[0] <= value <= answer.interval[1]

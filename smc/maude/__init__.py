@@ -1,0 +1,1 @@
+"""Probabilistic rewrite theories in Maude, simulated through the interface for models in code."""
