@@ -226,6 +226,13 @@ class Code:
         """A difference so small that it stands for rounding, and for no real gap."""
         return self.min(size, 1e290)  # finite, even beside an infinite value
 
+    def sampled(self, distribution: str, number: Term) -> Term:
+        """All chance in a timed model passes here, which `smc.rare.boxes` relies on.
+
+        The number is a standard "uniform", "exponential" or "normal" one, or a "lot": a uniform that is read again.
+        """
+        return number
+
     def drawn(self, number: Term) -> Term:
         """Say that a number has just been drawn from a density, so that it equals no earlier one."""
         return number

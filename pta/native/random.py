@@ -66,19 +66,19 @@ class Stream:
 
     def uniform(self) -> Term:
         """In [0, 1)."""
-        return unit(self.bits())
+        return self.code.sampled("uniform", unit(self.bits()))
 
     def below(self, count: Operand) -> Term:
         """An integer in [0, count)."""
         return (self.uniform() * count).to(INT)
 
     def normal(self) -> Term:
-        radius = self.code.intrinsic("sqrt", self.exponential() * 2.0)
-        return radius * self.code.intrinsic("cos", self.uniform() * math.tau)
+        radius = self.code.intrinsic("sqrt", self._ziggurat() * 2.0)
+        return self.code.sampled("normal", radius * self.code.intrinsic("cos", unit(self.bits()) * math.tau))
 
     def exponential(self) -> Term:
         """With rate 1."""
-        return self._ziggurat()
+        return self.code.sampled("exponential", self._ziggurat())
 
     @functools.cached_property
     def _ziggurat(self) -> Routine:
@@ -100,8 +100,8 @@ class Stream:
             layer, point = code.local(INT, first_layer), code.local(REAL, first_point)
             with code.loop():
                 with code.when(layer.equals(0) & (point >= _TAIL)):
-                    code.leave(_TAIL - code.intrinsic("log", 1.0 - self.uniform()))
-                height = heights[layer] + self.uniform() * (heights[layer + 1] - heights[layer])
+                    code.leave(_TAIL - code.intrinsic("log", 1.0 - unit(self.bits())))
+                height = heights[layer] + unit(self.bits()) * (heights[layer + 1] - heights[layer])
                 with code.when((point < widths[layer + 1]) | (height < code.intrinsic("exp", -point))):
                     code.leave(point)
                 for cell, value in zip((layer, point), propose(), strict=True):

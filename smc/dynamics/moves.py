@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from pta.model.expressions import TRUE
 from pta.native.code import Routine
-from pta.native.terms import BOOL, INT, Cell, Operand, Term
+from pta.native.terms import BOOL, INT, REAL, Cell, Operand, Term
 from smc.dynamics.base import Dynamics
 from smc.dynamics.clocks import STRICT_MARGIN, Clocks
 from smc.dynamics.firing import Firing
@@ -252,7 +252,7 @@ class Moves:
         if not any(each.optional for each in self.layout.table.synchronisations):
             return
         with code.count(self._first_port[way] + self.sizes[way], self._first_port[way + 1]) as position:
-            port, best = self._ports[position].get(), code.local(INT, -1)
+            port, best = self._ports[position].get(), code.local(REAL, -1.0)
             with code.count(self._first_offer[port], self._first_offer[port] + self._offer_count[port]) as offer:
                 lot = self.stays.lot(self.offering(offer), ~self.offer_edge[offer])
                 with code.when(lot > best), code.when(self.holds(self.offer_low[offer], self.offer_high[offer], delay)):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pta.native.terms import BOOL, INT, Cell, Term
+from pta.native.terms import BOOL, INT, REAL, Cell, Term
 from smc.dynamics.base import IDLE, TIMELOCK
 from smc.dynamics.moves import MOST_MOVES
 from smc.dynamics.ownership import Ownership
@@ -64,7 +64,7 @@ class Race:
 
     def _choose(self, winner: Term, time: Term) -> None:
         """One of the winner's enabled edges, each as likely, and then one of the moves that this edge is part of."""
-        code, best, seen = self.code, self.code.local(INT, -1), self.code.local(INT, 0)
+        code, best, seen = self.code, self.code.local(REAL, -1.0), self.code.local(INT, 0)
         with self._each(winner) as move:
             lot = self.stays.lot(winner, ~self._edge(move))
             with code.when(lot >= best), code.when(self._holds(move, time)):
@@ -119,7 +119,7 @@ class Race:
         with code.loop() as loop:
             # It acts between `first` and `last`. After `blocked`, partners refuse the edges that last that long.
             first, last, blocked = (code.local(code.real, value) for value in (math.inf, -1.0, -1.0))
-            lasting, best_lot, instant = code.local(BOOL, False), code.local(INT, -1), code.local(code.real, 0.0)
+            lasting, best_lot, instant = code.local(BOOL, False), code.local(REAL, -1.0), code.local(code.real, 0.0)
             with self._each(automaton) as move, code.when(~self.before(moves.high[move], start)):
                 low = code.max(moves.low[move], start)
                 first.set(code.min(first, low))

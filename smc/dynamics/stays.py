@@ -8,7 +8,7 @@ from enum import IntEnum
 
 from pta.model.expressions import Draw
 from pta.native.code import Routine
-from pta.native.random import Stream, scramble
+from pta.native.random import Stream, unit
 from pta.native.terms import BOOL, INT, Operand, Term
 from smc.dynamics.base import Dynamics
 from smc.dynamics.layout import Layout
@@ -20,6 +20,7 @@ class Purpose(IntEnum):
     DELAYS = 0
     BRANCHES = 1
     UPDATES = 2
+    LOTS = 3
 
 
 class Stays:
@@ -54,16 +55,19 @@ class Stays:
         saved.set(self.stream.state)
 
     def reseed(self) -> None:
-        """Derive every stream anew from the run's own, and forget the plans."""
-        for array in (self._streams, self._lots):
-            with self.code.count(0, array.length) as index:
-                array[index] = self._dynamics.stream.bits()
+        """Derive every stream anew from the run's own, and forget the plans.
+
+        The lots stay, as drawing them again would give an instant that lost a tie another chance.
+        """
+        with self.code.count(0, self._streams.length) as index:
+            self._streams[index] = self._dynamics.stream.bits()
         with self.code.count(0, self.plan.length) as automaton:
-            self.plan[automaton] = -math.inf
+            for array in (self.plan, self.plan_start, self.plan_shape):
+                array[automaton] = -math.inf
 
     def lot(self, automaton: Term, position: Term) -> Term:
-        """A random number, not negative, that lasts until the automaton moves."""
-        return Stream(self.code, self._lots[automaton]).bits_at(position) >> 1
+        """A uniform number that lasts until the automaton moves."""
+        return self.code.sampled("lot", unit(Stream(self.code, self._lots[automaton]).bits_at(position)))
 
     # An exponential delay has no memory, so it is a rate in the race. Any other stated delay is drawn on entry.
 
@@ -91,7 +95,8 @@ class Stays:
 
         @self.code.routine(INT)
         def arrive(automaton: Term) -> None:
-            self.entered[automaton], self._lots[automaton] = now, scramble(self._lots[automaton] + 1)
+            with self.drawing(automaton, Purpose.LOTS) as stream:
+                self.entered[automaton], self._lots[automaton] = now, stream.bits()
             for number in self.code.switch(automaton, sorted({ports[port].automaton for port in self.watched})):
                 for port in (ports[port] for port in self.watched if ports[port].automaton == number):
                     places = {placed.location for placed in port.edges}
