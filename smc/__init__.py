@@ -7,6 +7,7 @@ from pta.runtime.lazy import lazy_exports
 if TYPE_CHECKING:
     from smc.api import check, least_bound, sweep
     from smc.dynamics.python import Simulator
+    from smc.rare.events import RareEvents
     from smc.results import Answer
     from smc.runs import Run
     from smc.simulation import Simulation
@@ -17,6 +18,7 @@ __all__ = [
     "Accuracy",
     "Answer",
     "LeastBound",
+    "RareEvents",
     "Run",
     "Simulation",
     "Simulator",
@@ -30,6 +32,7 @@ __getattr__ = lazy_exports(
     {
         ".api": "check least_bound sweep",
         ".dynamics.python": "Simulator",
+        ".rare.events": "RareEvents",
         ".results": "Answer",
         ".tables": "LeastBound Table",
         ".runs": "Run",

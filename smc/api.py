@@ -36,6 +36,8 @@ class Options(TypedDict, total=False):
     at: GivenValues | os.PathLike[str] | None
     senders: GivenSenders | None
     epsilon: float | None
+    relative: float | None
+    effort: float | None
     alpha: float | None
     beta: float | None
     delta: float | None
@@ -63,7 +65,8 @@ class Study:
         self.accuracy = Accuracy(
             DEFAULT_ALPHA if alpha is None else alpha,
             *(options.get("beta"), options.get("delta"), options.get("epsilon")),
-            *(options.get("samples"), options.get("method")),
+            *(options.get("samples"), options.get("method"), options.get("relative")),
+            1.0 if (effort := options.get("effort")) is None else effort,
         )
         self.seed = new_seed() if seed is None else seed
         self._inputs = Inputs(model, queries, options.get("senders") or ())

@@ -14,13 +14,14 @@ from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import LimitReached, Limits
 from pta.runtime.workers import Workers
 from smc.dynamics.python import PythonModel
-from smc.methods import Inquiry, chain_solver, is_at_an_end
+from smc.methods import ONLY_FOR_P, Inquiry, is_at_an_end
 from smc.monitors.expectation import Expectation
 from smc.monitors.nested import Nesting, has_nested
 from smc.results import Answer
 from smc.runs import Run
 from smc.schedulers import PILOT_STEPS, UNIFORM, best_scheduler
 from smc.simulation import RUN_KINDS, NamedPoint, RunKind, Simulation
+from smc.solving.engines import chain_solver
 from smc.statistics.samples import Accuracy, Decision, Estimate, Tally
 
 _NESTED_SHARE = 0.1  # of the chance of error
@@ -55,7 +56,7 @@ def _why_undecided(formula: Expression, outcome: Estimate | Decision) -> list[st
             advice = f"a nested probability may be within --delta of its threshold, or be 0 or 1. If not, {advice}"
         return [f"{count} runs stayed undecided, and count both ways; {advice}"]
     if isinstance(outcome, Decision) and outcome.verdict is None and outcome.complete and not outcome.tally.runs:
-        return ["the value equals the threshold, to the precision of the solution"]
+        return [] if outcome.notes else ["the value equals the threshold, to the precision of the solution"]
     if isinstance(formula, Steady) and formula.threshold and formula.threshold.value in (0, 1) and outcome.complete:
         unproved = isinstance(outcome, Decision) and outcome.verdict is None
         return [f"only solving the chain shows that a share is {formula.threshold.value}"] * unproved
@@ -136,6 +137,8 @@ class Checker:
         if isinstance(formula, Steady | Reward) and _is_steady(formula):
             from smc.steady.queries import answer_steady
 
+            if task.accuracy.seeks_rare:
+                raise InputError(ONLY_FOR_P)
             key = stream_key(self.seed, task.number)
             return answer_steady(model, formula, task.accuracy, key, self.workers, self.limits, task.progress), None
         if not any(isinstance(node, Formula) for node in formula.walk()):
@@ -160,7 +163,7 @@ class Checker:
         """No runs show an inner probability of 0 or 1, so a condition takes its place where the chain gives one."""
         if not any(is_at_an_end(node) for child in formula.children for node in child.walk()):
             return formula
-        solver = chain_solver(task.model, scheduler, self.limits, task.progress)
+        solver = None if scheduler else chain_solver(task.model, self.limits, task.progress)
         if solver is None:
             return formula
         if isinstance(formula, Probability):

@@ -8,7 +8,7 @@ import click
 from pta.errors import InputError
 from pta.runtime import console, outputs
 from pta.runtime.outputs import OutputPath
-from smc.statistics.samples import ESTIMATION_METHODS, TEST_METHODS
+from smc.statistics.samples import METHODS
 
 
 def _number_or_word(_context: click.Context, _option: click.Parameter, text: str | None) -> int | str | None:
@@ -30,11 +30,13 @@ def _number_or_word(_context: click.Context, _option: click.Parameter, text: str
 @console.constants_option
 @console.sender_option
 @console.epsilon_option
+@click.option("--relative", type=float, help="Half-width of a probability, as a share of its distance to 0 or 1.")
+@click.option("--effort", type=float, help="A factor on the work that is spent on a rare event. [default: 1]")
 @click.option("--samples", type=click.IntRange(1, 10**15), help="Use exactly this many runs.")
 @console.alpha_option
 @console.beta_option
 @console.delta_option
-@click.option("--method", type=click.Choice([*ESTIMATION_METHODS, *TEST_METHODS]), help="The statistical procedure.")
+@click.option("--method", type=click.Choice(METHODS), help="The statistical procedure.")
 @click.option("--least", metavar="NAME", help="Search NAME's range for the least value at which a threshold holds.")
 @click.option("--csv", "csv_path", type=OutputPath(), help="Write the table of answers to this file.")
 @click.option("--plot", type=OutputPath(), help="Draw a sweep to this .png, .svg or .pdf file.")
@@ -69,6 +71,7 @@ def main(
     """Estimate or test a property by simulation. MODEL is an .imi, PRISM or .py file.
 
     By default an estimate is within 0.01, or a mean within 1%, and the whole answer is wrong at most once in 100.
+    A probability near 0 or 1 is sought to within 10% of its distance from there.
     A constant with a range, low:high or low:step:high, is swept.
 
     \b

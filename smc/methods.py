@@ -4,43 +4,37 @@ import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from pta.model import Model
+from pta.errors import InputError
 from pta.model.expressions import Expression
 from pta.model.properties import Probability, Reward, Threshold
 from pta.runtime.console import Progress
 from pta.runtime.limits import LimitReached, Limits
 from smc.dynamics.python import PythonModel
-from smc.monitors.foresight import Foresight, Moment
 from smc.monitors.formula import is_bounded
 from smc.monitors.nested import has_nested
-from smc.monitors.traps import MOST_STATES
 from smc.monitors.until import as_simple_until
+from smc.rare.events import RareEvents, is_lopsided
 from smc.schedulers import UNIFORM, one_sided
 from smc.simulation import NamedPoint, Simulation
+from smc.solving.engines import BY_DISCRETE_STATES, chain_solver, value_on_every_run
 from smc.statistics import means
-from smc.statistics.samples import Accuracy, Decision, Estimate, Extent, Tally
+from smc.statistics.samples import DEFAULT_EPSILON, Accuracy, Decision, Estimate, Extent, Tally
 from smc.statistics.thresholds import mean_delta, verdict_of
 
 if TYPE_CHECKING:
     from smc.solving.chains import ChainSolver
 
 Conclusion = Estimate | Decision
+ONLY_FOR_P = "a relative accuracy and the methods for rare events are for 'P', and in an mdp for the uniform scheduler"
 _PILOT_RUNS = 32
+_FINE, _FINEST = 2e-5, 1e-7  # Plain runs are slow to resolve the first, and may take an hour for the second.
+_LEAST_PART, _UNASKED_EFFORT = 0.1, 0.2  # In a longer sweep, rare events are sought only on request.
 _WIDE_RANGE = 2e4  # times the precision: ruling out a rare value at its end takes some 200,000 runs
 
 
 def is_at_an_end(query: Expression) -> bool:
     """Whether it compares a probability with 0 or 1."""
     return isinstance(query, Probability) and query.threshold is not None and query.threshold.value in (0, 1)
-
-
-def chain_solver(model: Model, scheduler: int | None, limits: Limits, progress: Progress) -> "ChainSolver | None":
-    """None unless the model, under this scheduler, is a chain whose states can be listed."""
-    if isinstance(model, PythonModel) or model.kind == "timed" or model.parameters or scheduler not in (None, UNIFORM):
-        return None
-    from smc.solving.chains import ChainSolver
-
-    return ChainSolver(model, limits, progress)
 
 
 @dataclass(frozen=True)
@@ -58,6 +52,13 @@ class Inquiry:
 
     def answer(self) -> Conclusion:
         query, extent = self.simulation.query, self.simulation.extent(self.point)
+        is_plain = isinstance(query, Probability) and not query.optimum and self.scheduler in (None, UNIFORM)
+        if isinstance(query, Probability) and is_plain and not is_at_an_end(query):
+            return self._near_an_end(query) or self._sample()
+        if self.accuracy.seeks_rare:
+            if not is_plain:
+                raise InputError(ONLY_FOR_P)
+            return replace(self, accuracy=replace(self.accuracy, method=None, relative=None)).answer()
         if extent is not None:
             return self._mean(extent)
         sampled = self._sample()
@@ -75,7 +76,7 @@ class Inquiry:
         return one_sided(found, optimum == "max", query.threshold) if optimum else found
 
     def _solver(self, scheduler: int | None) -> "ChainSolver | None":
-        return chain_solver(self.simulation.model, scheduler, self.limits, self.progress)
+        return None if scheduler else chain_solver(self.simulation.model, self.limits, self.progress)
 
     # Probabilities of 0 and 1
 
@@ -84,7 +85,7 @@ class Inquiry:
         if not sampled.complete:
             return sampled
         try:
-            if not self.accuracy.insists and (proof := self._by_graph(query) or self._by_foresight(query, threshold)):
+            if not self.accuracy.insists and (proof := self._by_graph(query) or self._on_every_run(query, threshold)):
                 return proof
         except (LimitReached, KeyboardInterrupt):
             return replace(sampled, complete=False)
@@ -113,15 +114,38 @@ class Inquiry:
                 return found if not every_scheduler or _carries_over(query, found.verdict) else None
         return None
 
-    def _by_foresight(self, query: Probability, threshold: Threshold) -> Decision | None:
-        """The goal may be out of reach even in a slice of the model, with clocks that allow everything."""
-        model, until = self.simulation.model, as_simple_until(query.path)
-        if until is None or isinstance(model, PythonModel):
+    def _on_every_run(self, query: Probability, threshold: Threshold) -> Decision | None:
+        if (value := value_on_every_run(self.simulation.model, query.path)) is not None:
+            return Decision(verdict_of((float(value),) * 2, threshold), BY_DISCRETE_STATES, Tally())
+        effort = self.accuracy.effort * _UNASKED_EFFORT
+        return None if query.optimum else RareEvents(self.simulation).prove(self.point, effort, self.limits)
+
+    # Probabilities near 0 and 1
+
+    def _near_an_end(self, query: Probability) -> Conclusion | None:
+        """None where plain runs will do, or are asked for."""
+        accuracy, threshold, events = self.accuracy, query.threshold, RareEvents(self.simulation)
+        setting = self.seed, self.number, self.limits
+        seek = events.test if threshold else events.estimate
+        if accuracy.seeks_rare:
+            return seek(self.point, accuracy, *setting, self.progress)
+        finest = float(min(threshold.value, 1 - threshold.value)) if threshold else accuracy.epsilon
+        if accuracy.insists or (finest or 0) >= _FINE:
             return None
-        start = Moment([each.initial for each in model.automata], [each.initial for each in model.variables], None)
-        if not Foresight(model, [until.right], MOST_STATES).look(start, MOST_STATES)[0]:
-            return None
-        return Decision(verdict_of((float(until.negated),) * 2, threshold), "analysis of the discrete states", Tally())
+        if finest and finest < _FINEST:
+            return seek(self.point, accuracy, *setting, self.progress)
+        if finest is None:  # Nobody asked, so this must stay cheap.
+            is_worth_a_look = accuracy.part >= _LEAST_PART and events.is_simple
+            if not (is_worth_a_look and is_lopsided(events.pilot(self.point, *setting))):
+                return None
+            accuracy = replace(accuracy, effort=accuracy.effort * _UNASKED_EFFORT * min(2 * accuracy.part, 1))
+        # Plain runs can still get there, so they follow if the other methods fall short.
+        found = seek(self.point, accuracy.share(0.5), *setting, self.progress)
+        if isinstance(found, Decision):
+            falls_short = found.verdict is None and bool(found.notes or found.tally.runs)
+        else:
+            falls_short = found.interval[1] - found.interval[0] > (2 * finest if finest else DEFAULT_EPSILON)
+        return replace(self, accuracy=accuracy.share(0.5))._sample() if falls_short and found.complete else found
 
     # Means
 

@@ -1,5 +1,6 @@
 """Answers, as JSON documents and in words."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -9,6 +10,8 @@ from pta.model.expressions import Value
 from pta.runtime.rounding import estimate_text
 from smc.runs import Run, json_number
 from smc.statistics.samples import Decision, Estimate
+
+_NEAR_ONE = 0.99999
 
 
 def exact_text(value: Value) -> str:
@@ -106,7 +109,8 @@ class Answer:
     def guarantee(self) -> str:
         outcome = self.outcome
         if not self.samples:
-            return "not statistical" if self.complete else "no run was finished"
+            known = f"; the value is {estimate_text(None, self.bounds)}" if self.bounds else ""
+            return f"not statistical{known}" if self.complete or self._is_bounded() else "no run was finished"
         confidence = f"confidence {100 * (1 - self.alpha):.10g}%"
         if isinstance(outcome, Estimate):
             return confidence
@@ -119,9 +123,21 @@ class Answer:
         low, high = outcome.indifference
         return f"{error}, unless the probability lies strictly between {low:.6g} and {high:.6g}"
 
+    def _is_bounded(self) -> bool:
+        """Whether something is known of the value."""
+        known = self.interval or self.bounds
+        return known is not None and known != (0, 1) and math.isfinite(known[1] - known[0])
+
+    def _complement(self) -> list[str]:
+        """Digits behind many nines are hard to read."""
+        if not (self.interval and _NEAR_ONE < self.interval[0] < self.interval[1] <= 1):
+            return []
+        rest = None if self.estimate is None else 1 - self.estimate
+        return [f"  1 minus that: {estimate_text(rest, (1 - self.interval[1], 1 - self.interval[0]))}"]
+
     def __repr__(self) -> str:
         how = f"{self.method}, {self.samples} runs, seed {self.seed}" if self.samples else self.method
         title = f'"{self.name}": {self.query}' if self.name else self.query
-        lines = [f"{title}: {self.brief()}", f"  {self.guarantee()}", f"  {how}"]
+        lines = [f"{title}: {self.brief()}", *self._complement(), f"  {self.guarantee()}", f"  {how}"]
         lines += [f"  note: {remark}" for remark in self.remarks()]
         return "\n".join(lines) + (f"\n\n{self.run}" if self.run else "")

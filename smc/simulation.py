@@ -73,7 +73,7 @@ class Simulation:
             raise InputError("a Simulation needs one initial state", model.initial_place, "for a set, call smc.check")
         if max_steps < 1:
             raise InputError(f"the most steps of a run must be positive, and is {max_steps}")
-        self.model, self.query, self._keeps_partial, self.interrupted = model, formula, keeps_partial, False
+        self.model, self.query, self.keeps_partial, self.interrupted = model, formula, keeps_partial, False
         try:
             self._job = (workers or Workers()).job(Sampler, model, formula, max_steps, nesting)
         except (pickle.PicklingError, AttributeError, TypeError) as error:
@@ -81,7 +81,8 @@ class Simulation:
             raise InputError(f"the model cannot be sent to workers: {error}", hint=hint) from None
         self._sampler = self._job.context
 
-    def _values(self, point: NamedPoint | None) -> tuple[Number, ...]:
+    def values(self, point: NamedPoint | None) -> tuple[Number, ...]:
+        """Of the parameters, in the model's order."""
         given = point or {}
         for name in given:
             if name not in self.model.parameters:
@@ -96,13 +97,13 @@ class Simulation:
         """What the model tells of a run's value at this point. None if that is true or false."""
         if self._sampler.monitor.extent is None or isinstance(self.query, Probability):
             return None
-        return run_extent(self.model, self.query, self._values(point))
+        return run_extent(self.model, self.query, self.values(point))
 
     def source(
         self, point: NamedPoint | None, seed: int, task: int = 0, limits: Limits = NO_LIMITS, scheduler: int = 0
     ) -> SampleSource:
         """The runs at one point, for the procedures in `smc.statistics`."""
-        values, key = self._values(point), stream_key(seed, task)
+        values, key = self.values(point), stream_key(seed, task)
         self._sampler.set_point(values, scheduler)
 
         def draw(start: int, count: int) -> Tally:
@@ -122,7 +123,7 @@ class Simulation:
                     if tally.runs < batch.size:
                         break
             except (KeyboardInterrupt, LimitReached):
-                if not self._keeps_partial:
+                if not self.keeps_partial:
                     raise
                 self.interrupted = True
             return total
@@ -170,7 +171,7 @@ class Simulation:
         limits: Limits = NO_LIMITS,
         scheduler: int = 0,
     ) -> Run:
-        self._sampler.set_point(self._values(point), scheduler)
+        self._sampler.set_point(self.values(point), scheduler)
         return self._sampler.trace(stream_key(seed, task), number, seed, task, limits)
 
     def find_run(

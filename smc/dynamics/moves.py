@@ -255,7 +255,7 @@ class Moves:
             port, best = self._ports[position].get(), code.local(REAL, -1.0)
             with code.count(self._first_offer[port], self._first_offer[port] + self._offer_count[port]) as offer:
                 lot = self.stays.lot(self.offering(offer), ~self.offer_edge[offer])
-                with code.when(lot > best), code.when(self.holds(self.offer_low[offer], self.offer_high[offer], delay)):
+                with code.when(self.holds(self.offer_low[offer], self.offer_high[offer], delay)), code.when(lot > best):
                     best.set(lot)
                     firing.edges[firing.size] = self.offer_edge[offer]
             firing.size.add((best >= 0).to(INT))

@@ -65,9 +65,9 @@ class Race:
     def _choose(self, winner: Term, time: Term) -> None:
         """One of the winner's enabled edges, each as likely, and then one of the moves that this edge is part of."""
         code, best, seen = self.code, self.code.local(REAL, -1.0), self.code.local(INT, 0)
-        with self._each(winner) as move:
+        with self._each(winner) as move, code.when(self._holds(move, time)):
             lot = self.stays.lot(winner, ~self._edge(move))
-            with code.when(lot >= best), code.when(self._holds(move, time)):
+            with code.when(lot >= best):
                 seen.set(code.select(lot > best, 0, seen))
                 best.set(lot)
                 with code.when(self._replaces(seen)):

@@ -9,7 +9,7 @@ from enum import IntEnum
 from pta.model.expressions import Draw
 from pta.native.code import Routine
 from pta.native.random import Stream, unit
-from pta.native.terms import BOOL, INT, Operand, Term
+from pta.native.terms import BOOL, INT, Cell, Operand, Term
 from smc.dynamics.base import Dynamics
 from smc.dynamics.layout import Layout
 
@@ -62,8 +62,15 @@ class Stays:
         with self.code.count(0, self._streams.length) as index:
             self._streams[index] = self._dynamics.stream.bits()
         with self.code.count(0, self.plan.length) as automaton:
-            for array in (self.plan, self.plan_start, self.plan_shape):
-                array[automaton] = -math.inf
+            self.forget_plan(automaton)
+
+    def forget_plan(self, automaton: Term) -> None:
+        for array in (self.plan, self.plan_start, self.plan_shape):
+            array[automaton] = -math.inf
+
+    def seeds(self) -> list[Cell]:
+        """The words of the state that decide nothing but which random numbers come next."""
+        return [*self._streams.cells(), *self._lots.cells()]
 
     def lot(self, automaton: Term, position: Term) -> Term:
         """A uniform number that lasts until the automaton moves."""

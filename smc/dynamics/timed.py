@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from pta.errors import InputError
 from pta.linear import Number
 from pta.model import Model
-from pta.model.expressions import Expression, TakesEdge, constant
+from pta.model.evaluation import expressions_read, nodes_read
+from pta.model.expressions import Draw, Expression, TakesEdge, constant
 from pta.model.steps import TakenEdge
 from pta.native.code import Code
 from pta.native.expressions import as_double
 from pta.native.machine import Machine
-from pta.native.terms import BOOL, INT, Operand, Term
+from pta.native.terms import BOOL, INT, Cell, Operand, Term
 from smc.dynamics.base import GOING, NO_STEP, TIMELOCK, Dynamics, NamedState, add_exactly
 from smc.dynamics.clocks import STRICT_MARGIN, Clocks
 from smc.dynamics.firing import Firing
@@ -71,6 +72,21 @@ class Timed(Dynamics):
 
     def reseed(self) -> None:
         self._stays.reseed()
+
+    def forget_plans_of_movers(self) -> None:
+        """After `move`. It changes no probability, and leaves fewer old draws in the state."""
+        with self.code.count(0, self._firing.size) as position:
+            self._stays.forget_plan(self._firing.automaton[self._firing.edges[position]].get())
+
+    def seeds(self) -> list[Cell]:
+        return self._stays.seeds()
+
+    @property
+    def repeats_draws(self) -> bool:
+        """Whether an update may draw a number while its move is only on trial, and the same number again later."""
+        layout = self._moves.layout
+        read = nodes_read(part for _, branch in layout.branches for part in expressions_read(branch.updates))
+        return any(each.risks for each in layout.conditions) and any(isinstance(node, Draw) for node in read)
 
     def wait(self) -> None:
         code = self.code

@@ -47,11 +47,15 @@ def _extent_of(graph: StateGraph) -> str:
 
 
 class ChainSolver:
-    """An `mdp` is solved under the uniform scheduler. `most_states` limits each search."""
+    """An `mdp` is solved under the uniform scheduler. An `effort` below 1 allows fewer states and less work."""
 
-    def __init__(self, model: Model, limits: Limits, progress: Progress, most_states: float = math.inf) -> None:
+    def __init__(self, model: Model, limits: Limits, progress: Progress, effort: float = 1.0) -> None:
         self._model, self._limits, self._progress = model, limits, progress
-        self._discrete, self._rooms = model.kind != "ctmc", [room for room in _ROOMS if room <= most_states]
+        self._discrete, self._rooms = (
+            model.kind != "ctmc",
+            [room for room in _ROOMS if room <= max(_ROOMS[0], effort * _ROOMS[-1])],
+        )
+        self._work = effort * _MOST_WORK
 
     def _graphs(self, values: list[Expression], halts: Expression, depth: float) -> Iterator[StateGraph]:
         """Ever larger parts of the chain, up to all of it."""
@@ -63,7 +67,7 @@ class ChainSolver:
                 return
 
     def _budget(self) -> Budget:
-        return Budget(_MOST_WORK, self._limits)
+        return Budget(self._work, self._limits)
 
     def probabilities(self, query: Probability) -> Iterator[Estimate | Decision]:
         """Ever better answers. A part of the chain bounds a probability too, as runs that leave it count both ways."""

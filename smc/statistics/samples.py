@@ -10,8 +10,11 @@ from pta.errors import InputError, unknown_name
 DEFAULT_ALPHA = 0.01
 DEFAULT_EPSILON = 0.01
 DEFAULT_DELTA = 0.01
+DEFAULT_RELATIVE = 0.1
 ESTIMATION_METHODS = ("sequence", "clopper-pearson", "hoeffding", "bernstein")
 TEST_METHODS = ("sprt", "ssp")
+RARE_METHODS = ("rare", "splitting")
+METHODS = ESTIMATION_METHODS + TEST_METHODS + RARE_METHODS
 _FEW_UNDECIDED = 0.01
 _SMALLEST = 1e-100  # so that squares and quotients stay finite
 
@@ -101,16 +104,24 @@ class Accuracy:
     epsilon: float | None = None  # half-width of an estimate
     samples: int | None = None  # use exactly this many
     method: str | None = None
+    relative: float | None = None  # half-width of an estimate, as a share of its distance to 0 or 1
+    effort: float = 1.0  # a factor on the work that is spent on a rare event
+    part: float = 1.0  # of the whole job
 
     def __post_init__(self) -> None:
-        for name, limit in (("alpha", 0.5), ("beta", 0.5), ("delta", math.inf), ("epsilon", math.inf)):
+        limits = {"alpha": 0.5, "beta": 0.5, "relative": 1}
+        for name, limit in {**limits, **dict.fromkeys(("delta", "epsilon", "effort"), math.inf)}.items():
             if (value := getattr(self, name)) is not None and not _SMALLEST <= value < limit:
                 least = _SMALLEST if 0 < value < _SMALLEST else 0
                 raise InputError(f"{name} must lie between {least} and {limit}, and is {value}")
         if self.samples is not None and self.samples < 1:
             raise InputError(f"the number of samples must be positive, and is {self.samples}")
-        if self.method not in (None, *ESTIMATION_METHODS, *TEST_METHODS):
-            raise unknown_name("method", str(self.method), ESTIMATION_METHODS + TEST_METHODS)
+        if self.method not in (None, *METHODS):
+            raise unknown_name("method", str(self.method), METHODS)
+        if (self.relative or self.method in RARE_METHODS) and (
+            self.samples or self.method not in (None, *RARE_METHODS)
+        ):
+            raise InputError("the methods for rare events, and a relative accuracy, choose their own samples")
 
     @property
     def least_error(self) -> float:
@@ -121,9 +132,13 @@ class Accuracy:
         """Whether it asks for sampling by name, so that the model is not solved instead."""
         return bool(self.samples or self.method)
 
+    @property
+    def seeks_rare(self) -> bool:
+        return bool(self.relative or self.method in RARE_METHODS)
+
     def share(self, part: float) -> "Accuracy":
         """For one of several answers that must all hold together."""
-        return replace(self, alpha=self.alpha * part, beta=(self.beta or self.alpha) * part)
+        return replace(self, alpha=self.alpha * part, beta=(self.beta or self.alpha) * part, part=self.part * part)
 
 
 @dataclass(frozen=True)

@@ -198,7 +198,7 @@ def test_runs_alone_never_show_zero_or_one():
             "S>0 [ b ]",
             {"method": "sprt"},
         ),
-        (timed, "P>=1 [ F<=40 loc[A]=l1 ]", {}),
+        (timed, "P>=1 [ F<=80 loc[A]=l1 ]", {}),
     ]:
         answer = smc.check(model, query, seed=1, **options)
         assert answer.verdict is None
@@ -212,7 +212,8 @@ def test_an_indifference_region_never_reaches_an_end():
         assert smc.check(coin, "P>=0.9999 [ X s=1 ]", delta=0.1, seed=seed).verdict is False
         assert smc.check(coin, "P>0.0001 [ X s=2 ]", delta=0.1, seed=seed).verdict is True
     with pytest.raises(InputError, match="too near 1"):
-        smc.check(coin, "P>0.99999999999999999999 [ X s>0 ]")
+        smc.check(coin, "P>0.99999999999999999999 [ X s>0 ]", method="sprt")
+    assert smc.check(coin, "P>0.99999999999999999999 [ X s>0 ]").verdict is True
 
 
 def test_a_rare_long_wait_counts_in_a_mean():
