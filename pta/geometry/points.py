@@ -1,9 +1,10 @@
 """Choosing reference points: central, so that few things coincide there, and with small numbers."""
 
 from fractions import Fraction
+from operator import mul
 
 from pta.geometry.polyhedra import Polyhedron, find_point
-from pta.linear import Point
+from pta.linear import Point, in_piece
 
 _DENOMINATORS = (1, 2, 4, 10, 20, 100, 1000, 10**4, 10**6)
 
@@ -45,3 +46,18 @@ def rational_point(polyhedron: Polyhedron) -> Point | None:
             if all(part.holds(point) for part in interior):
                 return tuple(value.numerator if value.denominator == 1 else value for value in point)
     return find_point(polyhedron.dimension, constraints)
+
+
+def generic_point(polyhedron: Polyhedron, size: int, seed: int) -> Point:
+    """A point well inside, at which no simple relation is likely to hold. It lies about `size` along each direction."""
+    import random
+
+    chance, vertices = random.Random(seed), polyhedron.vertices()
+    weights = [chance.randrange(100, 200) for _ in vertices]
+    centre = [Fraction(sum(map(mul, weights, values)), sum(weights)) for values in zip(*vertices, strict=True)]
+    for direction in polyhedron.directions():
+        length = Fraction(size * chance.randrange(500, 1500), 1000) / max(max(direction), -min(direction))
+        centre = [value + length * step for value, step in zip(centre, direction, strict=True)]
+    interior = [part if part.relation == "=" else part._replace(relation=">") for part in polyhedron.constraints()]
+    fine = (each for each in _DENOMINATORS if any(each * abs(value) >= 500 for value in centre))
+    return next((point for each in fine if in_piece(interior, point := _rounded(tuple(centre), each))), tuple(centre))

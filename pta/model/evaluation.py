@@ -28,6 +28,7 @@ from pta.model.expressions import (
     If,
     InLocation,
     Operation,
+    Operator,
     Parameter,
     Select,
     Statement,
@@ -41,7 +42,7 @@ from pta.runtime.limits import poll
 MOST_ITERATIONS = 1_000_000
 _WORK_BETWEEN_POLLS = 1000  # rounds of loops, calls, and words of long numbers
 _WORD = 1 << 64
-_NEGATIONS = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">=": "<", ">": "<="}
+NEGATIONS: dict[str, Operator] = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">=": "<", ">": "<="}
 _NOT_LINEAR = "clocks and parameters can only be added and multiplied by numbers, in guards and in clock updates"
 
 
@@ -325,7 +326,7 @@ def compile_cases(node: Expression, wanted: bool = True) -> Cases:
     if node.operator == "not":
         return compile_cases(node.operands[0], not wanted)
     if node.operator in COMPARISONS:
-        return _compile_comparison(node, node.operator if wanted else _NEGATIONS[node.operator])
+        return _compile_comparison(node, node.operator if wanted else NEGATIONS[node.operator])
     if node.operator == "if":
         test, then, otherwise = node.operands
         sides = ((True, then), (False, otherwise))

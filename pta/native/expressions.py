@@ -8,6 +8,7 @@ import copy
 import functools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Self
 
 from pta.errors import InputError, Place
 from pta.linear import Number
@@ -86,7 +87,7 @@ class Compiler:
         self._functions: dict[Function, Routine] = {}
         self._place: Place | None = None
 
-    def scope(self, reads: Sequence[Term] | None = None, writes: Sequence[Term] | None = None) -> "Compiler":
+    def scope(self, reads: Sequence[Term] | None = None, writes: Sequence[Term] | None = None) -> Self:
         """A compiler with local variables of its own, which may keep the model's variables in other cells."""
         other = copy.copy(self)
         other.reads, other.writes, other.locals = reads or self.reads, writes or self.writes, {}
@@ -248,7 +249,7 @@ class Compiler:
         return result.get()
 
     def _comparison(self, node: Operation) -> Term:
-        if all(operand.type != "real" for operand in node.operands):
+        if all(self.storage(operand.type) in (BOOL, INT) for operand in node.operands):
             left, right = (self.value(operand) for operand in node.operands)
             relations = {"=": left.equals, "!=": left.differs, "<": left.__lt__, "<=": left.__le__, ">": left.__gt__}
             return relations.get(node.operator, left.__ge__)(right)

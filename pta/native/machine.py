@@ -18,7 +18,7 @@ _CHARACTERS_A_SECOND = 2e6  # of IR: the optimiser takes about twice this long
 _OPTIMISED_AT_ONCE = 400_000  # characters
 
 
-def _compile(text: str, optimised: bool) -> Any:
+def _compile(text: str, optimised: bool, few_passes: bool) -> Any:
     from llvmlite import binding as llvm
 
     llvm.initialize_native_target()
@@ -36,12 +36,14 @@ def _compile(text: str, optimised: bool) -> Any:
     tuning = llvm.create_pipeline_tuning_options(speed_level=1)
     tuning.loop_unrolling = tuning.loop_vectorization = tuning.slp_vectorization = False
     builder = llvm.create_pass_builder(target, tuning)
-    if optimised:
+    if optimised and not few_passes:
         passes = builder.getModulePassManager()
     else:
         passes = llvm.create_new_module_pass_manager()
         passes.add_sroa_pass()
         passes.add_simplify_cfg_pass()
+        if optimised:
+            passes.add_instruction_combine_pass()
     passes.run(module, builder)
     engine = llvm.create_mcjit_compiler(module, target)
     engine.finalize_object()
@@ -49,9 +51,10 @@ def _compile(text: str, optimised: bool) -> Any:
 
 
 class _Program:
-    def __init__(self, text: str, short_calls: bool) -> None:
+    def __init__(self, text: str, short_calls: bool, few_passes: bool) -> None:
         hasty = short_calls or len(text) > _OPTIMISED_AT_ONCE
-        self.text, self.engine = text, _compile(text, optimised=not hasty)
+        self.compile = functools.partial(_compile, text, few_passes=few_passes)
+        self.engine = self.compile(optimised=not hasty)
         self.seconds_left = len(text) / _CHARACTERS_A_SECOND if hasty else math.inf
 
 
@@ -80,11 +83,14 @@ class Machine:
 
     Large code, and with `short_calls` all code, is first compiled in haste. It is optimised between two calls, once it
     has run for about as long as that takes. Both versions compute the same.
-    Code that is `short_lived` is never compiled twice.
+    Code that is `short_lived` is never compiled twice. With `few_passes`, optimising takes a quarter of the time, and
+    inlines nothing: that suits code which spends its time in a few loops that are tight as they are written.
     """
 
-    def __init__(self, code: Code, short_calls: bool = False, short_lived: bool = False) -> None:
-        self.code, self._program = code, _program(code.text(), short_calls)
+    def __init__(
+        self, code: Code, short_calls: bool = False, short_lived: bool = False, few_passes: bool = False
+    ) -> None:
+        self.code, self._program = code, _program(code.text(), short_calls, few_passes)
         self._short_lived = short_lived
         self._engine = self._program.engine  # kept alive here, as another machine may replace it
         self._memory = (ctypes.c_int64 * code.words)()
@@ -134,7 +140,7 @@ class Machine:
         """
         program = self._program
         if program.seconds_left < 0 and not self._short_lived:
-            program.engine, program.seconds_left = _compile(program.text, optimised=True), math.inf
+            program.engine, program.seconds_left = program.compile(optimised=True), math.inf
         if self._engine is not program.engine:
             self._engine, self._entries = program.engine, {}
         if entry.symbol not in self._entries:

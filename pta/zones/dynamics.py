@@ -119,10 +119,12 @@ class ZoneTransformer:
             jump = self._jumps[key] = Jump(self.kept, self.kept + len(source.live), local, forms)
         return jump
 
-    def enabled(self, state: State, zone: Polyhedron) -> Iterator[tuple[Step, Jump, Polyhedron]]:
-        """Each step that some of a zone can take, with that part of the zone."""
+    def enabled(
+        self, state: State, zone: Polyhedron, moves: Iterable[Move] | None = None
+    ) -> Iterator[tuple[Step, Jump, Polyhedron]]:
+        """Each step that some of a zone can take, with that part of the zone. `moves` are some of the state's."""
         parts: dict[Intersection, Polyhedron | None] = {}
-        for move in state.moves:
+        for move in state.moves if moves is None else moves:
             if (guard := self.guard(move)) not in parts:
                 parts[guard] = guard.apply(zone)
             if (guarded := parts[guard]) is not None:

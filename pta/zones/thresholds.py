@@ -148,6 +148,23 @@ class Thresholds:
             self._ahead.clear()
         return bool(new)
 
+    def stated(self, automaton: int, location: int) -> set[tuple[int, bool, Constraint | None]]:
+        """The bounds ahead of one location: a clock, whether it is a lower one, and where the clock is past it.
+
+        That is None for nowhere, and has no coefficients if it depends on variables.
+        """
+        kinds = self._kinds[automaton]
+        here = kinds if self._network.outlines[automaton].variable is not None else [kinds[location]]
+        marks = {mark for kind in here for mark in self._marks[kind]}
+        varying = {(clock, (True, _VARYING[1])) for clock, mark in marks if mark == _VARYING}
+        return {(clock, *mark) for clock, mark in marks | varying}
+
+    @functools.cached_property
+    def largest_constant(self) -> int:
+        """That a clock is compared with, roughly. It is at least 1."""
+        pasts = (past for marks in self._marks for _, (_, past) in marks if past and past.coefficients)
+        return max([1, *(abs(past.constant) // max(map(abs, past.coefficients)) for past in pasts)])
+
     def ahead(self, state: State) -> tuple[Ahead, ...]:
         """For each live clock."""
         key = tuple([kinds[location] for kinds, location in zip(self._kinds, state.places, strict=True)])

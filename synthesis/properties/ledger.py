@@ -30,8 +30,14 @@ class Ledger:
         self.found: list[Polyhedron] = []
         self.doubts: list[Polyhedron] = []  # found, but not proved
         self.example: Example | None = None  # of the first find, or of the best
-        self.states = 0  # expanded on its behalf
+        self.cleared: list[Polyhedron] = []  # proved to hold nothing to find, while the search may still go on
+        self.states = 0  # expanded on its behalf, with polyhedra
+        self.native_states = 0  # made by the native core, which is hundreds of times as fast
         self._open: list[Polyhedron] | None = [allowed]  # the rest of `allowed`, while it is simple
+
+    @property
+    def all_states(self) -> int:
+        return self.states + self.native_states
 
     @property
     def exhausted(self) -> bool:

@@ -1,16 +1,27 @@
 """The valuations for which a goal is reachable."""
 
+import math
 from functools import cached_property
 from typing import Any
 
 from pta.geometry.polyhedra.motion import shadow
+from pta.model.clock_usage import runs_at_rate_one
 from pta.model.evaluation import Evaluator, compile_expression
-from pta.model.semantics import State
+from pta.model.semantics import Network, State
 from synthesis.properties.ledger import Example
 from synthesis.properties.search import Parent, Search
 
+STATES_BEFORE_NATIVE = 160  # they take about as long as compiling does
+_EDGES_THAT_DOUBLE_IT = 600
+
 
 class Reachability(Search):
+    def native_from(self) -> float:
+        network = self.domain.network
+        if not self.reductions.native or type(network) is not Network or not runs_at_rate_one(network.model):
+            return math.inf
+        return STATES_BEFORE_NATIVE * (1 + sum(len(port.edges) for port in network.table.ports) / _EDGES_THAT_DOUBLE_IT)
+
     @cached_property
     def _is_goal(self) -> Evaluator:
         return compile_expression(self.domain.goals[0])

@@ -4,7 +4,7 @@ import heapq
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.polyhedra.joining import Joinable
@@ -16,7 +16,12 @@ from synthesis.exploration.graph import ZoneGraph
 from synthesis.properties.ledger import Ledger
 from synthesis.properties.zones import OpenZones
 
+if TYPE_CHECKING:
+    from synthesis.properties.points import PointProver
+
 _TURN = 40  # expansions of the scout at a time
+_SHORT_TURN = 2
+_USUAL_EFFORT = 30  # of expanding a state: its moves, times the generators of its zone
 _STAGE_WEIGHT = 32  # a trace this much longer waits for the next stage, so that no loop starves it
 _MOST_PARTNERS = 12  # the latest zones of a state that one tries to merge with
 _CROWDED = 8  # zones of one state, from which on its traces are checked for loops
@@ -67,6 +72,10 @@ class Search(ZoneGraph):
         self._in_vain = 0
         self._placed: dict[State, int] = {}
         self._looping: dict[State, int] = {}  # how often in a row extrapolation has changed nothing there
+
+    def native_from(self) -> float:
+        """After how many states the native core should help, if ever."""
+        return math.inf
 
     def begin(self) -> None:
         if (zone := self.domain.first(self.ledger.allowed)) is not None:
@@ -189,12 +198,33 @@ class Filling:
             self._turns.insert(0, (kind(zones, ledger, True, merging), _TURN))
         for search, _ in reversed(self._turns):
             search.begin()
+        self._native_from = self.main.native_from()
+        self._prover: PointProver | None = None
+        if self._native_from < math.inf:  # the native core gets its turn after each of these, so they are short
+            self._turns = [(search, _SHORT_TURN) for search, nodes in self._turns for _ in range(nodes // _SHORT_TURN)]
+        self._effort = 0.0  # of the states that were expanded with polyhedra
+
+    @property
+    def _work(self) -> float:
+        """In states that are expanded with polyhedra."""
+        return self.ledger.states + (self._prover.work_in_states if self._prover else 0)
+
+    def _native_turn(self, expanded: Sequence[Solid], limits: Limits) -> bool:
+        for state, zone in expanded:
+            self._effort += max(len(state.moves) * zone.generator_count() / _USUAL_EFFORT, 1)
+        if self._effort < self._native_from:
+            return False
+        if self._prover is None:
+            from synthesis.properties.points import PointProver
+
+            self._prover = PointProver(self.main.domain, self.ledger)
+        return self._prover.turn(self._effort, limits)
 
     @no_garbage_collection()
     def advance(self, limits: Limits, states: float = math.inf, progress: Progress = no_progress) -> bool:
         """Expand about so many more states. True if the ledger is now final. Raises `LimitReached`."""
-        ledger, enough = self.ledger, self.ledger.states + states
-        while not self.ended and ledger.states < enough:
+        ledger, enough = self.ledger, self._work + states
+        while not self.ended and self._work < enough:
             for search, nodes in self._turns:
                 before = len(search.states)
                 if limits.states is not None:
@@ -206,7 +236,10 @@ class Filling:
                         break
                 finally:
                     ledger.states += len(search.states) - before
-            progress(0, f"{ledger.states} states, {len(ledger.found)} pieces")  # nothing tells how much is left
+                if self._native_from < math.inf and self._native_turn(search.zones[before:], limits):
+                    self.ended = self.main
+                    break
+            progress(0, f"{ledger.all_states} states, {len(ledger.found)} pieces")  # nothing tells how much is left
         return self.ended is not None
 
 

@@ -31,6 +31,7 @@ class Reductions:
     widening: bool = True  # forget how far a clock is past the bounds ahead
     slicing: bool = True  # leave out dead ends, and variables that nothing depends on
     scouting: bool = True  # spend a share of the work going deep, towards the goal
+    native: bool = True  # once a search for a goal is large, let the native core settle points and widen its answers
 
 
 ALL_REDUCTIONS = Reductions()

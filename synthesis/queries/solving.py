@@ -109,7 +109,7 @@ def synthesize(
     names = query.projection or model.parameters
     region = as_region(projected(parts, model.parameters, names))
     result = SynthesisResult(
-        query.text, names, region, soundness, reason, not stopped, ledger.states, optimum, tuple(witnesses)
+        query.text, names, region, soundness, reason, not stopped, ledger.all_states, optimum, tuple(witnesses)
     )
     return _with_timelocks(result, model, query.pattern, parts, limits) if query.pattern and parts else result
 

@@ -162,6 +162,16 @@ class Polyhedron:
         """The vertices of the closure, sorted."""
         return sorted(_coordinates(g, self.dimension) for g in self._closure().minimized_generators() if g.is_point())
 
+    def generator_count(self) -> int:
+        """How many vertices and directions span it. The cost of an operation grows with that."""
+        return len(self._native.minimized_generators())
+
+    def directions(self) -> list[Point]:
+        """Those in which it has no end, sorted. A line gives two."""
+        spanning = [each for each in self._native.minimized_generators() if each.is_line_or_ray()]
+        rays = [((*map(int, g.coefficients()), *[0] * (self.dimension - g.space_dimension())), g) for g in spanning]
+        return sorted([*(ray for ray, _ in rays), *(tuple([-c for c in ray]) for ray, g in rays if g.is_line())])
+
     def outline(self) -> Hashable:
         """The same for equal polyhedra, and seldom for others."""
         spanning = list(self._closure().minimized_generators())

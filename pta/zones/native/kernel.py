@@ -1,0 +1,256 @@
+"""The generated search: breadth first with subsumption, and then the check of its result for other valuations.
+
+The check takes every step from every stored zone again. The result must be empty, or lie in a stored zone, and that
+comes down to comparisons of bounds. Where Python has accepted all those comparisons, the stored zones hold every
+reachable state, however they were found. So no choice between bounds, and no extrapolation, needs to be recorded.
+"""
+
+import functools
+from enum import IntEnum
+
+from pta.errors import InputError
+from pta.model.expressions import Expression
+from pta.model.semantics import Network
+from pta.native.terms import BOOL, INT, Term
+from pta.zones.native.lowering import Lowering
+from pta.zones.native.matrix import Atoms, WorkMatrix
+from pta.zones.native.moves import Lists, NativeMoves, refuse_unsupported
+from pta.zones.native.packing import BoundArithmetic, Lanes, Packing
+from pta.zones.native.store import NODES, SIGNATURE, ZONE, NodeStore
+from pta.zones.native.variables import DiscreteState, Unsupported, WholeCode
+from pta.zones.thresholds import Thresholds
+
+ACCEPTED_SLOTS = 8191
+_MOST_COVERS = 16
+_MOST_MATRIX_BYTES = 1 << 16
+
+
+class Pause(IntEnum):
+    """Why the generated search has returned. It goes on by expanding the same node again, which does no harm."""
+
+    ALLOWANCE = 0
+    EXHAUSTED = 1
+    GOAL = 2
+    FULL = 3
+    EMPTY_HERE = 4  # a step is impossible at the point, for a reason that is not accepted yet
+    COVERED_HERE = 5  # the same for a zone that lies in others
+
+
+class Kernel:
+    def __init__(self, network: Network, goal: Expression, thresholds: Thresholds, packing: Packing) -> None:
+        refuse_unsupported(network)
+        model, code = network.model, WholeCode()
+        if (len(model.clocks) + 1) ** 2 * packing.size > _MOST_MATRIX_BYTES:
+            raise Unsupported("very many clocks")
+        self.code, self.packing, self._network, self._goal = code, packing, network, goal
+        self.arithmetic = arithmetic = BoundArithmetic(code, packing)
+        self.atoms = Atoms(arithmetic)
+        self.matrix = matrix = WorkMatrix(arithmetic, self.atoms, len(model.clocks))
+        self._state = DiscreteState(code, model)
+        self.lowering = Lowering(self._state, matrix, self.atoms, len(model.parameters))
+        self._moves = NativeMoves(network, self._state, self.lowering, matrix, self.atoms)
+        self.store = NodeStore(code, self._state.memory, matrix.memory.length, matrix.signature.length)
+        self._thresholds = self._threshold_lists(thresholds)
+        self._source = code.array(INT, matrix.memory.length)  # the zone that is being expanded
+        self.pause, self.allowance = code.cell(INT), code.cell(INT)
+        self.node, self.goal_key = code.cell(INT), code.cell(INT)  # the node in hand; none before the first
+        self.started, self.checking = code.cell(BOOL), code.cell(BOOL)
+        self.accepted = code.array(INT, arithmetic.words(ACCEPTED_SLOTS if packing.fields else 0))  # a hash table
+        self.covers, self.cover_count = code.array(INT, _MOST_COVERS), code.cell(INT)
+        self._place = code.routine(INT)(self._emit_place)
+        self._note_empty = code.routine()(self._emit_note_empty)
+        self._enter = code.routine(INT)(self._emit_enter)
+        self.run, self.begin_check = code.entry(self._run), code.entry(self._begin_check)
+        self.most_atoms = self._moves.most_atoms + 2 * len(network.start or ())
+
+    def _threshold_lists(self, thresholds: Thresholds) -> Lists:
+        """For each location, a threshold's place in the matrix's list and its place in the table, as one number."""
+        size, lowering, lists = self.matrix.size, self.lowering, []
+        for number, automaton in enumerate(self._network.model.automata):
+            for location in range(len(automaton.locations)):
+                pairs = set()
+                for clock, lower, past in thresholds.stated(number, location):
+                    slot = clock + 1 + size * (not lower)
+                    if past is None:
+                        pairs.add((slot, 0))  # the threshold of the constant zero, which nothing is ever past
+                    elif not past.coefficients:
+                        pairs.add((slot, slot))
+                    else:
+                        pairs.add((slot, lowering.difference(lowering.as_sum(past), past.relation == ">")[2]))
+                lists.append(sorted(position * 2 * size + slot for slot, position in pairs))
+        return Lists(self.code, lists)
+
+    def _run(self) -> None:
+        code, store = self.code, self.store
+        take = code.routine(INT)(self._take)
+        self.pause.set(Pause.ALLOWANCE)
+        with code.when(~self.started):
+            self._start()
+            self.started.set(self.pause.equals(Pause.ALLOWANCE))
+        with code.loop() as loop:
+            code.jump(
+                loop.done, self.pause.differs(Pause.ALLOWANCE) | self.arithmetic.overflowed | (self.allowance < 1)
+            )
+            with code.when(self.node.equals(0)):
+                self.node.set(store.dequeue())
+                self.pause.set(code.select(self.node.equals(0), Pause.EXHAUSTED, Pause.ALLOWANCE))
+                code.jump(loop.again)
+            with code.when((zone := store.word(self.node, ZONE).get()).differs(0)):
+                code.copy(self._source.base(), store.pointer(zone), self._source.length)
+                store.load_state(self.node)
+                self._moves.each(take)
+                code.jump(loop.done, self.pause.differs(Pause.ALLOWANCE))
+                self.allowance.add(-1)
+            self.node.set(0)
+
+    def _start(self) -> None:
+        self._state.start()
+        self.matrix.free()
+        self.atoms.top.set(0)
+        for side in (side for part in self._network.start or () for side in part.inequalities()):
+            if any(side.coefficients[len(self._network.parameters) :]):
+                self.lowering.push(self.lowering.as_sum(side), side.relation == ">")
+        with self.code.when(self.matrix.constrain(0, self.atoms.top)) as start_else:
+            self._enter(0)
+            start_else()
+            self._note_empty()
+
+    def _take(self, edges: Term) -> None:
+        code, empty = self.code, self.code.label()
+        with code.when(self.pause.equals(Pause.ALLOWANCE)):
+            self.matrix.memory.copy_from(self._source)
+            self._moves.guard(edges, empty)
+            self.store.load_state(self.node)
+            top = self.atoms.top.get()
+            self._enter(self._moves.fire(edges))
+            self.atoms.top.set(top)
+        code.leave()
+        code.place(empty)
+        self._note_empty()
+
+    def _emit_enter(self, key: Term) -> None:
+        code, first, false = self.code, self.atoms.top.get(), self.code.label()
+        urgent = self._moves.invariant(false)
+        end = self.atoms.top.get()
+        with code.when(self.matrix.constrain(first, end)) as start_else:
+            with code.when(~urgent), code.when(~self._moves.hurried()):
+                self.matrix.delay(first, end)
+            self._place(key)
+            start_else()
+            self._note_empty()
+        code.place(false)
+
+    def _stop(self, pause: Pause) -> None:
+        self.pause.set(pause)
+        self.code.leave()
+
+    def _require_inclusion(self, node: Term, in_node: bool, otherwise: str) -> None:
+        """Jump to the label unless the matrix lies in the node's zone or, without `in_node`, the other way round."""
+        code, order = self.code, 1 if in_node else -1
+        for index, cell in enumerate(self.matrix.signature.cells()):
+            inner, outer = (cell, self.store.word(node, SIGNATURE + index))[::order]
+            code.jump(otherwise, (inner & ~outer).differs(0))
+        with self.matrix.beside(self.store.pointer(self.store.word(node, ZONE))) as (_, ours, theirs):
+            small, large = (ours, theirs)[::order]
+            code.jump(otherwise, self.arithmetic.tighter(large, small).any())
+
+    def _emit_place(self, key: Term) -> None:
+        code, store, matrix = self.code, self.store, self.matrix
+        with code.when(store.is_full() & ~self.checking):
+            self._stop(Pause.FULL)
+        record = store.state_record()
+        matrix.sign()
+        self.cover_count.set(0)
+        with store.each_node(record) as (node, _):
+            following = code.label()
+            self._require_inclusion(node, True, following)
+            if self.packing.fields:
+                with code.when(self.checking):
+                    self._check_cover(store.word(node, ZONE).get(), following)
+            code.leave()
+            code.place(following)
+        with code.when(self.checking):
+            self._stop(Pause.COVERED_HERE)
+        with code.when(store.word(record, NODES).equals(0)), code.when(self._state.compiler.scope().value(self._goal)):
+            self.goal_key.set(key)
+            self._stop(Pause.GOAL)
+        self._gather_thresholds()
+        matrix.extrapolate()
+        matrix.sign()
+        with store.each_node(record) as (node, link):
+            following = code.label()
+            self._require_inclusion(node, False, following)
+            store.drop(node, link)
+            code.place(following)
+        store.enqueue(store.add(record, self.node, key, matrix.memory, matrix.signature))
+
+    def _gather_thresholds(self) -> None:
+        size, thresholds = self.matrix.size, self.arithmetic.at(self.matrix.thresholds.base())
+        for start in (0, size):
+            thresholds.store(start, self.packing.infinity, size)
+            thresholds.store(start, 0)
+        with self._moves.each_location() as here, self._thresholds.each(here) as pair:
+            slot, stated = pair % (2 * size), self.lowering.bounds.load(pair // (2 * size))
+            thresholds.store(slot, self.arithmetic.least(thresholds.load(slot), stated))
+
+    # The check
+
+    def _begin_check(self) -> None:
+        store = self.store
+        self.checking.set(True)
+        self.started.set(False)
+        with store.each_state(store.slots, store.slot_count) as record, store.each_node(record) as (node, _):
+            store.enqueue(node)
+
+    def _varies(self, small: Lanes, large: Lanes) -> Lanes:
+        """Whether the parameters have a say in which of two bounds is the tighter."""
+        return (small.apply("xor", large) & self.packing.included - 1).differs(0) & self.arithmetic.finite(large)
+
+    def _require_accepted(self, small: Lanes, large: Lanes, otherwise: str) -> None:
+        """Look up `comparison_key` in the table."""
+        code, included = self.code, self.packing.included
+        key = (large | included) - (small | included) + (small & large.apply("xor", included) & included)
+        slot = code.local(INT, (key.word() & (1 << 63) - 1) % ACCEPTED_SLOTS)
+        with code.loop() as loop:
+            found = self.arithmetic.at(self.accepted.base()).load(slot)
+            code.jump(loop.done, found.equals(key).any())
+            code.jump(otherwise, found.equals(0).any())
+            slot.set((slot + 1) % ACCEPTED_SLOTS)
+
+    def _check_cover(self, zone: Term, otherwise: str) -> None:
+        code, matrix, pointer = self.code, self.matrix, self.store.pointer(zone)
+        with code.when(self.cover_count < _MOST_COVERS):
+            self.covers[self.cover_count] = zone
+            self.cover_count.add(1)
+        with matrix.beside(pointer) as (first, ours, theirs):
+            lanes = code.local(INT, self._varies(ours, theirs).word())
+            with code.loop() as loop:
+                code.jump(loop.done, lanes.equals(0))
+                entry = first + code.intrinsic("ctpop", (lanes - 1) & ~lanes, kind=INT)
+                self._require_accepted(matrix.entries.load(entry), self.arithmetic.at(pointer).load(entry), otherwise)
+                lanes.set(lanes & lanes - 1)
+
+    def _emit_note_empty(self) -> None:
+        if self.packing.fields:
+            code, unaccepted = self.code, self.code.label()
+            cycle = self.arithmetic.at(self.matrix.cycle.base()).load(0)
+            below_zero = self.arithmetic.constant(self.packing.below_zero)
+            with code.when(self.checking & self._varies(cycle, below_zero).any()):
+                self._require_accepted(cycle, below_zero, unaccepted)
+            code.leave()
+            code.place(unaccepted)
+            self.pause.set(Pause.EMPTY_HERE)
+
+
+@functools.lru_cache(maxsize=4)
+def kernel_for(network: Network, goal: Expression, thresholds: Thresholds, packing: Packing) -> Kernel:
+    try:
+        return Kernel(network, goal, thresholds, packing)
+    except InputError as error:  # the limits of native code are no faults of the model
+        raise Unsupported(error.message) from None
+
+
+def comparison_key(packing: Packing, small: int, large: int) -> int:
+    """The same for pairs of bounds that are in this order on the same valuations."""
+    included = packing.included
+    return ((large | included) - (small | included) + (small & ~large & included)) & packing.infinity

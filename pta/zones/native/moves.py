@@ -1,0 +1,270 @@
+"""The step table as tables in generated code, and the loops that walk them: the twin of `pta.model.semantics`.
+
+What these loops cannot do is either `Unsupported` at once, or a failure when a state is met that needs it.
+"""
+
+import itertools
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple, TypeVar
+
+from pta.model import ONE
+from pta.model.clock_usage import runs_at_rate_one
+from pta.model.expressions import FALSE, TRUE, Expression, Statement
+from pta.model.semantics import Network
+from pta.model.steps import PlacedEdge
+from pta.native.code import Code, Routine
+from pta.native.terms import BOOL, INT, Operand, Term
+from pta.zones.native.lowering import Lowering, convex_cases
+from pta.zones.native.matrix import Atoms, WorkMatrix
+from pta.zones.native.variables import DiscreteState, Unsupported
+
+Listed = TypeVar("Listed")
+_FAULTY = -1  # in place of the first atom of a guard whose evaluation failed
+
+
+def edge_key(placed: PlacedEdge) -> int:
+    """A move is recorded as the sum of its edges' keys. Two moves seldom share one, and then both are tried."""
+    return zlib.crc32(repr(placed[:3]).encode()) ** 2 >> 16
+
+
+def refuse_unsupported(network: Network) -> None:
+    model = network.model
+    if type(network) is not Network:
+        raise Unsupported("states that the step table does not describe")
+    if not runs_at_rate_one(model):
+        raise Unsupported("clocks that stop, drift or are copied")
+    if network.table.has_priorities:
+        raise Unsupported("priorities")
+    if model.simultaneous_updates:
+        raise Unsupported("simultaneous updates")
+    branches = (placed.edge.branches for placed in network.table.edges)
+    if any(len(each) != 1 or each[0].weight != ONE for each in branches):
+        raise Unsupported("probabilistic edges")
+
+
+class Lists:
+    """A constant list of lists of numbers."""
+
+    def __init__(self, code: Code, lists: Sequence[Sequence[int]]) -> None:
+        self._code = code
+        self.starts = code.table(INT, itertools.accumulate(map(len, lists), initial=0))
+        self.items = code.table(INT, itertools.chain(*lists))
+
+    @contextmanager
+    def each(self, index: Term) -> Iterator[Term]:
+        with self._code.count(self.starts[index], self.starts[index + 1]) as position:
+            yield self.items[position].get()
+
+
+class _GuardCase(NamedTuple):
+    """An edge with one convex case of its guard. Each field becomes a table."""
+
+    automaton: int
+    port: int
+    guard: int
+    update: int
+    target: int
+    committed: int
+    key: int
+
+
+def _number(numbers: dict[Listed, int], item: Listed) -> int:
+    return numbers.setdefault(item, len(numbers))
+
+
+class NativeMoves:
+    """Locations are numbered through all the automata. An offer is a case of a guard that the variables allow."""
+
+    def __init__(
+        self, network: Network, state: DiscreteState, lowering: Lowering, matrix: WorkMatrix, atoms: Atoms
+    ) -> None:
+        code = self.code = matrix.code
+        self._network, self._state, self._matrix, self._atoms = network, state, matrix, atoms
+        automata, table = network.model.automata, network.table
+        conditions: dict[Expression, int] = {TRUE: 0}
+        updates: dict[tuple[Statement, ...], int] = {(): 0}
+        cases: list[_GuardCase] = []
+        leaving: list[list[range]] = [[] for _ in automata]
+        for number, automaton in enumerate(automata):
+            for location, edges in zip(automaton.locations, table.leaving[number], strict=True):
+                first = len(cases)
+                for placed in sorted(edges, key=lambda placed: placed.port):
+                    (branch,), guard = placed.edge.branches, placed.edge.guard
+                    effect = _number(updates, branch.updates), branch.target, location.committed, edge_key(placed)
+                    for case in convex_cases(guard) if guard != FALSE else ():
+                        cases.append(_GuardCase(number, placed.port, _number(conditions, case), *effect))
+                leaving[number].append(range(first, len(cases)))
+        locations = [location for automaton in automata for location in automaton.locations]
+        invariants = [_number(conditions, location.invariant) for location in locations]
+        self._first_location = code.table(INT, itertools.accumulate((len(a.locations) for a in automata), initial=0))
+        self._invariants, self._urgent = code.table(INT, invariants), code.table(BOOL, (at.urgent for at in locations))
+        self._committed = code.table(BOOL, (location.committed for location in locations))
+        self._leaving = Lists(code, [each for own in leaving for each in own])
+        self._cases = {name: code.table(INT, (getattr(case, name) for case in cases)) for name in _GuardCase._fields}
+
+        sizes: list[int] = []
+        self._holds = code.routine(INT, result=BOOL)(lowering.conditions(list(conditions), sizes))
+        self._update = code.routine(INT)(lambda number: self._updates(lowering, number, list(updates)))
+        offered = sum(max(sum(sizes[cases[case].guard] for case in each) for each in own) for own in leaving)
+        self.most_atoms = offered + (len(automata) + 1) * max(sizes)
+        most_offers = sum(max(map(len, own)) for own in leaving)
+        self._offers, self._offer_first, self._offer_end = (code.array(INT, most_offers) for _ in range(3))
+        self._offer_count, self._in_committed = code.cell(INT), code.cell(BOOL)
+        self._port_first, self._port_end = (code.array(INT, len(table.ports)) for _ in range(2))
+        self._ports, self._chosen = (code.array(INT, len(automata)) for _ in range(2))  # of the move in hand
+        ways = table.synchronisations
+        self._needed = Lists(code, [[port.number for port in way.ports] for way in ways])
+        self._optional = Lists(code, [[port.number for port in way.optional] for way in ways])
+
+    def _updates(self, lowering: Lowering, number: Term, updates: Sequence[Sequence[Statement]]) -> None:
+        for case in self.code.switch(number, len(updates)):
+            lowering.update(updates[case])
+
+    def _here(self, automaton: Term) -> Term:
+        return self._first_location[automaton] + self._state.location(automaton)
+
+    @contextmanager
+    def each_location(self) -> Iterator[Term]:
+        with self.code.count(0, len(self._network.model.automata)) as automaton:
+            yield self._here(automaton)
+
+    def invariant(self, false: str) -> Term:
+        """Push the atoms of the state's invariant, or jump to the label. Returns whether a location is urgent."""
+        code, urgent = self.code, self.code.local(BOOL, False)
+        with self.each_location() as here:
+            with code.when((number := self._invariants[here].get()).differs(0)):
+                code.jump(false, ~self._holds(number))
+            urgent.set(urgent | self._urgent[here])
+        return urgent
+
+    def hurried(self) -> Term:
+        """Whether the guards allow a move on an urgent channel."""
+        code, table, top = self.code, self._network.table, self._atoms.top
+        urgent = [way.number for way in table.synchronisations if way.urgent]
+        if not urgent:
+            return code.term(False)
+        owners = code.table(INT, (port.automaton for port in table.ports))
+
+        @code.routine(INT, result=BOOL)
+        def offered(port: Term) -> Operand:
+            with (
+                self._leaving.each(self._here(owners[port].get())) as case,
+                code.when(self._cases["port"][case].equals(port)),
+            ):
+                before = top.get()
+                with code.when(self._holds(self._cases["guard"][case])):
+                    code.fail_if(top.differs(before), "a clock guard on an urgent channel", None)
+                    code.leave(True)
+                top.set(before)
+            return False
+
+        @code.routine(result=BOOL)
+        def some_way() -> Operand:
+            with code.count(0, len(urgent)) as index:
+                blocked = code.label()
+                with self._needed.each(code.table(INT, urgent)[index].get()) as port:
+                    code.jump(blocked, ~offered(port))
+                code.leave(True)
+                code.place(blocked)
+            return False
+
+        return some_way()
+
+    def _collect_offers(self) -> None:
+        code, top, count = self.code, self._atoms.top, self._offer_count
+        with code.count(0, count) as offer:
+            self._port_end[self._cases["port"][self._offers[offer]]] = 0
+        count.set(0)
+        top.set(0)
+        self._in_committed.set(False)
+        with self.each_location() as here:
+            self._in_committed.set(self._in_committed | self._committed[here])
+            with self._leaving.each(here) as case:
+                first, guard, holds = code.local(INT, top), self._cases["guard"][case].get(), code.local(BOOL, True)
+                with code.when(guard.differs(0)):
+                    before = top.get()
+                    holds.set(self._holds.unchecked(guard))
+                    with code.when(~holds):
+                        top.set(before)
+                    with code.when(code.failure.differs(0), rarely=True):
+                        with code.when(code.failure < 0):
+                            code.unwind()
+                        code.failure.set(0)  # it is a fault only if the other automata offer this action too
+                        first.set(_FAULTY)
+                        holds.set(True)
+                with code.when(holds):
+                    offer, port = count.get(), self._cases["port"][case].get()
+                    self._offers[offer], self._offer_first[offer], self._offer_end[offer] = case, first, top
+                    with code.when(self._port_end[port].equals(0)):
+                        self._port_first[port] = offer
+                    self._port_end[port] = offer + 1
+                    count.set(offer + 1)
+
+    def each(self, take: Routine) -> None:
+        """Call `take` for each move from the discrete state, with the number of its edges. It may change that state."""
+        code, table = self.code, self._network.table
+        led: list[list[int]] = [[] for _ in table.ports]
+        for each in table.synchronisations:
+            led[each.ports[0].number].append(each.number)
+        ways_of, try_way = Lists(code, led), code.routine(INT)(lambda way: self._try(way, take))
+        self._collect_offers()
+        with code.count(0, self._offer_count) as offer:
+            port = self._cases["port"][self._offers[offer]].get()
+            with code.when(self._port_first[port].equals(offer)), ways_of.each(port) as way:
+                try_way(way)
+
+    def _try(self, way: Term, take: Routine) -> None:
+        code, count = self.code, self.code.local(INT, 0)
+
+        def join(port: Term) -> None:
+            self._ports[count], self._chosen[count] = port, self._port_first[port]
+            count.add(1)
+
+        with self._needed.each(way) as port:
+            with code.when(self._port_end[port].equals(0)):
+                code.leave()
+            join(port)
+        with self._optional.each(way) as port, code.when(self._port_end[port].differs(0)):
+            with code.count(self._port_first[port], self._port_end[port]) as offer:
+                timed = self._offer_first[offer].differs(self._offer_end[offer])
+                code.fail_if(timed, "a clock guard on the receiver of a broadcast", None)
+            join(port)
+        automata = self._network.model.automata
+        observers = code.table(BOOL, (automata[port.automaton].observer for port in self._network.table.ports))
+        allowed = code.local(BOOL, ~self._in_committed | observers[self._ports[0]])
+        with code.count(0, count) as index:
+            allowed.set(allowed | self._field("committed", index).differs(0))
+        with code.when(allowed), code.loop() as combinations:
+            take(count)
+            with code.count(0, count) as index:  # the next combination, as an odometer counts
+                chosen, port = self._chosen[index], self._ports[index].get()
+                chosen.add(1)
+                code.jump(combinations.again, chosen < self._port_end[port])
+                chosen.set(self._port_first[port])
+            code.jump(combinations.done)
+
+    def _field(self, name: str, index: Term) -> Term:
+        """Of one edge of the move in hand."""
+        return self._cases[name][self._offers[self._chosen[index]]].get()
+
+    def guard(self, count: Term, empty: str) -> None:
+        """Intersect the matrix with the guard of the move in hand, or jump to the label if nothing is left."""
+        code = self.code
+        with code.count(0, count) as index:
+            code.fail_if(self._offer_first[self._chosen[index]].equals(_FAULTY), "a guard has no value", None)
+        with code.count(0, count) as index:
+            first, end = (each[self._chosen[index]].get() for each in (self._offer_first, self._offer_end))
+            with code.when(first < end):
+                code.jump(empty, ~self._matrix.constrain(first, end))
+
+    def fire(self, count: Term) -> Term:
+        """Run the updates of the move in hand, and go to its targets. Returns its key."""
+        code, key = self.code, self.code.local(INT, 0)
+        with code.count(0, count) as index, code.when((update := self._field("update", index)).differs(0)):
+            self._update(update)
+        with code.count(0, count) as index:
+            self._state.location(self._field("automaton", index)).set(self._field("target", index))
+            key.add(self._field("key", index))
+        return key

@@ -1,0 +1,154 @@
+"""Reachability settled point by point, by the native zone core. Each answer is widened to a polyhedron.
+
+A trace to the goal is followed again with exact polyhedra, which gives all the valuations that can take it. A proof
+that there is none holds around its point. The next point is one that no answer covers yet. That may never end, and
+neither may the search with polyhedra, so the two take turns.
+"""
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import suppress
+
+from pta.geometry.points import generic_point
+from pta.geometry.polyhedra import Polyhedron
+from pta.geometry.polyhedra.motion import shadow
+from pta.geometry.regions import subtract
+from pta.linear import Point
+from pta.model.evaluation import compile_expression
+from pta.model.semantics import Step
+from pta.runtime.limits import Limits
+from pta.zones.native.kernel import kernel_for
+from pta.zones.native.moves import edge_key
+from pta.zones.native.packing import packings
+from pta.zones.native.search import PointOutcome, PointSearch
+from pta.zones.native.variables import Unsupported
+from pta.zones.polyhedral import Solid
+from synthesis.properties.ledger import Example, Ledger
+from synthesis.properties.zones import OpenZones
+
+# Work is counted in zones that the native core expands.
+_WORK_OF_A_STATE = 300  # that is expanded with polyhedra
+_WORK_OF_A_POINT = 2000
+_SLICE = 5000
+_POINTS_AT_FULL_SHARE = 8
+_SHARE = 8  # at first, the points get this many times the work of the polyhedra
+_MOST_PIECES = 500
+_MOST_TWINS = 16  # traces with the same keys
+
+
+class PointProver:
+    def __init__(self, zones: OpenZones, ledger: Ledger) -> None:
+        self._zones, self._ledger, allowed = zones, ledger, ledger.allowed
+        units = [[*[0] * axis, 1] for axis in range(allowed.dimension)]
+        self._axes = [
+            axis
+            for axis, unit in enumerate(units)
+            if not allowed.maximum(unit) or allowed.maximum(unit) != allowed.minimum(unit)
+        ]
+        self._packings = list(packings(len(self._axes)))
+        self._open = [allowed]
+        self._points = 0
+        self._spent, self._credit, self._states = 0, 0.0, 0.0
+        self._limits = Limits()
+        self._steps = self._work()
+
+    @property
+    def work_in_states(self) -> float:
+        return self._spent / _WORK_OF_A_STATE
+
+    def turn(self, states: float, limits: Limits) -> bool:
+        """Catch up with the polyhedra, which have expanded so many usual states. True if the ledger is final.
+
+        The more points it has needed, the likelier it is that they have no end, and the smaller is the share.
+        """
+        share = _SHARE / max(self._points / _POINTS_AT_FULL_SHARE, 1) ** 2
+        self._credit += (states - self._states) * _WORK_OF_A_STATE * share
+        self._states = states
+        with limits.enforced() as self._limits:
+            while self._open and not self._ledger.finished and self._spent < self._credit:
+                self._limits.check(min(self._ledger.all_states, limits.states or self._ledger.all_states))
+                if (work := next(self._steps, None)) is None:
+                    break
+                self._spent += work
+        return not self._open or self._ledger.finished
+
+    def _work(self) -> Iterator[int]:
+        """It ends early if the native core cannot do the job."""
+        with suppress(Unsupported):
+            while self._open and len(self._open) < _MOST_PIECES and self._ledger.allowed.keeps_vertices:
+                if not self._ledger.wants(piece := self._open[0]):
+                    del self._open[0]
+                    continue
+                point = generic_point(piece, self._zones.thresholds.largest_constant, self._points)
+                known = next((part for part in self._ledger.found if part.holds(point)), None)
+                self._points += known is None
+                faces = (known or (yield from self._settle(point))).constraints()
+                left = [rest for part in self._open for rest in subtract(part, faces)]
+                self._open = sorted(left, key=lambda part: -part.affine_dimension())
+                yield _WORK_OF_A_POINT
+
+    def _settle(self, point: Point) -> Generator[int, None, Polyhedron]:
+        """Returns a polyhedron around the point that the ledger now knows the answer for."""
+        zones, ledger, learnt = self._zones, self._ledger, b""
+        while self._packings:
+            kernel = kernel_for(zones.network, zones.goals[0], zones.thresholds, self._packings[0])
+            try:
+                search = PointSearch(kernel, ledger.allowed, self._axes, point, learnt)
+                learnt = search.learnt
+                outcome = yield from self._finish(search)
+            except OverflowError:
+                learnt = b""
+                del self._packings[0]
+                continue
+            if outcome is PointOutcome.PROVED:
+                ledger.cleared.append(search.region)
+                return search.region
+            keys = search.trace(to_goal=outcome is PointOutcome.GOAL)
+            yield len(keys) * _WORK_OF_A_STATE
+            if part := self._confirm(keys, point):
+                return part
+            if learnt == search.learnt:
+                raise Unsupported("a trace or a fault that the exact semantics does not have")
+            learnt = search.learnt  # extrapolation had overlooked a bound
+        raise Unsupported("very large numbers, or very many parameters")
+
+    def _finish(self, search: PointSearch) -> Generator[int, None, PointOutcome]:
+        while True:
+            expanded, nodes, most = search.expanded, search.nodes, self._limits.states
+            if most is not None and nodes > most:
+                raise Unsupported("more states than the limit allows")
+            outcome = search.advance(_SLICE if most is None else min(_SLICE, most))
+            self._ledger.native_states += search.nodes - nodes
+            yield search.expanded - expanded
+            if outcome is not PointOutcome.UNFINISHED:
+                return outcome
+
+    def _confirm(self, keys: Sequence[int], point: Point) -> Polyhedron | None:
+        """The valuations that reach the goal by these moves, if the point is one. A fault at their end is raised."""
+        zones, ledger = self._zones, self._ledger
+        is_goal = compile_expression(zones.goals[0])
+        for entry, trace in self._follow(keys, point):
+            if not (part := shadow(entry.polyhedron, len(point))).holds(point):
+                continue
+            if is_goal(entry.state.environment()):
+                if ledger.leads(part):
+                    ledger.example = Example(part, trace)
+                return part
+            for step, _ in zones.successors(entry.state, Solid(entry.state, zones.dynamics.delay(*entry))):
+                is_goal(step.target.environment())
+                zones.dynamics.stay(step.target)
+        return None
+
+    def _follow(self, keys: Sequence[int], point: Point) -> list[tuple[Solid, list[Step]]]:
+        zones, first = self._zones, self._zones.first(self._ledger.allowed)
+        ends: list[tuple[Solid, list[Step]]] = [(first, [])] if first else []
+        for key in keys:
+            self._limits.check()
+            ends = [
+                (Solid(step.target, jump.map.apply(inside)), [*trace, step])
+                for entry, trace in ends
+                for moves in [[move for move in entry.state.moves if sum(map(edge_key, move.placed_edges)) == key]]
+                for step, jump, inside in zones.dynamics.enabled(entry.state, zones.dynamics.delay(*entry), moves)
+            ]
+            if len(ends) > 1:
+                ends = [end for end in ends if shadow(end[0].polyhedron, len(point)).holds(point)][:_MOST_TWINS]
+        return ends

@@ -1,0 +1,191 @@
+"""The native zone core, against the search with polyhedra and against the plain explorer."""
+
+import dataclasses
+import random
+from fractions import Fraction
+
+import pytest
+
+from benchmarks.models import fischer
+from pta import model as models
+from pta.errors import InputError
+from pta.geometry.regions import as_region
+from pta.linear import axis_bound, box_piece, in_region
+from pta.model.operations import operation
+from pta.model.steps import Synchronisation
+from pta.readers import parse_model
+from pta.runtime.limits import LimitReached, Limits
+from pta.zones.native.packing import packings
+from synthesis.properties import Reductions, RunQuestion, reachability
+from synthesis.properties.ledger import Ledger
+from synthesis.properties.points import PointProver
+from synthesis.queries.solving import query_of, synthesize
+from tests.general.hybrid import ROUNDS, random_point, same_region
+from tests.general.test_random_properties import locations_at
+from tests.tiling.networks import RandomNetwork, TooLarge
+
+EXACT = Reductions(native=False)
+
+
+def question(model, goal):
+    return RunQuestion(model, query_of(f"#synth EF({goal})", model).predicates[0], EXACT)
+
+
+def only(point):
+    return tuple(axis_bound(len(point), axis, "=", value) for axis, value in enumerate(point))
+
+
+def natively(asked, within=(), work=100):
+    """The ledger that the native core fills alone, and whether it is final."""
+    ledger = Ledger(asked.zones.allowed(within))
+    return ledger, PointProver(asked.zones, ledger).turn(work, Limits(states=20_000))
+
+
+def check_against_polyhedra(asked, within):
+    ledger, final = natively(asked, within)
+    try:
+        expected = asked.region(within, Limits(states=150))
+    except LimitReached:
+        return
+    assert same_region(as_region(ledger.found) + expected, expected)
+    assert not any(not part.where(*piece).is_empty() for part in ledger.cleared for piece in expected)
+    assert not final or same_region(as_region(ledger.found), expected)
+
+
+@pytest.mark.parametrize("seed", range(30 * ROUNDS))
+def test_answers_agree_with_the_plain_explorer_and_with_polyhedra(seed):
+    chance = random.Random(seed)
+    network = RandomNetwork(chance, cyclic=seed % 4 > 0, negative=seed % 10 == 9)
+    last = len(network.automata[0]) - 1
+    asked = question(network.model, f"loc[A0] = l{last}")
+    check_against_polyhedra(asked, box_piece([(0, 4)] * 2) if seed % 2 else ())
+    whole, _ = natively(asked)
+    for point in (random_point(chance) for _ in range(4)) if seed % 10 < 9 else ():
+        try:
+            arcs = network.traces(point)
+        except TooLarge:
+            continue
+        reached = any(locations[0] == last for locations in locations_at(network, arcs).values())
+        assert not in_region(as_region(whole.cleared if reached else whole.found), point)
+        alone, final = natively(asked, only(point))
+        assert final and bool(alone.found) == reached, point
+
+
+def with_channels(model, chance):
+    """Actions become channels, some urgent locations committed, and some guards disjunctions."""
+    channels = [models.Channel(name, chance.random() < 0.5, chance.random() < 0.3) for name in "ab"]
+    guards = [edge.guard for each in model.automata for at in each.locations for edge in at.edges]
+
+    def changed(edge):
+        channel = chance.choice([None, *channels])
+        role = channel and chance.choice(["send", "receive"])
+        guard = operation("or", [edge.guard, chance.choice(guards)]) if chance.random() < 0.2 else edge.guard
+        if channel and (channel.urgent or (channel.broadcast and role == "receive" and chance.random() < 0.9)):
+            guard = chance.choice([models.TRUE, query_of("#synth EF(n = 0)", model).predicates[0]])
+        return dataclasses.replace(edge, action=channel and channel.name, role=role, guard=guard)
+
+    def rewired(location):
+        committed = chance.random() < 0.2
+        edges = tuple(map(changed, location.edges))
+        return dataclasses.replace(location, edges=edges, committed=committed, urgent=committed or location.urgent)
+
+    automata = [
+        dataclasses.replace(each, alphabet=(), locations=tuple(map(rewired, each.locations))) for each in model.automata
+    ]
+    return dataclasses.replace(model, automata=tuple(automata), channels=tuple(channels))
+
+
+@pytest.mark.parametrize("seed", range(25 * ROUNDS))
+def test_channels_and_committed_locations_agree_with_polyhedra(seed):
+    chance = random.Random(seed)
+    while len((network := RandomNetwork(chance, cyclic=True)).automata) < 2:
+        pass
+    model = with_channels(network.model, chance)
+    goal = " & ".join(f"loc[{each.name}] = {chance.choice(each.locations[1:]).name}" for each in model.automata[:2])
+    check_against_polyhedra(question(model, goal), box_piece([(0, 4)] * 2))
+
+
+def one_automaton(body, declarations="", start=""):
+    return parse_model(f"""var x, y : clock; p : parameter; n : int; {declarations}
+        automaton A actions: ; {body} loc goal: invariant True end
+        init := {{ discrete = loc[A] := a, n := 0 {start}; continuous = x = 0 & y = 0 & p >= 0; }} end""")
+
+
+def region_of(model, within=()):
+    ledger, final = natively(question(model, "loc[A] = goal"), within)
+    assert final
+    return [[part.text(["p"]) for part in piece] for piece in as_region(ledger.found)]
+
+
+def test_arrays_functions_and_bounds_that_read_variables():
+    model = one_automaton(
+        """loc a: invariant x <= rational_of_int(cost[n])
+           when x = rational_of_int(cost[n]) & n < 2 do { x <- 0; n <- after(n); half <- half + 2 } goto a;
+           when n = 2 & y <= p * half / 8 goto goal;""",
+        "cost : int array(3); half : rational; fn after(k : int) : int begin return k + 1 end",
+        ", cost := [3, 40, 5], half := 0",
+    )
+    assert region_of(model) == [["p >= 86"]]
+
+
+@pytest.mark.parametrize("number", [10**6, 10**12, 10**30])
+def test_a_number_that_does_not_fit_takes_wider_bounds(number):
+    model = one_automaton(f"""loc a: invariant x <= {number}
+        when x = {number} & n < 700 do {{ x <- 0; n <- n + 1 }} goto a;
+        when n = 700 & y <= p goto goal;""")
+    assert region_of(model, only([700 * number])) == [[f"p = {700 * number}"]]
+    assert region_of(model, only([700 * number - Fraction(1, 3)])) == []
+
+
+def test_a_coefficient_that_does_not_fit_takes_wider_bounds():
+    names = [f"q{i}" for i in range(4)]
+    model = parse_model(f"""var x, y : clock; p, {", ".join(names)} : parameter; n : int;
+        automaton A actions: ;
+        loc a: invariant x <= p when x = p & n < 40 do {{ x <- 0; n <- n + 1 }} goto a;
+          when n = 40 & y < q0 goto goal;
+        loc goal: invariant True end
+        init := {{ discrete = loc[A] := a, n := 0; continuous = x = 0 & y = 0 & p >= 0; }} end""")
+    assert next(packings(5)).most_times([1, 0, 0, 0, 0, 0]) < 40
+    ledger, final = natively(question(model, "loc[A] = goal"))
+    assert final and [part.text(model.parameters) for part in ledger.found[0].constraints()].count("40*p < q0") == 1
+
+
+def test_what_the_core_cannot_do_is_left_to_polyhedra():
+    squared = "n <- n * n + 3037000500"
+    for update, guard in ((squared, f"n > {2**70}"), (squared, f"n - {2**62} > {2**62}"), ("r <- r + 1/3", "r = 1")):
+        body = f"loc a: invariant True when True do {{ {update} }} goto a; when {guard} goto goal;"
+        model = one_automaton(body, "r : rational;", ", r := 0")
+        ledger, final = natively(question(model, "loc[A] = goal"))
+        assert not final and not ledger.found and not ledger.cleared
+        assert synthesize(model, "#synth EF(loc[A] = goal)").region == synthesize(model, "#synth EF(True)").region
+
+
+def test_a_fault_is_reported_as_the_exact_semantics_words_it():
+    body = (
+        "loc a: invariant True when x >= 1 do { x <- 0; n <- n + 1; cell[n] <- 1 } goto a; when cell[0] = 1 goto goal;"
+    )
+    with pytest.raises(InputError, match=r"the index 2 is out of the range 0\.\.1, in the state"):
+        region_of(one_automaton(body, "cell : int array(2);", ", cell := [0, 0]"))
+
+
+@pytest.mark.parametrize("algorithm", ["AGnot({})", "EFpmin({}, write)"])
+def test_a_large_search_hands_over_to_the_core(algorithm, monkeypatch):
+    query = "#synth " + algorithm.format("loc[process1] = critical & loc[process2] = critical")
+    expected = synthesize(parse_model(fischer(2).text()), query, reductions=EXACT)
+    monkeypatch.setattr(reachability, "STATES_BEFORE_NATIVE", 20)
+    found = synthesize(parse_model(fischer(6).text()), query, limits=Limits(states=100_000))
+    assert found.soundness == "exact" and same_region(found.region, expected.region)
+
+
+def test_the_core_knows_every_field_of_a_model():
+    """It must play a new construct, or refuse it in `refuse_unsupported`. Only then add the field here."""
+    known = {
+        models.Branch: "target updates weight",
+        models.Edge: "guard action branches place role free_branches",
+        models.Location: "name edges invariant urgent accepting flows delay place committed",
+        models.Automaton: "name locations alphabet initial sends priority observer",
+        models.Channel: "name broadcast urgent priority",
+        Synchronisation: "number action ports optional sender internal urgent priority",
+    }
+    for kind, names in known.items():
+        assert {field.name for field in dataclasses.fields(kind)} == set(names.split())
