@@ -8,7 +8,11 @@ _DONE = 1 << 62
 
 
 def components(roots: Iterable[Vertex], successors: Callable[[Vertex], Iterable[Vertex]]) -> Iterator[list[Vertex]]:
-    """Those that the roots reach, by Tarjan's method: each after all that it leads to, and likewise within one."""
+    """The strongly connected components that the roots reach, by Tarjan's algorithm.
+
+    They come in reverse topological order, each after all the components that it leads to. Within a component, the
+    vertices are in the order in which the depth-first search finished them.
+    """
     lowest: dict[Vertex, int] = {}
     finished: list[Vertex] = []
     for root in roots:

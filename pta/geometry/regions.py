@@ -11,12 +11,12 @@ from pta.linear import Piece, Region, written
 # A bounding box: the least coordinates, then the negated greatest ones, rounded outwards to multiples of 1 / _GRID.
 _Extent = tuple[float, ...]
 _GRID = 1 << 32
-_FEW_PARTS = 12  # for which bounding boxes cost more than they save
+_FEW_PARTS = 12  # With so few parts, bounding boxes cost more time than they save.
 _WINDOW = 64
 
 
 def subtract(whole: Polyhedron, piece: Piece) -> list[Polyhedron]:
-    """What `piece` leaves of `whole`, as disjoint, non-empty polyhedra."""
+    """The difference `whole` minus `piece`, as disjoint, non-empty polyhedra."""
     if whole.where(*piece).is_empty():
         return [] if whole.is_empty() else [whole]
     left = []
@@ -37,8 +37,8 @@ def subtract_all(whole: Polyhedron, pieces: Iterable[Piece]) -> list[Polyhedron]
 def merge(parts: Iterable[Polyhedron], window: int | None = None) -> list[Polyhedron]:
     """The same union, with any two parts joined whose union is convex.
 
-    That compares all pairs. With a `window`, parts are sorted along an axis, and each meets only that many others.
-    Parts in so many dimensions that they keep no vertices are left as they are.
+    By default all pairs are compared. With a `window`, the parts are sorted along an axis, and each is compared with
+    only that many neighbours. Parts in so many dimensions that they keep no vertices are left as they are.
     """
     parts = list(parts)
     if not all(part.keeps_vertices for part in parts):
@@ -68,7 +68,7 @@ def _extent(part: Polyhedron) -> _Extent:
 
 
 def _reach(extent: _Extent) -> _Extent:
-    """A part whose extent exceeds this anywhere does not touch the part with this extent."""
+    """Limits for the bounding boxes that touch this one: a box with an entry above its limit is disjoint from it."""
     half = len(extent) // 2
     return tuple(-bound for bound in extent[half:] + extent[:half])
 

@@ -47,9 +47,10 @@ def carry_back(
     own: Callable[[Location], Iterable[tuple[int, Fact]]],
     keep: Callable[[set[tuple[int, Fact]]], set[tuple[int, Fact]]] = set,
 ) -> list[set[tuple[int, Fact]]]:
-    """For each location, the (clock, fact) pairs of those that it can reach without resetting that clock.
+    """Propagate facts about clocks backwards along the edges, until the clock is reset.
 
-    `keep` may leave out the facts that others imply.
+    `own` gives a location's own (clock, fact) pairs. The result has, for each location, the pairs of all locations that
+    it can reach without resetting that clock. `keep` may leave out the facts that others imply.
     """
     facts = [keep(set(own(location))) for location in automaton.locations]
     incoming: list[list[tuple[int, set[int]]]] = [[] for _ in facts]

@@ -73,7 +73,10 @@ def stop(reason: str) -> NoReturn:
 
 
 class _Command(click.Command):
-    """Reading the options is where click prints the help and the version, and where it would end with status 1."""
+    """A command that also handles Ctrl-C and a failed write while it parses its options.
+
+    That is when click prints the help and the version, and it would end such a failure with status 1.
+    """
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         try:
@@ -174,7 +177,8 @@ def time_limited() -> Iterator[None]:
         return
     earlier = signal.signal(signal.SIGALRM, lambda *_: poll())
     try:
-        signal.setitimer(signal.ITIMER_REAL, min(max(seconds, 0.001), 1e8), 0.2)  # again, if a library swallows it
+        # it repeats, in case a library swallows the exception
+        signal.setitimer(signal.ITIMER_REAL, min(max(seconds, 0.001), 1e8), 0.2)
         yield
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)

@@ -110,14 +110,18 @@ def reserved(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath | Non
 
 @contextmanager
 def _locked(path: FilePath) -> Iterator[None]:
-    """The lock is on a file beside `path`, since `path` itself gets replaced. The system ends it with the process."""
+    """Hold an exclusive lock for an output. The operating system releases it if the process dies.
+
+    The lock is on a hidden file beside `path`, because `path` itself is replaced at each write.
+    """
     lock = _hidden_beside(path, "lock")
     with writing(path):
         file = lock.open("ab")
     with file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            taken = not os.path.samestat(os.fstat(file.fileno()), lock.stat())  # its holder has just removed it
+            # true if its last holder has just removed the file
+            taken = not os.path.samestat(os.fstat(file.fileno()), lock.stat())
         except (BlockingIOError, FileNotFoundError):
             taken = True
         except OSError:  # this file system has no locks
@@ -188,7 +192,7 @@ def write_atomically(path: FilePath, content: str | bytes, like: FilePath | None
 
 
 def _copy_permissions(source: os.stat_result, descriptor: int) -> None:
-    """As far as this user may, and as the file system has them."""
+    """Copy the owner, group and mode, as far as this user may and as the file system supports them."""
     with suppress(OSError):
         os.fchown(descriptor, source.st_uid if os.geteuid() == 0 else -1, source.st_gid)
     with suppress(OSError):

@@ -11,7 +11,8 @@ import psutil
 # What must stay free: room for the work between two looks, for a table that doubles, and for the partial result.
 _LEAST_RESERVE, _MOST_RESERVE, _RESERVE_SHARE = 64 << 20, 2 << 30, 0.25
 _CGROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
-# By controller, where version 2 has none: the files of the limit and of the use, and the prefix of the statistics.
+# For each controller of control groups (version 2 has the empty name): the file of the limit, the file of the current
+# use, and the prefix of the names in memory.stat.
 _CGROUP_FILES = {
     "": ("memory.max", "memory.current", ""),
     "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
@@ -20,7 +21,7 @@ _last_size = 0
 
 
 def bytes_used() -> int:
-    """By this process and its workers."""
+    """The resident memory of this process and its workers."""
     own, total = psutil.Process(), 0
     for process in (own, *own.children(recursive=True)):
         with suppress(psutil.Error):
@@ -29,7 +30,9 @@ def bytes_used() -> int:
 
 
 def shortage() -> str | None:
-    """Whose memory is about to run out, if this process goes on growing."""
+    """Which limit on memory is about to be reached: that of the "machine", "container" or "process". None if
+    none is.
+    """
     global _last_size
     used = psutil.Process().memory_info()
     growing, _last_size = used.rss > _last_size, used.rss

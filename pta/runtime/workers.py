@@ -94,7 +94,11 @@ class Workers:
             warnings.warn(f"the cluster at {address} has no workers, so tasks wait for one", InputWarning, stacklevel=1)
 
     def _submit(self, *task: Any) -> Any:
-        """A process that starts here inherits the mask, and so leaves Ctrl-C to this one from its first moment."""
+        """Submit a task with Ctrl-C blocked.
+
+        A worker process that is started here inherits the signal mask. So it never sees Ctrl-C, which only this process
+        handles.
+        """
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, ())
         try:
             signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})

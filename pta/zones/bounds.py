@@ -21,7 +21,7 @@ ZERO = 1
 
 
 class Memo(dict[Key, Entry], Generic[Key, Entry]):
-    """Calls `compute` on a miss. It is for `compute` to store the result, for as long as that holds."""
+    """A cache that calls `compute` on a miss. `compute` stores the result itself, as it knows how long that holds."""
 
     __slots__ = ("compute",)
 
@@ -44,7 +44,9 @@ class _Row(dict[int, int]):
 class BoundTable:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
-        self.prune_from = 9  # fewer terms are only compared in pairs, which is much cheaper than a polyhedron
+        # From this many terms on, a minimum is pruned with polyhedra. Fewer terms are only compared in pairs, which is
+        # much cheaper but may leave a redundant one.
+        self.prune_from = 9
         self.members: list[tuple[int, ...]] = []  # the terms of each bound
         self.terms: list[ParameterTerm] = []  # () where the bound is not a single term
         self.plus: list[_Row] = []
@@ -82,7 +84,7 @@ class BoundTable:
         return number
 
     def _store(self, table: dict[Any, int], key: Any, bound: int) -> int:
-        """A smaller scope may drop one of several terms, so such a bound is kept only for now."""
+        """Cache a result. A minimum of several terms may be simpler on a smaller scope, so it is kept only for now."""
         (self.scope.remember if self.terms[bound] else self.scope.remember_for_now)(table, key, bound)
         return bound
 
@@ -121,7 +123,7 @@ class BoundTable:
         return self._store(self.least[first], second, result)
 
     def _comparison(self, first: int, second: int) -> tuple[Constraint, Constraint]:
-        """Where the first term is at least as tight as the second, and the other way round."""
+        """Two conditions on the parameters: the first term is at least as tight as the second, and the converse."""
         pair = self._comparisons.get((first, second))
         if pair is None:
             *difference, rest, strictness = map(sub, self.terms[second], self.terms[first])
@@ -130,7 +132,7 @@ class BoundTable:
         return pair
 
     def at_most(self, first: int, second: int) -> Constraint:
-        """Where one term is at least as tight as another."""
+        """The condition on the parameters under which the first term is at least as tight as the second."""
         return self._comparison(first, second)[0]
 
     def _set(self, members: list[int]) -> int:
@@ -180,7 +182,11 @@ class BoundTable:
         return answer
 
     def _conditions(self, cycle: int) -> Piece | None:
-        """What it takes for a cycle's bound to allow zero, beyond the scope; None if it never does."""
+        """The conditions on the parameters under which a cycle of the matrix with this weight is not negative.
+
+        A negative cycle makes a zone empty. Conditions that the scope implies are left out. The result is None if the
+        cycle is negative on the whole scope.
+        """
         needed = [self.at_most(ZERO, term) for term in self.members[cycle]]
         truths = list(map(self.scope.truth, needed))
         found = None if False in truths else tuple([c for c, truth in zip(needed, truths, strict=True) if not truth])
@@ -208,7 +214,10 @@ class BoundTable:
         return self._prints[bound]
 
     def value(self, bound: int) -> tuple[Number, bool] | None:
-        """At the reference point: the number, on a scale that all share, and if it is included. None is infinity."""
+        """A bound at the reference point: its number, and whether it is non-strict. None stands for infinity.
+
+        All numbers are multiplied by the common denominator of the point, so they are good only for comparisons.
+        """
         self._follow_point()
         return self._values[bound]
 

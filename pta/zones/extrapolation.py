@@ -29,11 +29,14 @@ class Extrapolation:
         return new
 
     def _terms(self, past: Piece) -> list[int]:
-        """What a clock is compared with."""
+        """The terms over the parameters that these constraints compare a clock with."""
         return sorted({self._opposite(bound) for part in past for _, _, bound in self._clock_bounds(part)})
 
     def _state_limits(self, state: State) -> list[tuple[list[int], list[int]] | None]:
-        """For each index of the matrix, the lower and the upper bounds ahead; None if it must stay exact."""
+        """For each clock of the matrix, the lower and upper bounds (L and U) that it may yet be compared with.
+
+        The entry is None for a clock that must stay exact, and for index 0, the constant zero.
+        """
         if state not in self._limits:
             limits = [
                 None if lower is None or upper is None else (self._terms(lower), self._terms(upper))
@@ -57,7 +60,7 @@ class Extrapolation:
         return self._bounds.term((*[-number for number in self._bounds.terms[term][:-1]], strict))
 
     def widen(self, state: State, zone: tuple[int, ...], force: bool) -> tuple[int, ...]:
-        """A closed matrix, or `zone` itself if nothing changes."""
+        """The extrapolated zone, as a closed matrix. It is `zone` itself if nothing changes."""
         key = (state, zone, force)
         if key not in self._widened:
             widened = self._widen(state, zone, force)
@@ -66,7 +69,7 @@ class Extrapolation:
         return zone if self._widened[key] == zone else self._widened[key]
 
     def _depth(self, floor: int, force: bool) -> int:
-        """A term for how far below zero a clock can be: ZERO if it cannot, and INFINITY if there is no telling."""
+        """How far below zero a clock can be, as a term: ZERO if it is never negative, INFINITY if it is unbounded."""
         bounds = self._bounds
         if bounds.tighter(floor, ZERO) or floor == INFINITY:
             return floor and ZERO
@@ -75,7 +78,8 @@ class Extrapolation:
 
     def _widen(self, state: State, zone: tuple[int, ...], force: bool) -> tuple[int, ...]:
         bounds, size, limits = self._bounds, isqrt(len(zone)), self._state_limits(state)
-        # The method is for clocks that are not negative, so it is applied to each clock plus its depth.
+        # LU extrapolation assumes that no clock is negative. So it is applied to each clock plus its depth, which is
+        # not.
         depths = [self._depth(floor, force) for floor in zone[:size]]
         matrix = list(zone)
         for clock, limit in enumerate(limits):

@@ -41,7 +41,9 @@ class _MatrixEffect:
     rearrange: Callable[[Sequence[int]], Sequence[int]]  # resets clocks to zero and drops the dead ones
     shifts: tuple[tuple[int, int, int], ...]  # a clock reset to another value, that value, and its negation
     ceilings: tuple[tuple[int, int], ...] | None  # upper bounds in the next invariant; None if time cannot pass
-    results: dict[Matrix, Matrix | None] | None = None  # kept once two steps share it: one never sees a zone twice
+    # A cache of successor zones. It is made only once two steps share this effect, since a single step never meets the
+    # same zone twice.
+    results: dict[Matrix, Matrix | None] | None = None
 
 
 class _MatrixPlan:
@@ -88,9 +90,10 @@ class Matrices:
         )
 
     def restrict(self, zone: Sequence[int], needs: Iterable[ClockDifference]) -> tuple[list[int], Piece] | None:
-        """A zone with more bounds, and the conditions for it not to be empty; None if it is surely empty.
+        """Intersect a zone with more bounds, and close the matrix again.
 
-        It decides nothing. Where the conditions fail, the matrix means nothing.
+        Gives the matrix, and the conditions on the parameters under which it is not empty. Where those fail, its
+        entries mean nothing. Gives None if it is empty on the whole scope. This never shrinks the scope.
         """
         bounds, size = self.bounds, isqrt(len(zone))
         plus, least = bounds.plus, bounds.least
@@ -104,7 +107,8 @@ class Matrices:
             conditions += needed
             if i == j or least[matrix[row_i + j]][bound] == matrix[row_i + j]:
                 continue
-            # Only a path that improves on its part from i, and on its part to j, can improve at all.
+            # A path through the new bound from i to j can tighten an entry only if it also tightens the entry from i to
+            # that column, and the entry from that row to j.
             onward = []
             for column in range(size):
                 if column != i and (tail := matrix[row_j + column]):
@@ -212,7 +216,7 @@ class Matrices:
     def _unfold(self, plan: _MatrixPlan, zone: Matrix) -> list[tuple[Step, _MatrixEffect]]:
         try:
             steps = plan.move.steps
-        except InputError:  # a faulty update is no fault where its guard cannot hold
+        except InputError:  # an update that fails is an error only if its guard can hold
             if self.constrain(zone, plan.guard) is None:
                 return []
             raise
@@ -262,7 +266,7 @@ class Matrices:
 
     @functools.cached_property
     def _extrapolation(self) -> Extrapolation:
-        self.bounds.prune_from = 5  # the run goes round cycles, where redundant terms pile up
+        self.bounds.prune_from = 5  # only cyclic models extrapolate, and cycles pile up redundant terms
         return Extrapolation(self.network, self.bounds, self.clock_bounds)
 
     def extrapolate(self, state: State, zone: Matrix, force: bool) -> Matrix:

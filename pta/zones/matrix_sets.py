@@ -19,7 +19,7 @@ _CONDITION_WORK = 10  # a polyhedron costs about as much as this many operations
 
 
 class _Condition(NamedTuple):
-    """A part of the scope. There is one object for each."""
+    """A convex part of the scope. Equal parts share one object, so they can be compared by identity."""
 
     faces: Piece
     polyhedron: Polyhedron
@@ -33,16 +33,17 @@ class MatrixSet:
 
     def __init__(self, matrix: Matrix, condition: _Condition, digits: int, guards: int) -> None:
         self.matrix, self.condition = matrix, condition
-        # The entries at the reference point, rounded, side by side in one number, each below a guard bit.
-        # So one subtraction compares all the entries of two matrices, which refutes most inclusions.
+        # `digits` packs the matrix's entries at the reference point, rounded, into one integer, and `guards` has a bit
+        # above each entry. One subtraction then compares all the entries of two matrices: a guard bit is borrowed
+        # wherever an entry is too large. That refutes most inclusions at once.
         self.digits, self.guards = digits, guards
 
 
 class _Origins(dict[tuple[MatrixSet, MatrixSet], MatrixSet | None]):
-    """The resets of a step, with the results of undoing them."""
+    """The clock resets of a step. As a dict, it caches the preimages of sets under them."""
 
-    indices: tuple[int, ...]  # for each index after the step, the one before that it copies
-    shifts: tuple[int, ...]  # what is added to it
+    indices: tuple[int, ...]  # for each index of the matrix after the step, the index before it that it copies
+    shifts: tuple[int, ...]  # the value that is added to that copy
     negations: tuple[int, ...]
 
 
@@ -119,7 +120,7 @@ class MatrixSets(Sets):
         return part if narrowed.digits == part.digits and self._surely_includes(narrowed, part) else narrowed
 
     def _news(self, part: MatrixSet, needs: Iterable[ClockDifference]) -> list[ClockDifference]:
-        """The bounds that a set does not plainly have."""
+        """The bounds among `needs` that the set's matrix is not already known to imply."""
         least, matrix, size = self._bounds.least, part.matrix, isqrt(len(part.matrix))
         return [(i, j, b) for i, j, b in needs if least[old := matrix[i * size + j]][b] != old]
 
@@ -232,7 +233,7 @@ class MatrixSets(Sets):
         return self._restrict(self.past(state, part, whole), ceilings)
 
     def _surely_includes(self, outer: MatrixSet, inner: MatrixSet) -> bool:
-        """It decides nothing."""
+        """Whether an inclusion can be shown on the whole scope as it is, without shrinking it."""
         if outer is inner:
             return True
         condition, guards = inner.condition, outer.guards
@@ -276,6 +277,7 @@ class MatrixSets(Sets):
         return found
 
     def _force_inclusion(self, outer: MatrixSet, inner: MatrixSet) -> bool:
+        """If an inclusion holds at the reference point, shrink the scope until it holds everywhere."""
         bounds = self._bounds
         pairs = {(a, b) for a, b in zip(inner.matrix, outer.matrix, strict=True) if bounds.least[a][b] != a}
         if any(ours == INFINITY for ours, _ in pairs) or not self._implies(inner.condition, outer.condition):

@@ -13,16 +13,18 @@ from pta.zones.dynamics import ZoneTransformer
 from pta.zones.scope import Scope
 from pta.zones.thresholds import Thresholds
 
-_FEW_PARAMETERS = 5  # with more, the scope's corners would multiply those of every zone
+_FEW_PARAMETERS = 5  # With more, intersecting a zone with the scope would multiply its vertices.
 
 
 class Solid(NamedTuple):
+    """A zone that is held as a general polyhedron."""
+
     state: State
     polyhedron: Polyhedron
 
 
 class _Probe:
-    """Tells zones apart by what they are at one valuation."""
+    """Hashes zones by the clock values that they hold at one valuation."""
 
     def __init__(self, dynamics: ZoneTransformer, point: Point) -> None:
         self._dynamics, self.point = dynamics, point
@@ -30,7 +32,7 @@ class _Probe:
         self._ends: dict[Solid, int | None] = {}
 
     def ends(self, zone: Solid) -> int | None:
-        """A hash of where each clock starts from, if the zone is a segment there; otherwise, of its extent."""
+        """A hash of the zone at the valuation: of its starting point if it is a segment, and else of its vertices."""
         if zone not in self._ends:
             part, rates = self._cut.apply(zone.polyhedron), self._dynamics.stay(zone.state).rates
             self._ends[zone] = None if part is None else hash(self._extent(part, rates))
@@ -59,7 +61,7 @@ class PolyhedralZones:
         return Thresholds(self.network)
 
     def _scope_cut(self) -> Intersection:
-        """As much of the scope as makes zones simpler."""
+        """The constraints of the scope that are worth adding to a zone: all, or with many parameters the equalities."""
         if None not in self._cuts:
             whole = self.scope.area.polyhedron
             parts = whole.constraints() if whole.keeps_vertices else ()
@@ -70,7 +72,7 @@ class PolyhedralZones:
         return self._cuts[None]
 
     def _conditions(self, part: Polyhedron) -> list[Constraint]:
-        """Where a polyhedron over parameters and clocks is not empty."""
+        """The conditions on the parameters under which a polyhedron over parameters and clocks is not empty."""
         return [side for face in shadow(part, self._kept).constraints() for side in face.inequalities()]
 
     def possible(self, part: Polyhedron) -> bool:
@@ -102,7 +104,10 @@ class PolyhedralZones:
 
     @cached_property
     def _start(self) -> tuple[Polyhedron, Piece] | None:
-        """The first clock values, and what they ask of the parameters. Bounds on parameters alone are kept apart."""
+        """The initial clock values, and the conditions that the initial constraint sets on the parameters.
+
+        Constraints on parameters alone stay out of the polyhedron, where they would only add vertices.
+        """
         start = self.network.start
         timed = [part for part in start or () if any(part.coefficients[self._kept :])]
         if start is None or (entry := self.dynamics.entry(timed)) is None:
@@ -132,7 +137,8 @@ class PolyhedralZones:
         for move in state.moves:
             if (guarded := dynamics.guard(move).apply(whole)) is None:
                 continue
-            if dynamics.faulty(move) and not self.possible(guarded):  # a fault is none where its guard cannot hold
+            # An update that fails is an error only if its guard can hold.
+            if dynamics.faulty(move) and not self.possible(guarded):
                 continue
             for step, jump in dynamics.jumps(move):
                 inside = jump.cut.apply(guarded)
@@ -153,7 +159,8 @@ class PolyhedralZones:
 
     def _differences(self, first: Solid, second: Solid) -> Iterable[Polyhedron]:
         for one, other in ((first, second), (second, first)):
-            # A face on the parameters alone says where the zone is reached, and the scope lies there.
+            # A face on the parameters alone only says at which valuations the zone is reached. The whole scope
+            # satisfies it, so it makes no difference.
             faces = [face for face in self._faces(other.polyhedron) if any(face.coefficients[self._kept :])]
             if faces := [face for face in faces if not one.polyhedron.entails(face)]:
                 narrow = self._within_scope(one.polyhedron)
@@ -173,12 +180,13 @@ class PolyhedralZones:
         return zone if wide is narrow else Solid(state, wide)
 
     def widen(self, state: State, zone: Polyhedron, force: bool) -> Polyhedron:
-        """`zone` itself if nothing changes."""
+        """The zone under LU extrapolation. It is `zone` itself if nothing changes."""
         dynamics, invariant, first = self.dynamics, self.dynamics.stay(state).invariant, zone
         for index, ahead in enumerate(self.thresholds.ahead(state)):
             up, down = (dynamics.axis(index, len(state.live), sign) for sign in (1, -1))
             if ahead.lower is not None and (past := Intersection(dynamics.local(ahead.lower, state.live)).apply(zone)):
-                # Each value must have a larger one in the zone that is past the lower bounds.
+                # The clock's upper bounds may be dropped if every member of the zone is simulated by another, in which
+                # this clock is larger and past all its lower bounds.
                 below = Drift([down]).apply(past)
                 if below.includes(zone) or self._avoided(subtract(zone, below.constraints()), force):
                     zone = Drift([up], invariant).apply(zone)

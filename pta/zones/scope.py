@@ -17,13 +17,16 @@ _MOST_HOLES = 24
 
 
 class Area(NamedTuple):
-    """A polyhedron less its holes. It pickles."""
+    """A set of parameter valuations: a convex polyhedron minus some convex holes. It can be sent to a worker."""
 
     polyhedron: Polyhedron
     holes: tuple[Piece, ...] = ()
 
     def where(self, *constraints: Constraint) -> "Area":
-        """Narrowed, and simplified: holes that are missed go, and one that is a half-space is cut off."""
+        """The area with more constraints, simplified.
+
+        A hole that no longer meets the polyhedron is dropped, and one that amounts to a half-space is cut off it.
+        """
         polyhedron, holes = self.polyhedron.narrowed(constraints), self.holes
         while holes and not polyhedron.is_empty():
             kept, cuts = [], []
@@ -77,7 +80,11 @@ def _distance(face: Constraint, point: Point) -> float:
 
 
 class Fork(NamedTuple):
-    """The part of `before` where `conditions` all hold (if `inside`) or do not, and how to get back there."""
+    """A part of the scope that a decision cut off, with what is needed to resume the algorithm there.
+
+    The part is where, within `before`, all the `conditions` hold (if `inside`) or not all of them hold (otherwise).
+    `remembered` counts the cached results that are still valid there, and `position` is the algorithm's own.
+    """
 
     before: Area
     conditions: Piece
@@ -100,8 +107,11 @@ class Scope:
         self.area, self.point = area, point
         self.forks: list[Fork] = []
         self.position: Callable[[], Any] = lambda: None  # where the algorithm stands; kept with each fork
-        self.convex = False  # whether to shut a hole out at once, where it would otherwise be kept
-        self.lessons = 0  # how often extrapolation has met a bound that it had overlooked
+        # If true, the scope never keeps a hole: it shrinks at once to a convex part around the reference point.
+        self.convex = False
+        # How often extrapolation has learnt of a clock bound that it had overlooked. A graph that was begun at a lower
+        # count must be built again.
+        self.lessons = 0
         self.most_holes: int | None = _MOST_HOLES
         self._spellings: dict[Constraint, Constraint] = {}
         self._note_faces()
@@ -111,17 +121,23 @@ class Scope:
         self._answers: dict[Piece, bool] = {}
 
     def remember(self, table: dict[Any, Any], key: Any, value: Any) -> None:
-        """Store what holds on the whole polyhedron, until the scope is resumed from an earlier fork."""
+        """Cache a result that holds on the whole polyhedron, and so on any part of it.
+
+        The entry is removed when the scope is resumed from a fork that was made before it.
+        """
         table[key] = value
         self._lasting.append((table, key))
 
     def remember_for_now(self, table: dict[Any, Any], key: Any, value: Any) -> None:
-        """Store what a smaller polyhedron could improve on, until the polyhedron changes."""
+        """Cache a result that might be sharper on a smaller polyhedron. It is removed when the polyhedron changes."""
         table[key] = value
         self._passing.append((table, key))
 
     def truth(self, condition: Constraint) -> bool | None:
-        """Whether a condition holds on all of the polyhedron, or on none of it. It decides nothing."""
+        """True if a condition holds on all of the polyhedron, False if on none of it, and None otherwise.
+
+        Unlike `decide`, this never shrinks the scope.
+        """
         if condition in self._truths:
             return self._truths[condition]
         truth = self.area.polyhedron.truth(condition)
@@ -162,7 +178,7 @@ class Scope:
         return False
 
     def _essential(self, conditions: Sequence[Constraint]) -> Piece | None:
-        """Those that the others do not imply in the polyhedron; None if they contradict each other there."""
+        """The conditions without the redundant ones, within the polyhedron. None if they cannot all hold there."""
         polyhedron, kept = self.area.polyhedron, list(conditions)
         if len(kept) > 1:
             if polyhedron.narrowed(kept).is_empty():
@@ -182,14 +198,15 @@ class Scope:
         parts = list(polyhedron.constraints())
         for index, part in enumerate(parts):
             if part.relation == ">" and part not in self._spellings:
-                # To cut off a mere corner, PPL makes up a face of its own. One that was decided on may do as well.
+                # To exclude a single vertex or edge, PPL invents a strict constraint. If a constraint that came from
+                # the model excludes the same, that one is shown in its place.
                 others = polyhedra.polyhedron(polyhedron.dimension, parts[:index] + parts[index + 1 :])
                 known = (face for face in self._spellings if face.relation == ">" and polyhedron.entails(face))
                 parts[index] = next((face for face in known if others.narrowed([face]).entails(part)), part)
         return written(self._spellings.get(part, part) for part in parts)
 
     def make_convex(self) -> None:
-        """Shut out the holes."""
+        """Shrink the scope to a convex part around the reference point. What is cut off becomes a fork."""
         if self.area.holes:
             part = self.area.convex_part(self.point)
             faces = (side for face in part.constraints() for side in face.inequalities())
@@ -209,7 +226,10 @@ class Scope:
         self.area = area
 
     def resume(self, area: Area, point: Point, remembered: int = 0) -> None:
-        """Go on in the area of a fork, keeping what was remembered before it. By default, start anywhere anew."""
+        """Move the scope to another area, such as that of a fork, with a new reference point.
+
+        The first `remembered` cached results are kept. By default none is, so the area may be anywhere.
+        """
         for table, key in self._lasting[remembered:]:
             table.pop(key, None)
         del self._lasting[remembered:]

@@ -1,8 +1,8 @@
 """The zones of models with stopwatches, rates, linear updates or guards over several clocks.
 
-Schedules are mostly deterministic: a state is entered with one value of each clock, a term over the parameters. Its
-zone is then a segment, and a step only has to bound the delay, with the look-ups of `BoundTable`. Other zones are
-general polyhedra, until they narrow to one entry again.
+Schedules are mostly deterministic: a state is entered with a single value of each clock, which is a term over the
+parameters. Its zone is then a line segment, traced as time passes, and a step only has to bound the delay, which
+`BoundTable` does by look-ups. Any other zone is a general polyhedron, until a step leads to a single value again.
 """
 
 from collections.abc import Hashable, Iterable, Sequence
@@ -20,7 +20,7 @@ from pta.zones.matrices import exact_ratio
 from pta.zones.polyhedral import PolyhedralZones, Solid
 from pta.zones.scope import Scope
 
-FORGOTTEN = INFINITY  # in place of a clock's value: it is past every bound ahead
+FORGOTTEN = INFINITY  # stands for a clock that is past every bound that it may yet be compared with
 
 
 class Segment(NamedTuple):
@@ -31,14 +31,20 @@ class Segment(NamedTuple):
 
 
 class _Form(NamedTuple):
-    """An affine form of the clocks: a term, and for each clock in it a table that multiplies terms."""
+    """An affine form over the parameters and the clocks.
+
+    `term` is its part without clocks. `factors` pairs each clock with a table that multiplies by its coefficient.
+    """
 
     term: int
     factors: tuple[tuple[int, Memo[int, int]], ...]
 
 
 class _Window(NamedTuple):
-    """Constraints as bounds on a delay: those that it must not pass, those on its negation, and the rest."""
+    """Constraints rewritten as bounds on a delay.
+
+    `upper` bounds the delay, `lower` bounds its negation, and `steady` holds those that no delay affects.
+    """
 
     upper: tuple[_Form, ...]
     lower: tuple[_Form, ...]
@@ -48,9 +54,9 @@ class _Window(NamedTuple):
 class _SegmentEffect(NamedTuple):
     jump: Jump
     window: _Window
-    values: tuple[_Form | int, ...]  # of the clocks afterwards, for no delay; a number is a clock that is kept
+    values: tuple[_Form | int, ...]  # the clocks after the step, if it is taken at once; an int names a clock to copy
     slopes: tuple[Memo[int, int] | None, ...]  # what each unit of delay adds to them
-    onward: bool  # whether a later step only enters further along the next segment
+    onward: bool  # whether taking the step later only enters the same segment further along
 
 
 class _SegmentPlan:
@@ -123,7 +129,8 @@ class SegmentZones(PolyhedralZones):
         plus, least = self.bounds.plus, self.bounds.least
         for total, factors in forms:
             for clock, times in factors:
-                if origin[clock] == FORGOTTEN:  # such a clock is compared alone: it meets lower bounds, and no upper
+                # A forgotten clock is only ever compared by itself. It meets every lower bound, and no upper bound.
+                if origin[clock] == FORGOTTEN:
                     total = INFINITY if sum(self.bounds.terms[times[self._never]]) < 0 else self._never
                 else:
                     total = plus[total][times[origin[clock]]]
@@ -131,7 +138,11 @@ class SegmentZones(PolyhedralZones):
         return bound
 
     def _delays(self, window: _Window, origin: Sequence[int], upper: int) -> tuple[int, int, Piece] | None:
-        """Bounds on the delay and on its negation, and the conditions for there to be one; None if there is none."""
+        """The delays that a window allows: a bound on the delay, a bound on its negation, and conditions.
+
+        Some delay is possible at the valuations that meet the conditions. The result is None if there is no such
+        valuation.
+        """
         conditions = self.bounds.conditions
         steady = conditions[self._least(window.steady, origin, INFINITY)] if window.steady else ()
         if steady is None:
@@ -142,7 +153,7 @@ class SegmentZones(PolyhedralZones):
         return None if room is None else (upper, lower, steady + room)
 
     def _only_delay(self, upper: int, lower: int, effect: _SegmentEffect) -> int | None:
-        """The one delay from which the whole next zone follows, if there is one."""
+        """A single delay whose successor, once time passes, covers the successors of all possible delays; or None."""
         bounds = self.bounds
         if all(times is None for times in effect.slopes):
             return ZERO

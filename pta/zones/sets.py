@@ -1,7 +1,8 @@
 """Convex sets of parameter and clock values, with the operations that a backward analysis needs.
 
-A set may be empty for some valuations of the scope, and nothing is decided, so one analysis covers the whole scope.
-With a narrower `Focus`, sets follow the reference point, and the scope shrinks to where they behave as they do there.
+By default a set may be empty for some valuations of the scope, and no operation shrinks the scope, so one analysis
+covers all of it. That need not terminate. With a narrower `Focus`, the scope shrinks to the valuations at which the
+sets behave as they do at the reference point.
 """
 
 from abc import ABC, abstractmethod
@@ -18,9 +19,10 @@ Set = Any  # never empty, compared by identity, and meaningful only to the `Sets
 
 
 class Focus(IntEnum):
-    SCOPE = 0  # nothing is decided
-    NEAR = 1  # all is decided but ties at the reference point, so the scope keeps a neighbourhood of it
-    POINT = 2  # the work is that of the reference point alone, so it ends
+    SCOPE = 0  # The scope never shrinks.
+    # It shrinks except for ties at the reference point, and so keeps a neighbourhood of that point.
+    NEAR = 1
+    POINT = 2  # It shrinks for every comparison. The work is then that of one valuation, so it terminates.
 
 
 class Sets(ABC):
@@ -35,15 +37,15 @@ class Sets(ABC):
 
     @abstractmethod
     def whole(self, state: State, zone: Zone) -> Set:
-        """A zone of the domain, with any value of the timer."""
+        """A zone of the domain as a set, in which the timer has any value."""
 
     @abstractmethod
     def where(self, state: State, part: Set, piece: Piece) -> Set | None:
-        """With more constraints, over the parameters and the clocks."""
+        """The members of `part` that satisfy more constraints, over the parameters and the clocks."""
 
     @abstractmethod
     def meet(self, first: Set, second: Set) -> Set | None:
-        """The intersection. It is one of the two, if that is known to lie in the other."""
+        """The intersection. If one of the two is known to lie in the other, the result is that very object."""
 
     @abstractmethod
     def minus(self, first: Set, second: Set) -> list[Set]: ...
@@ -58,7 +60,7 @@ class Sets(ABC):
 
     @abstractmethod
     def includes(self, outer: Set, inner: Set) -> bool:
-        """True only if it is so on the whole scope. It may overlook an inclusion, except with `Focus.POINT`."""
+        """True only if `inner` lies in `outer` on the whole scope. Without `Focus.POINT`, it may miss an inclusion."""
 
     @abstractmethod
     def extent(self, part: Set) -> Any:
@@ -66,26 +68,26 @@ class Sets(ABC):
 
     @abstractmethod
     def fingerprint(self, part: Set) -> Hashable:
-        """The same for sets that include each other."""
+        """A hash that agrees for equal sets."""
 
     @abstractmethod
     def valuations(self, part: Set) -> Piece:
-        """Where in the scope a set is not empty."""
+        """The valuations of the scope for which a set is not empty."""
 
     @abstractmethod
     def starts(self, part: Set) -> Piece | None:
-        """Where in the scope a set of the first state holds clock values that the model may start with."""
+        """The valuations for which a set of the initial state holds clock values that the model may start with."""
 
     @abstractmethod
     def constraints(self, state: State, part: Set) -> Piece:
-        """Over the parameters and the clocks."""
+        """The set as constraints over the parameters and the clocks."""
 
     def covering(self, part: Set, others: list[Set]) -> Set | None:
-        """One of the others that includes it."""
+        """A set among `others` that includes `part`, if one is found."""
         return next((other for other in reversed(others) if self.includes(other, part)), None)
 
     def union(self, parts: Iterable[Set | None]) -> list[Set]:
-        """Without the sets that another includes."""
+        """A union as a list of convex sets, without those that another subsumes."""
         kept: list[Set] = []
         for part in sorted(dict.fromkeys(filter(None, parts)), key=self.extent, reverse=True):
             if not (kept and self.covering(part, kept)):
@@ -93,7 +95,7 @@ class Sets(ABC):
         return kept
 
     def outside(self, whole: Set, parts: list[Set]) -> list[Set]:
-        """What the parts leave of a set."""
+        """The difference of `whole` and the union of `parts`."""
         left = [] if whole in parts else [whole]
         for part in parts:
             left = [rest for each in left for rest in self.minus(each, part)]

@@ -31,7 +31,7 @@ def state_text(state: NamedState) -> str:
 
 
 def brief_state(state: NamedState) -> str:
-    """For a message."""
+    """A state as text that is short enough for an error message."""
     shown = state_text(dict(list(state.items())[:_SHOWN_VALUES]))
     return f"({shown}{', ...' if len(state) > _SHOWN_VALUES else ''})"
 
@@ -46,7 +46,7 @@ def add_exactly(cell: Cell, residue: Cell, amount: Term) -> None:
 
 
 class Dynamics(ABC):
-    """`begin`, `wait` and `move` emit code. The methods that take a machine run in Python."""
+    """How one kind of model moves. `begin`, `wait` and `move` emit code; methods that take a machine run in Python."""
 
     def __init__(self, code: Code, model: Model, integers: int = 0, reals: int = 0) -> None:
         """`integers` and `reals` count what a subclass adds to the state."""
@@ -111,7 +111,7 @@ class Dynamics(ABC):
         return None
 
     def slack(self, delay: Operand) -> Term:
-        """How far apart two times may be, this far from now, and still be the same time."""
+        """The tolerance within which two times, about `delay` from now, count as the same time."""
         return self.code.tolerance((self.code.size(self.now) + self.code.size(delay)) * ROUNDING)
 
     def detect_zeno(self, instant: Term, most_steps: int) -> None:
@@ -161,7 +161,7 @@ class Dynamics(ABC):
         machine.restore(self.initial, machine.snapshot(self.state))
 
     def edges_taken(self, machine: Machine) -> tuple[TakenEdge, ...]:
-        """By the last step."""
+        """The edges that the last step took."""
         return ()
 
     def read(self, machine: Machine) -> NamedState:

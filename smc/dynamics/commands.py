@@ -15,7 +15,7 @@ from pta.model.evaluation import nodes_read
 from pta.model.expressions import FALSE, Constant, Expression, Operation, Variable
 from pta.model.steps import PlacedEdge, step_table, written_variables
 
-_LEAST_SAVING = 3  # groups that a fork must spare to pay for its branch
+_LEAST_SAVING = 3  # a switch is worth its branch only if it saves evaluating this many groups
 _ONE_BLOCK = 40
 _MOST_BLOCKS = 63  # one bit each
 
@@ -80,7 +80,7 @@ def _equalities(guard: Expression) -> set[tuple[int, int]]:
 
 
 def groups_of(model: Model) -> list[Group]:
-    """The step table of a chain, with each unlabelled command apart, and without what can never fire."""
+    """The groups of a chain, from its step table. Each unlabelled command is one, and dead commands are left out."""
     groups: list[Group] = []
     for way in step_table(model).synchronisations:
         parties = [[placed for placed in port.edges if placed.edge.guard != FALSE] for port in way.ports]
@@ -96,7 +96,7 @@ def combinations(groups: list[Group]) -> int:
 
 
 def forked(groups: list[Group], decided: frozenset[int] = frozenset()) -> list[CommandTree]:
-    """The groups, under forks where that pays, in about their first order."""
+    """The groups, arranged under switches on variables where that saves work, in roughly their original order."""
     candidates: dict[int, dict[int, list[Group]]] = defaultdict(lambda: defaultdict(list))
     for group in groups:
         for variable, value in group.needs.items():

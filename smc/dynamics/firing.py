@@ -47,7 +47,11 @@ class _Updates(Compiler):
 
 
 class Firing:
-    """The move at hand is the first `size` of `edges`, and its outcome as many `branches`. `before` saves a state."""
+    """Takes the move at hand, which consists of the first `size` entries of `edges`.
+
+    `branches` holds the branch that was drawn for each of those edges, and `before` a copy of the state before the
+    step.
+    """
 
     def __init__(self, dynamics: Dynamics, layout: Layout, clocks: Clocks, stays: Stays) -> None:
         self._dynamics, self._layout, self._clocks, self._stays = dynamics, layout, clocks, stays

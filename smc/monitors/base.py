@@ -16,14 +16,15 @@ class Monitor:
     """`begin`, `enter`, `stay` and `foresee` emit code, which ends the run by `finish`."""
 
     extent: Extent | None = None  # of a run's value, if it is a number and not true or false
-    watched: Sequence[Expression] = ()  # conditions whose never changing again may decide a run
+    watched: Sequence[Expression] = ()  # a proof that one of these can never change again may decide a run
 
     def __init__(self, dynamics: Dynamics) -> None:
         self.dynamics, self.code, self.compiler = dynamics, dynamics.code, dynamics.compiler.scope()
         self.compiler.special = self.special
         self.value, self.tracing = self.code.cell(self.code.real), self.code.cell(BOOL)
         self.never, self.always = self.code.cell(INT), self.code.cell(INT)  # a bit for each of `watched`
-        # Labels: the run has its value; it is given up; the state has been left, without a move of the model.
+        # Labels to jump to: when the run has its value, when it is given up as undecided, and when the monitor leaves a
+        # state without a step of the model.
         self.finished, self.undecided, self.stepped = (self.code.label() for _ in range(3))
 
     def special(self, node: Expression) -> Term | None:
@@ -40,13 +41,13 @@ class Monitor:
         """A run starts."""
 
     def enter(self) -> None:
-        """A state is entered. This may be started again until it has evaluated its last condition."""
+        """Emit the code for entering a state. It may start over, until its last condition has been evaluated."""
 
     def stay(self) -> None:
-        """The delay and the action that will end this state are known. Unless the run is going on, finish it."""
+        """Emit the code for a stay whose delay and next action are known. If no step follows, finish the run."""
 
     def foresee(self) -> None:
-        """`never` and `always` have been set for the state about to be entered, and all that may follow."""
+        """Emit the code that uses `never` and `always`, which hold from the next state on."""
 
     def serve(self, machine: Machine) -> None:
         """Answer a request that this object's code made."""

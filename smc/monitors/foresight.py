@@ -1,7 +1,8 @@
 """Proves that a condition will never change again, so that a run which can no longer succeed may end.
 
-It explores the states that follow the current one, in a model cut down to what the condition depends on. Clocks and
-the guards that were cut are taken to allow everything, so what cannot happen there cannot happen at all.
+It explores the states that can follow the current one in a *slice*: the model cut down to what the condition depends
+on. Clock constraints, and guards that read what was cut, are taken to be true. The slice therefore over-approximates
+the model, and what cannot happen in it cannot happen at all.
 """
 
 from collections.abc import Iterable, Sequence
@@ -48,12 +49,12 @@ def _variables(nodes: Iterable[Expression]) -> set[int]:
 
 
 def _is_opaque(node: Expression) -> bool:
-    """Whether exploring discrete states exactly says nothing about it. Simulated reals are not exact."""
+    """Whether an exact exploration of the discrete states cannot evaluate this. Simulated reals are not exact."""
     return isinstance(node, Clock | Parameter | Draw | Formula) or (isinstance(node, Variable) and node.kind == "real")
 
 
 def _parts(statements: Sequence[Statement]) -> list[Statement]:
-    """Simultaneous assignments apart, for the purpose of finding what depends on what."""
+    """The statements, with simultaneous assignments split into single ones, so that dependencies are precise."""
     return [
         part
         for each in statements
@@ -81,7 +82,7 @@ class _Slice:
         self._fates: dict[State, bool | None] = {}
 
     def _relaxed(self, guard: Expression, wanted: bool = True, is_atom: bool = False) -> Expression:
-        """Has the value `wanted` wherever the guard has it, and reads only what was kept."""
+        """An approximation of a guard that reads only what the slice keeps. It is `wanted` wherever the guard is."""
         nodes = list(nodes_read([guard]))
         located = not is_atom and any(isinstance(node, InLocation) for node in nodes)  # automata are renumbered
         if _variables(nodes) <= self._variables and not located and not any(map(_is_opaque, nodes)):
@@ -120,7 +121,7 @@ class _Slice:
         return replace(automaton, locations=locations, alphabet=alphabet, priority=0)
 
     def _value(self, state: State, action: str | None) -> bool | None:
-        """Of the atom, after a step with this action. None if that depends on what was cut."""
+        """The atom's value after a step with this action. None if that depends on what the slice has cut."""
         locations = [0] * len(self._model.automata)
         for number, location in zip(sorted(self._automata), state.locations, strict=True):
             locations[number] = location
@@ -178,7 +179,7 @@ def _matters(statement: Statement, variables: set[int]) -> bool:
 
 
 def _slices(model: Model, atom: Expression, most: int) -> list[_Slice]:
-    """The coarsest slice, one that also keeps what its guards read, and the one that keeps all that matters."""
+    """Ever finer slices: the coarsest, one that also keeps what its guards read, and one with all that matters."""
     edges = [
         (number, edge, _parts([update for branch in edge.branches for update in branch.updates]))
         for number, automaton in enumerate(model.automata)
@@ -222,19 +223,22 @@ def _slices(model: Model, atom: Expression, most: int) -> list[_Slice]:
 
 
 class Foresight:
-    """With a budget of `most_states`, what it finds depends on the moment alone. With less, it finds no more."""
+    """With the full budget of `most_states`, the result depends on the run's state alone, and not on earlier calls.
+
+    With a smaller budget it may prove less, but never more.
+    """
 
     def __init__(self, model: Model, atoms: Sequence[Expression], most_states: int) -> None:
         self._slices = [_slices(model, atom, most_states) for atom in atoms]
 
     def look(self, moment: Moment, budget: int) -> tuple[int, int, int]:
-        """Bits for the atoms that never hold again, bits for those that always do, and the states explored."""
+        """Bit masks of the atoms that will never hold again and of those that always will, and the states explored."""
         masks, cost = {False: 0, True: 0}, 0
         for bit, slices in enumerate(self._slices):
             for part in slices:
                 try:
                     fate, explored = part.fate(moment, budget)
-                except InputError:  # in a state that may exist only because guards were cut
+                except InputError:  # an update failed, perhaps in a state that only the slice can reach
                     fate, explored = None, budget
                 cost += explored
                 if fate is not None:

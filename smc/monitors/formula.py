@@ -1,5 +1,8 @@
-"""Any path formula. The run's changes are recorded, and now and then the formula is evaluated on them twice: with the
-unknown future at its worst, and at its best. The run ends once the two agree."""
+"""The monitor for any path formula.
+
+It records when the formula's atoms change. Now and then it evaluates the formula on that record twice: once assuming
+the worst about the rest of the run, and once the best. The run ends as soon as the two agree.
+"""
 
 import functools
 import math
@@ -54,7 +57,8 @@ class FormulaMonitor(Monitor):
         self._room = 0  # how many signals as long as the record one evaluation may write
         temporal = [node for node in formula.walk() if isinstance(node, Temporal)]
         counts_steps = any(node.operator == "X" or (node.bound and node.bound.steps) for node in temporal)
-        # Knowing the atoms' future says nothing of a timelock, which matters to an operator that skips ahead.
+        # Knowing that the atoms will never change does not rule out a timelock, which matters to an operator that looks
+        # at a later time or step.
         skips = any(node.operator == "X" or (node.bound and node.bound.low) for node in temporal)
         self.watched = () if is_bounded(formula) or (skips and isinstance(dynamics, Timed)) else self._atoms
         self._keeps_entries = counts_steps and not dynamics.discrete
@@ -80,7 +84,11 @@ class FormulaMonitor(Monitor):
             cell.set(horizon if steps else self.code.select(horizon > 0, horizon, math.inf))
 
     def _record(self, position: Callable[[], tuple[Operand, Operand]]) -> None:
-        """Note the atoms' values if they changed. `position` is asked late, as no term survives a request."""
+        """Append the atoms' values to the record, if they have changed.
+
+        A full record is enlarged by a request to Python, and no LLVM value stays valid across a request. That is why
+        `position` is a function, which is called afterwards.
+        """
         code, count = self.code, self._count
         full = count >= self._times.capacity
         if self._keeps_entries:
@@ -167,7 +175,7 @@ class FormulaMonitor(Monitor):
             turn(code.term(False), *signals.at(code.term(1)))
 
         def signal(node: Expression, hopeful: Term, whole: Signal) -> tuple[Signal, int]:
-            """Also how many times as long as the record it may be."""
+            """Where a subformula holds, and a bound on that signal's length, as a multiple of the record's length."""
             if node == TRUE:
                 return whole, 1
             if not is_path_formula(node):
@@ -175,7 +183,7 @@ class FormulaMonitor(Monitor):
                 return signals.build(lambda _: atom(self._atoms.index(node), hopeful)), 1
             until = as_until(node) if isinstance(node, Temporal) else None
             negated = until.negated if until else isinstance(node, Operation) and node.operator == "not"
-            if until and negated:  # G a is not F not a
+            if until and negated:  # G a is evaluated as the complement of F !a
                 inner, length = signal(node.children[0], hopeful, whole)
                 found = [(whole, 1), (signals.combine(AND_NOT, whole, inner), length + 1)]
             else:

@@ -59,7 +59,7 @@ class Nested:
         monitor.compiler.special = self._special
 
     def restart_here(self) -> None:
-        """Where the monitor starts again, once an answer that it lacked has been fetched."""
+        """Mark the place where the monitor starts again, after it had to ask Python for the result of an inner test."""
         code = self._code
         code.jump(self._restart)
         code.place(self._ask)
@@ -90,7 +90,8 @@ class Nested:
     def set_point(self, machine: Machine, point: Sequence[Number], scheduler: int) -> None:
         if self._tables:
             self._setting = tuple(point), scheduler
-            machine[self._salt] = stream_key(repr(self._setting))  # what was found at another point is not found again
+            # so that results cached at another point do not match
+            machine[self._salt] = stream_key(repr(self._setting))
 
     def serve(self, machine: Machine, limits: Limits) -> None:
         which, state = machine[self._which], machine[self._hash]

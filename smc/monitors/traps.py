@@ -1,4 +1,7 @@
-"""When, and how hard, to look for a proof that a run is trapped. No result may depend on the runs that came before."""
+"""When, and how hard, to look for a proof that a run is trapped in states that can no longer change its value.
+
+A run's result must not depend on the runs that came before it, or it would depend on the number of workers.
+"""
 
 from collections.abc import Sequence
 
@@ -11,12 +14,15 @@ from smc.monitors.foresight import Foresight, Moment
 MOST_STATES = 5000  # of one exploration
 _FEW_STATES = 200
 _LONG_RUN = 1 << 16
-_STEPS_PER_EXPLORED_STATE = 2000  # about equal in cost
+_STEPS_PER_EXPLORED_STATE = 2000  # simulating this many steps costs about as much as exploring one state
 
 
 class Traps:
-    """In a chain, a trap that is missed early is found at the run's last step, with the same outcome. So the effort may
-    adapt to what earlier looks found. A timed run could meet a timelock in between, so there the effort is fixed.
+    """Schedules the searches for a trap.
+
+    In a chain, a trap that is missed early is still found at the run's last step, with the same outcome. So the effort
+    may adapt to what earlier searches found. A timed run could meet a timelock in between, which would change its
+    outcome, so there the effort is fixed.
     """
 
     def __init__(self, dynamics: Dynamics, watched: Sequence[Expression], max_steps: int) -> None:
@@ -27,7 +33,7 @@ class Traps:
         self.patience = 256 if self._watched else _LONG_RUN  # steps before the first look
 
     def look(self, machine: Machine, steps: int) -> tuple[int, int]:
-        """Bits for the watched conditions that never hold again, and for those that always do."""
+        """Two bit masks over the watched conditions: those that will never hold again, and those that always will."""
         dynamics, model = self._dynamics, self._dynamics.model
         if not self._watched or steps > self._max_steps:
             return 0, 0

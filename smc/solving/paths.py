@@ -52,7 +52,7 @@ class Chances(NamedTuple):
 
 
 def atoms_of(node: Expression) -> Iterator[Expression]:
-    """The largest parts that one state decides."""
+    """The maximal subformulas that have no temporal or probabilistic operator, and so are decided by one state."""
     if any(isinstance(part, Formula) for part in node.walk()):
         for child in node.children:
             yield from atoms_of(child)
@@ -65,7 +65,10 @@ def number(node: Expression) -> float:
 
 
 def window(bound: Bound | None, discrete: bool) -> tuple[float | None, float, bool]:
-    """Where an operator's window opens, if not at once; its length, negative if it is empty; whether in steps."""
+    """An operator's bound as three values: its start (None if at once), its length, and whether it counts steps.
+
+    The length is negative if the window is empty.
+    """
     bound = bound or Bound()
     low = -1.0 if bound.low is None else number(bound.low)
     high = math.inf if bound.high is None else number(bound.high)
@@ -192,7 +195,7 @@ def _settled(positive: StateSet, sure: StateSet, low: Vector | float) -> Vector:
 
 
 def _both(first: Chances, second: Chances) -> Chances:
-    """Nothing is known of how the two depend on each other."""
+    """Bounds for a conjunction, by Fréchet's inequalities, which hold however the two formulas depend on each other."""
     least, most = np.minimum(first.holds, second.holds), np.maximum(first.holds, second.holds)
     holds = np.where(most == 1, least, np.maximum(least + most - 1 - 1e-15, 0.0))
     return Chances(holds, np.maximum(first.fails, second.fails))

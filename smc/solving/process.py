@@ -1,7 +1,7 @@
-"""An explicit chain in which some states move and the others stay: what may happen in it, and with what mean.
+"""An explicit chain in which some states move and the others are absorbing: what may happen, and with what mean.
 
-The numerical methods only add and multiply numbers of one sign. So their error is a share of the result, however small
-that is, and it is counted here rather than estimated.
+The numerical methods only add and multiply numbers of one sign. So their relative error is small, however small the
+result is, and it is bounded here rather than estimated.
 """
 
 import math
@@ -19,7 +19,7 @@ from smc.steady.states import without_loops
 StateSet = NDArray[np.bool_]
 
 _ROUNDING = float(np.finfo(float).eps)
-_CALL_COST = 4000  # of one product of a matrix and a vector, in entries
+_CALL_COST = 4000  # the overhead of one product of a matrix and a vector, counted in matrix entries
 _LOST_TAIL = 1e-60  # more than the Poisson weights that are left out, and than their sum weighted by number
 
 
@@ -55,7 +55,7 @@ class Process:
         return ~self.reaching(~self.reaching(goal))
 
     def possible(self, end: StateSet, staying: StateSet, span: Duration) -> StateSet:
-        """From where a run may be in `end` after the span, or come before that to a state of `staying` that stays."""
+        """The states from which a run may be in `end` after the span, or be absorbed in `staying` before that."""
         if not span.steps:
             now = np.where(self._moving, end, staying)
             return self.reaching(now) if span.length else now
@@ -100,9 +100,10 @@ class Process:
         return long_run_mean(without_loops(self._rates[kept][:, kept]), indicator(goal[kept]), self._budget.limits)
 
     def total(self, earning: Vector) -> MeanBounds:
-        """What a run from state 0 earns, at these rates, until it comes to a state that stays. It surely does.
+        """The mean reward that a run from state 0 earns, at these rates, until it is absorbed, as it almost surely is.
 
-        Start again after each such end. The total is then the long-run earnings over the long-run number of ends.
+        By renewal: let the run start again after each absorption. The total is then the long-run rate of earning,
+        divided by the long-run rate of absorptions.
         """
         kept = self._reachable()
         ends = ~self._moving[kept]
@@ -126,7 +127,7 @@ class Process:
 
 
 def _poisson(mean: float, count: int) -> Vector:
-    """Outwards from the mode, where nothing overflows."""
+    """The weights of a Poisson distribution. They are computed outwards from the mode, so that nothing overflows."""
     mode = int(mean)
     below, above = np.cumprod(np.arange(mode, 0, -1) / mean)[::-1], np.cumprod(mean / np.arange(mode + 1, count))
     weights: Vector = np.concatenate([below, [1.0], above])

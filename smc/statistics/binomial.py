@@ -39,7 +39,7 @@ def at_most(successes: int, runs: int, probability: float) -> float:
 
 
 def _last_rejected(rejected: Callable[[float], bool], high: float) -> float:
-    """Where, in [0, high], `rejected` turns false. Errs towards 0."""
+    """By bisection, the value in [0, high] at which `rejected` turns from true to false. It is rounded towards 0."""
     low = 0.0
     for _ in range(50):
         middle = (low + high) / 2
@@ -55,7 +55,7 @@ def clopper_pearson(successes: int, runs: int, alpha: float) -> float:
 
 
 def hoeffding(successes: int, runs: int, alpha: float) -> float:
-    """The same by the Chernoff-Hoeffding inequality."""
+    """A lower bound like that of `clopper_pearson`, by the Chernoff-Hoeffding inequality."""
     return max(0.0, successes / runs - math.sqrt(math.log(2 / alpha) / (2 * runs)))
 
 

@@ -13,7 +13,7 @@ from smc.statistics.samples import DEFAULT_EPSILON, TEST_METHODS, Accuracy, Esti
 
 UNKNOWN_EXTENT = Extent()
 
-_GROWTH = 1.15  # of the sample between two looks at it
+_GROWTH = 1.15  # the sample grows by this factor between two checks of the stopping rule
 _FIRST_LOOK = 32
 _MOST_PLANNED = 10**7  # the search for a larger exact size would outlast a run that stops early
 _BOUNDS = {"sequence": binomial.sequence, "clopper-pearson": binomial.clopper_pearson, "hoeffding": binomial.hoeffding}
@@ -150,7 +150,7 @@ def estimate_mean(
 
 
 def estimate_value(source: SampleSource, accuracy: Accuracy, extent: Extent | None, progress: Progress) -> Estimate:
-    """A mean; or, of samples that have no extent as they are true or false, a probability."""
+    """Estimate a mean or, if the samples are true or false and so have no `extent`, a probability."""
     if extent is None:
         return estimate_probability(source, accuracy, progress)
     return estimate_mean(source, accuracy, extent, progress)

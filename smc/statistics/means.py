@@ -10,12 +10,15 @@ from collections.abc import Callable
 from smc.statistics.binomial import Interval
 from smc.statistics.samples import DEFAULT_EPSILON, Estimate, Extent, Tally
 
-FINEST_SHARE = 3e-6  # of the way to a bound: it takes some three million samples to rule out that much
-_USEFUL = 1000  # times the precision wanted: an end that cannot come this near is not worth waiting for
+# The finest precision that is sought, as a share of the distance from the mean to a bound on the samples. It takes some
+# three million samples to rule out that a rare value at the bound moves the mean by that much.
+FINEST_SHARE = 3e-6
+_USEFUL = 1000  # An end of the interval that cannot come within this many times the wanted precision is not waited for.
 _LEAST_RUNS_WITHOUT_BOUNDS = 2000
 _STAKES = [1 / (1 + 2.0**power) for power in range(-3, 21)]
 
-# From samples, alpha, the way from their mean to one bound and the way between both: how far that end reaches.
+# Gives the distance from the samples' mean to one end of the interval. Its arguments are the samples, alpha, the
+# distance from their mean to the bound on that side, and the distance between the two bounds.
 EndRule = Callable[[Tally, float, float, float], float]
 
 

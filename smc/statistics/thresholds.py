@@ -73,7 +73,11 @@ class _Wald:
 def _sequential(
     source: SampleSource, cautious: _Wald, hopeful: _Wald, progress: Progress
 ) -> tuple[bool | None, Tally, bool]:
-    """High if `cautious` says so with undecided runs as failures; low if `hopeful` does with them as successes."""
+    """Run two sequential tests on the same samples. Gives whether p is high, the tally, and whether it was finished.
+
+    `cautious` counts undecided runs as failures, and is believed if it says high. `hopeful` counts them as successes,
+    and is believed if it says low. Otherwise there is no verdict.
+    """
     tally = Tally()
     while True:
         cautious.look(tally.successes, tally.runs)
@@ -114,7 +118,9 @@ def single_sampling_plan(low: float, high: float, wrongly_low: float, wrongly_hi
     if low + high > 1:  # count the rarer outcome, which has fewer cuts to try
         runs, cut = single_sampling_plan(1 - high, 1 - low, wrongly_high, wrongly_low)
         return runs, runs - cut - 1
-    # Whether a cut works is not monotone. With one run fewer than it needs it is, and no earlier cut can work.
+    # Whether a cut works is not monotone in the cut, so it cannot be bisected. Whether it passes with one run fewer
+    # than it needs is monotone, and no cut before the first that does so can work. So that cut is found by bisection,
+    # and the search goes on from there one by one.
     failing, cut = -1, 0
     while not passes(cut, least_runs(cut) - 1):
         failing, cut = cut, 2 * cut + 1
@@ -225,7 +231,7 @@ def decide_mean(
 def decide_value(
     source: SampleSource, threshold: Threshold, accuracy: Accuracy, extent: Extent | None, progress: Progress
 ) -> Decision:
-    """Of a mean; or, of samples that have no extent as they are true or false, of a probability."""
+    """Test a mean against the threshold or, if the samples are true or false and so have no `extent`, a probability."""
     if extent is None:
         return decide_probability(source, threshold, accuracy, progress)
     return decide_mean(source, threshold, accuracy, extent, progress)

@@ -1,4 +1,4 @@
-"""Conditions as unions of cases. A case is a box of states, and what else must hold inside it."""
+"""Conditions on a chain's state as unions of cases. A case is a box of states, with more conditions inside it."""
 
 import heapq
 import math
@@ -12,7 +12,7 @@ from smc.steady.intervals import End, Program, Span, between
 _MOST_CASES = 24
 _MOST_SPLITS = 200
 _NEGATED = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">=": "<", ">": "<="}
-_NUMBERS = Program()  # stays empty, for it meets only numbers
+_NUMBERS = Program()  # it only ever computes on known numbers, so it never records a step
 
 
 class EventCase(NamedTuple):
@@ -62,7 +62,7 @@ def split_all(cases: Iterable[EventCase], condition: Expression, wanted: bool = 
 
 
 def _connected(case: EventCase, node: Operation, wanted: bool) -> list[EventCase] | None:
-    """None if there would be too many cases."""
+    """`split` for a conjunction or a disjunction. None if there would be too many cases."""
     deciding = node.operator == "or"
     decided: list[EventCase] = []
     undecided = [case]
@@ -76,7 +76,7 @@ def _connected(case: EventCase, node: Operation, wanted: bool) -> list[EventCase
 
 
 def _bounded(case: EventCase, node: Operation, wanted: bool) -> list[EventCase] | None:
-    """None unless it compares an integer variable with a constant."""
+    """`split` for a comparison of an integer variable with a constant. None for any other comparison."""
     relation = node.operator if wanted else _NEGATED[node.operator]
     variable, limit = node.operands
     if isinstance(variable, Constant):
@@ -93,7 +93,10 @@ def _bounded(case: EventCase, node: Operation, wanted: bool) -> list[EventCase] 
 
 
 def value_range(cases: Iterable[EventCase], expression: Expression) -> tuple[End, End]:
-    """Bounds on a number over the cases. They are tightened where reading a variable twice made them loose."""
+    """Bounds on a numeric expression over the cases.
+
+    Interval arithmetic is loose where a variable is read twice, so such bounds are tightened by splitting boxes.
+    """
     cases, read = list(cases), variables_of(expression)
     if len(read) == len(set(read)):
         spans = [case.span(expression) for case in cases]
@@ -112,7 +115,7 @@ def stays_within(cases: list[EventCase], expression: Expression, least: End, mos
 def _greatest(
     cases: list[EventCase], expression: Expression, end: Callable[[Span], End], enough: End = -math.inf
 ) -> End:
-    """An upper bound on `end`, by halving the most promising box again and again."""
+    """An upper bound on `end` of the expression's span, by branch and bound. It stops at or below `enough`."""
     heap = [(-end(case.span(expression)), -order, case) for order, case in enumerate(cases)]
     heapq.heapify(heap)
     order = len(cases)

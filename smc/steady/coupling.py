@@ -1,8 +1,11 @@
-"""Coupling from the past, compiled.
+"""Coupling from the past (Propp and Wilson), compiled.
 
-A sample is the state at time 0 of a run that began infinitely long ago. The event at each past time is a function of
-the sample's number and of that time, so every horizon sees the same events, and the first one at which the envelope
-gives the averaged value only one possibility reveals that value. Which horizons are tried changes the cost alone.
+A sample is the state at time 0 of a run that began infinitely long ago. To find it, an envelope of all states is run
+from some *horizon* in the past up to time 0. If the value that is being averaged is then the same on the whole
+envelope, that is its value in the sample. If not, the horizon is doubled.
+
+The event at each past time is a function of the sample's number and of that time, so every horizon sees the same
+events. Which horizons are tried therefore changes only the cost.
 """
 
 import math
@@ -103,9 +106,11 @@ class Coupler:
         return self._code.select((bits >> 12) < thresholds[column], column, aliases[column])
 
     def _repeat(self, dominant: Event, others: Sequence[Event], uniform: Term) -> Iterator[None]:
-        """A geometric number of dominant events, cut short once one changes nothing. Iterate to add to each.
+        """Emit a loop over a geometric number of dominant events, which stops early once one changes nothing.
 
-        Looking back from time 0, each stretch of them comes before an event of another kind, so here it comes after.
+        The caller iterates over this, to emit code of its own into the loop's body. Seen backwards from time 0, a
+        stretch of dominant events is ended by an event of another kind. So in forward time, as here, the stretch
+        follows that event.
         """
         code = self._code
         decay = math.log1p(sum(event.rate for event in others) / dominant.rate)
@@ -117,7 +122,7 @@ class Coupler:
         code.place(done)
 
     def _apply(self, event: Event, uniform: Term | float) -> Term:
-        """Returns whether the envelope changed."""
+        """Emit the effect of an event on the envelope. The result is whether the envelope changed."""
         changed = self._code.term(False, BOOL)
         for index, bound in self._evaluate(next_envelope(event, self._everything), uniform).items():
             changed |= bound.differs(self._envelope[index])
@@ -125,7 +130,7 @@ class Coupler:
         return changed
 
     def _evaluate(self, bounds: EnvelopeProgram, uniform: Term | float) -> dict[int, Term]:
-        """Each step becomes a variable with a range, from which the compiler sees that it needs no checks."""
+        """Compile a program. Each step is declared with its range, so the compiler can leave out overflow checks."""
         declarations = [*self._declarations, Declaration("uniform", "real", 0, (0, 1))]
         terms = [*self._envelope, self._code.term(uniform)]
         compiler = Compiler(self._code, declarations, terms)

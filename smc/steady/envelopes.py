@@ -119,7 +119,10 @@ def _slices(program: Program, box: dict[int, Span], index: int, count: int) -> I
 
 
 def _hull(program: Program, images: list[tuple[End, Span]], whole: Span) -> tuple[End, End]:
-    """The bounds of the possible images, kept in the variable's range, which no state's successor leaves."""
+    """The bounds of the union of the images that are possible.
+
+    They are clipped to the variable's declared range, which is sound because no state's successor leaves it.
+    """
     do, (meet, join) = program.do, _lattice(whole)
     low = do(meet, *(do("if", possible, image.low, whole.most) for possible, image in images))
     high = do(join, *(do("if", possible, image.high, whole.least) for possible, image in images))

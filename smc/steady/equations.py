@@ -1,7 +1,8 @@
-"""The long-run mean of a value on an explicit chain, between two bounds.
+"""The long-run mean of a value on an explicit chain, between two rigorous bounds.
 
-No solver is trusted. For any vector h, the mean of f under the stationary distribution equals that of f + Qh, so it
-lies between the least and the greatest entry of f + Qh. Solvers only propose an h that brings those together.
+No solver is trusted. Let Q be the generator matrix, and f the value in each state. For any vector h, the mean of f
+under the stationary distribution equals that of f + Qh, so it lies between the least and the greatest entry of f + Qh.
+Solvers only propose an h that brings those two together.
 """
 
 from collections.abc import Callable, Iterator
@@ -20,7 +21,7 @@ SparseMatrix = Any  # a scipy.sparse.csr_array of rates, with no diagonal and no
 MeanBounds = tuple[float, float]
 
 _PRECISION = 1e-9  # relative; refinement stops there
-_POOR_PRECISION = 1e-6  # worth an elimination
+_POOR_PRECISION = 1e-6  # bounds that are still wider than this are worth the slow, accurate `_eliminate`
 _ROUNDING = float(np.finfo(float).eps)
 _MOST_DIRECT_BANDWIDTH = 1500
 _MOST_ELIMINATED_STATES = 2000
@@ -53,10 +54,11 @@ def long_run_mean(rates: SparseMatrix, values: Vector, limits: Limits = NO_LIMIT
 
 
 def _absorbed_mean(rates: SparseMatrix, recurrent: NDArray[np.bool_], values: Vector, limits: Limits) -> MeanBounds:
-    """The mean of `values`, one for each recurrent state, at the first such state that a run meets.
+    """The mean of `values`, which has an entry for each recurrent state, at the first such state that a run meets.
 
-    Each is replaced by a lottery between two new states, for the least and the greatest value, which both lead back to
-    state 0. That chain is irreducible, and its time in the two is in proportion to their chances.
+    Each recurrent state is replaced by a random choice between two new states, which stand for the least and the
+    greatest value, with odds that keep its mean. Both lead back to state 0. The new chain is irreducible, and its
+    long-run shares of the two states are in proportion to the probabilities of reaching them.
     """
     least, most = float(values.min()), float(values.max())
     if least == most:
@@ -104,9 +106,10 @@ def _irreducible_mean(rates: SparseMatrix, values: Vector, limits: Limits) -> Me
 
 
 def _solvers(rates: SparseMatrix, limits: Limits) -> Iterator[Callable[[Vector], Vector]]:
-    """Ways to find an h that makes f + Qh constant, given f, the cheapest first.
+    """Functions that take f and propose an h that makes f + Qh constant, the cheapest first.
 
-    The unknowns are h, whose first entry is 0, and in that entry's place the constant.
+    h matters only up to a constant, so its first entry is fixed at 0. That place among the unknowns holds the constant
+    value of f + Qh.
     """
     size, exits = rates.shape[0], rates.sum(axis=1)
     system = sparse.eye_array(size, format="csr") - sparse.diags_array(1 / exits) @ rates

@@ -1,7 +1,8 @@
-"""A chain as events that occur at constant rates, whatever the state, and say what becomes of every state.
+"""A chain after uniformisation: events that occur at constant rates, each with an effect on every state.
 
-Each outcome of each combination of commands is an event. It changes nothing where its guard fails. Where its rate
-depends on the state, it occurs at the greatest rate and is accepted with the right chance, by a uniform number.
+Each outcome of each combination of commands is an event. It changes nothing in a state where its guard fails. If its
+rate depends on the state, it is thinned: it occurs at the greatest rate, and a uniform number accepts it with the right
+probability.
 """
 
 import functools
@@ -56,7 +57,11 @@ def all_states(model: Model) -> EventCase:
 
 
 def derive_events(model: Model) -> list[Event]:
-    """Raises `NoEnvelope` unless no state in range has a fault, such as an update that leaves its range."""
+    """The events of a chain.
+
+    Raises `NoEnvelope` unless it can show that no state within the declared ranges has a fault, such as an update that
+    leaves a variable's range.
+    """
     everything, uniform = all_states(model), Variable(len(model.variables), "real")
     events: list[Event] = []
     constant_moves = []
@@ -105,7 +110,10 @@ def _outcomes(model: Model, everything: EventCase) -> Iterator[tuple[Expression,
 
 
 def _count_in_sets(everything: EventCase, guards: list[Expression]) -> Expression:
-    """How many guards hold. Of `x=0` and `x>0` it is always one, which intervals do not see guard by guard."""
+    """An expression for how many of the guards hold, with mutually exclusive guards counted together.
+
+    Exactly one of `x=0` and `x>0` holds, which interval arithmetic would not see if it took them one by one.
+    """
     sets: list[list[Expression]] = []  # each of guards that exclude one another
     for guard in guards:
         cases = split(everything, guard)
@@ -185,7 +193,10 @@ def _groups(moves: list[_Move]) -> list[list[_Move]]:
 
 
 def _layers(group: list[_Move], everything: EventCase) -> Iterator[Event]:
-    """With rates 1 and 3, both moves occur together at rate 1, and the second alone at rate 2."""
+    """Split a group into events, so that its moves occur together as often as their rates allow.
+
+    With rates 1 and 3, both moves occur together at rate 1, and the second alone at rate 2.
+    """
     for below, rate in itertools.pairwise([0.0, *sorted({move.rate for move in group})]):
         moves = [move for move in group if move.rate >= rate]
         staying = split(everything, operation("or", [move.guard for move in moves]), False)

@@ -1,7 +1,8 @@
-"""Interval arithmetic on expressions, done now on numbers or written down as a program to run later.
+"""Interval arithmetic on expressions, either computed at once on numbers or recorded as a program to run later.
 
-The interval of a box holds the value of each of its states, and the interval of a single state is a single value.
-Numbers known now are exact. The program runs on doubles, whose rounding is monotone and so keeps both promises.
+It has two properties that perfect sampling needs: the interval of a box holds the value of each of its states, and the
+interval of a single state is a single value. Numbers that are known at once are exact. The program runs on doubles,
+whose rounding is monotone and so keeps both properties.
 """
 
 import functools
@@ -22,7 +23,11 @@ class NoEnvelope(Exception):
 
 
 class Span(NamedTuple):
-    """`least <= low <= value <= high <= most`. The outer two are numbers. For a condition, false is less than true."""
+    """The bounds of a value: `least <= low <= value <= high <= most`. For a condition, false is less than true.
+
+    `least` and `most` are known numbers that hold for every envelope. `low` and `high` are the bounds for the current
+    envelope, which the program may compute only when it runs.
+    """
 
     least: End
     most: End
@@ -39,7 +44,7 @@ def as_expression(end: End) -> Expression:
 
 
 class Program:
-    """Operations in order. The variables below `inputs` are given, and each step defines the next one."""
+    """A straight-line program. The first `inputs` variables are given, and each step defines the next variable."""
 
     def __init__(self, inputs: int = 0) -> None:
         self.inputs = inputs
@@ -78,7 +83,7 @@ class Program:
         operands: list[Span] = []
         for operand in _balanced(*node.operands) if node.operator in COMPARISONS else node.operands:
             operands.append(span := self.span(operand, variables))
-            if span.least == span.most:  # what is never evaluated may be undefined
+            if span.least == span.most:  # an operand that is never evaluated may be undefined, so skip it
                 if node.operator == "if" and len(operands) == 1:
                     return self.span(node.operands[1 if span.least else 2], variables)
                 if node.operator in ("and", "or") and span.least == (node.operator == "or"):
@@ -153,7 +158,7 @@ class Program:
         return do("if", exact, low, 0), do("if", exact, high, do("-", modulus.high, 1))
 
     def _corners(self, operator: Operator, first: Span, last: Span) -> tuple[End, End]:
-        """For an operator that is monotone in each operand while the other is fixed."""
+        """The bounds for an operator that is monotone in each operand, which takes its extremes at the corners."""
         if operator != "*":
             defined = {
                 "/": last.least > 0 or last.most < 0,
@@ -167,7 +172,11 @@ class Program:
         return self.do("min", *corners), self.do("max", *corners)
 
     def _clamped(self, span: Span) -> Span:
-        """The ends of an empty span may be anywhere. Its results are not used, but computing them must not fail."""
+        """A span with `low` and `high` forced between `least` and `most`.
+
+        In a case that the envelope does not meet, they may lie anywhere. The results are then unused, but computing
+        them must not fail, for example by a division by zero.
+        """
         low, high = (self.do("min", self.do("max", end, span.least), span.most) for end in span[2:])
         return span._replace(low=low, high=high)
 

@@ -15,7 +15,7 @@ from smc.steady.events import derive_events
 
 _PILOT_HORIZON = 4
 _FEWEST_PILOT_SAMPLES, _MOST_PILOT_SAMPLES = 16, 256
-_PILOT_STEPS = 1 << 22  # enough, once there are the fewest samples
+_PILOT_STEPS = 1 << 22  # the pilot run stops after this many, once it has the fewest samples
 _TASK_STEPS = 1 << 24
 _LEAST_PATIENCE = 1 << 26
 
@@ -40,7 +40,10 @@ def prepare(model: Model, value: Expression) -> Coupler:
 
 
 def run_pilot(sampler: Coupler, key: int, most_steps: int, limits: Limits) -> Pilot | None:
-    """None if a sample needs more than `most_steps`. It has its own random numbers, and none of its samples is kept."""
+    """Draw a few samples, to measure their cost and choose the first horizon. None if one needs over `most_steps`.
+
+    The pilot run has its own random numbers, and none of its samples counts towards the answer.
+    """
     values: list[float] = []
     horizons: list[int] = []
     steps = 0
@@ -83,9 +86,11 @@ def _run_task(sampler: Coupler, task: _SamplingTask) -> Tally:
 
 @dataclass(frozen=True)
 class PerfectSamples:
-    """A `Source`. No sample is ever dropped: one that does not couple raises `Stalled`, or if `patient` is undecided.
+    """A `SampleSource` of perfect samples.
 
-    Undecided is sound for every chain, since the true run is inside the envelope even if that stays wide.
+    Dropping a sample that is slow to couple would bias the rest. So such a sample raises `Stalled` or, if `patient`,
+    counts as undecided. That is sound for every chain, since the true run lies inside the envelope even if that stays
+    wide.
     """
 
     job: Job[Coupler]

@@ -1,7 +1,7 @@
-"""A zone graph as a scheduler sees it: in each node, the moves that it can choose, and from where.
+"""A zone graph as a scheduler sees it: in each node, the moves that it can choose, and at which clock values.
 
-Only two things are asked of the graph: that its zones hold every reachable valuation, and that its arcs hold every
-possible step. So extrapolation, which adds valuations, changes no result.
+The analysis needs only two things of the graph: its zones must hold all the clock values that are reachable, and its
+arcs must hold every possible step. So extrapolation, which adds clock values, changes no result.
 """
 
 from collections import defaultdict, deque
@@ -22,7 +22,8 @@ from synthesis.exploration.graph import Stage
 Rational = Any  # an `mpq`, which is ten times as fast as a `Fraction`
 Arc = tuple[Step, Rational, int]
 NodeSets = Mapping[int, list[Set]]  # a union of sets in each of some nodes
-# A set of a node, and how a run goes on from there: by a step to another such set, or by waiting for this aim.
+# A link in a backward search: a node, a set of it, and how a run goes on from there. That is a step and the next link,
+# or None if the set is itself a target.
 _Lead = tuple[int, Set, "tuple[Step, _Lead] | None"]
 
 
@@ -41,7 +42,7 @@ class Option:
 
 
 class Arena:
-    """The nodes that can be reached while the until is open."""
+    """The nodes of a zone graph that can be reached before the until formula is decided, with their moves."""
 
     def __init__(self, until: OpenUntil, graph: Cover, sets: Sets) -> None:
         self.until, self.graph, self.sets, self.states = until, graph, sets, graph.states
@@ -82,7 +83,10 @@ class Arena:
         return [target for option in self.options[node] for _, _, target in option.arcs if target >= 0]
 
     def before(self, part: Set, step: Step, node: int, target: Set) -> Set | None:
-        """`part` lies where the step is enabled, and `target` in the node that it leads to."""
+        """The members of `part` from which the step leads into `target`.
+
+        `part` must lie where the step is enabled, and `target` must be a set of `node`, which the step leads to.
+        """
         return part if target is self._wholes[node] else self.sets.before(part, step, target)
 
     def past(self, node: int, part: Set) -> Set:
@@ -95,7 +99,11 @@ class Arena:
     def leading_to(
         self, allowed: Mapping[Option, list[Set]], seeds: NodeSets, finals: Iterable[Option] = ()
     ) -> tuple[dict[int, list[Set]], dict[Option, list[Set]]]:
-        """From where the allowed moves can lead into a seed, or to a final move: in each node, and by each move."""
+        """Backward reachability, over the allowed moves, from the `seeds` and from the moves in `finals`.
+
+        Gives for each node the sets from which a run can get there, and for each move the sets from which it is a step
+        on the way.
+        """
         states: dict[int, list[Set]] = defaultdict(list)
         moves: dict[Option, list[Set]] = defaultdict(list, {option: list(allowed[option]) for option in finals})
         deque(self._backwards(allowed, seeds, states, moves), maxlen=0)
@@ -108,14 +116,14 @@ class Arena:
         states: dict[int, list[Set]],
         moves: dict[Option, list[Set]],
     ) -> Iterator[tuple[Set, _Lead]]:
-        """Fills `states` and `moves`, and yields each new set of the first node as soon as it is found."""
+        """Fills `states` and `moves`, and yields each new set of the initial node as soon as it is found."""
         incoming = defaultdict(list)
         for option in allowed:
             for step, _, target in option.arcs:
                 incoming[target].append((option, step))
         pending: list[_Lead] = [(node, part, None) for node, parts in seeds.items() for part in parts]
         pending += [(option.node, part, None) for option, parts in moves.items() for part in parts]
-        for lead in pending:  # it grows meanwhile; breadth first finds the large sets early
+        for lead in pending:  # the list grows as it is read; breadth first finds the large sets early
             node, part = lead[0], self.past(lead[0], lead[1])
             if self.sets.covering(part, states[node]):
                 continue

@@ -1,6 +1,6 @@
-"""Zones that hold every valuation that can be reached while an until is open.
+"""A zone graph that holds all the clock values that can be reached before an until formula is decided.
 
-Traces do not matter here, so a zone that lies in another is dropped. That keeps the graph far smaller than a tile's.
+Traces do not matter here, so a zone that another subsumes is dropped. That keeps the graph far smaller than a tile's.
 """
 
 from pta.model.semantics import State, Step
@@ -11,7 +11,7 @@ from pta.zones.sets import Focus, Set
 from synthesis.backward.until import OpenUntil, Status
 from synthesis.exploration.graph import ZONES_PER_STATE, GraphPosition, Stage, ZoneGraph
 
-MET, BROKEN = -Status.MET, -Status.BROKEN  # in place of a node, where a step settles the until
+MET, BROKEN = -Status.MET, -Status.BROKEN  # these stand for the target of a step that decides the formula
 _FEW_STATES = 300
 
 
@@ -31,7 +31,7 @@ class Cover(ZoneGraph):
         return Cover(self.until, self.domain, stage)
 
     def rewind(self, position: GraphPosition) -> None:
-        """To the start, since nodes are enlarged in place."""
+        """Start again from nothing. Zones are enlarged in place, so an earlier position cannot be restored."""
         self._clear(self.domain, self.stage)
 
     def place(self, state: State, zone: Zone, parent: tuple[int, Step] | None) -> int:
@@ -41,7 +41,7 @@ class Cover(ZoneGraph):
         return super().place(state, zone, parent)
 
     def largest(self, node: int) -> int:
-        """A node that includes this one, and that no other includes."""
+        """The node that subsumes this one, and that no other subsumes."""
         while node in self._replaced:
             node = self._replaced[node]
         return node

@@ -18,7 +18,7 @@ Allowed = dict[Option, list[Set]]  # where each move may be taken
 
 
 def end_components(options: Iterable[Option]) -> Iterator[list[Option]]:
-    """The largest strongly connected groups of moves whose branches all stay in the group, whatever the clocks say."""
+    """The maximal end components, ignoring clocks: strongly connected sets of moves that no branch leaves."""
     pending = [list(options)]
     while pending:
         given = pending.pop()
@@ -43,7 +43,7 @@ def end_components(options: Iterable[Option]) -> Iterator[list[Option]]:
 
 
 def states_of(arena: Arena, allowed: Allowed) -> dict[int, list[Set]]:
-    """From where some allowed move can be awaited."""
+    """For each node, the clock values from which waiting leads to where some allowed move can be taken."""
     found: dict[int, list[Set]] = defaultdict(list)
     for option, parts in allowed.items():
         found[option.node] += [arena.past(option.node, part) for part in parts]
@@ -51,7 +51,7 @@ def states_of(arena: Arena, allowed: Allowed) -> dict[int, list[Set]]:
 
 
 def _narrow(arena: Arena, allowed: Allowed, option: Option, parts: list[Set]) -> bool:
-    """Allow a move only in some subsets. True if that may take something away."""
+    """Restrict a move to these subsets of where it was allowed. False only if that surely changes nothing."""
     if all(arena.sets.covering(old, parts) for old in allowed[option]):
         return False
     if parts:
@@ -62,7 +62,7 @@ def _narrow(arena: Arena, allowed: Allowed, option: Option, parts: list[Set]) ->
 
 
 def lasting(arena: Arena, allowed: Allowed) -> Allowed:
-    """The allowed moves after which, whatever the branch, another one can follow for ever."""
+    """The greatest fixed point of the allowed moves after which, on every branch, another allowed move can follow."""
     allowed, changed = dict(allowed), True
     while changed:
         states, changed = states_of(arena, allowed), False
@@ -75,7 +75,7 @@ def lasting(arena: Arena, allowed: Allowed) -> Allowed:
 
 
 def _ceilings(option: Option) -> Iterator[tuple[int, int | None]]:
-    """Each clock that a move bounds from above, with the clock that the bound adds, if any."""
+    """The upper bounds of a move and its invariant: (x, None) for a bound on x, and (x, y) for one on x - y."""
     source = option.move.source
     for part in (*option.move.guard, *(source.invariant or ())):
         for side in part.inequalities():
@@ -89,8 +89,9 @@ def _resets(option: Option) -> set[int]:
 
 
 def diverging(arena: Arena, allowed: Allowed) -> dict[int, list[Set]]:
-    """From where the allowed moves can go on for ever with unbounded time, almost surely."""
-    # A bound on x - y holds time back only if y is reset again and again, so each such y is tried both ways.
+    """The sets from which a scheduler can take allowed moves for ever, so that time diverges almost surely."""
+    # An upper bound on x - y limits time only if y is reset infinitely often. So each such y is tried both ways: as
+    # never reset again, and as reset, in which case the bound counts as one on x.
     added = {other for option in allowed for _, other in _ceilings(option) if other is not None}
     doubtful = sorted(added & {clock for option in allowed for clock in _resets(option)})
     found: dict[int, list[Set]] = defaultdict(list)

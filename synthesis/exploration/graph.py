@@ -1,4 +1,8 @@
-"""The exploration loop: a zone graph, built breadth first, that can be wound back to where its scope forked."""
+"""The exploration loop: a zone graph, built breadth first, that can be wound back to where its scope forked.
+
+Two zones of one state are called *twins* if they are equal at the reference point, but not on the whole scope. A cyclic
+model can produce twins without end. `Stage` lists the ever stronger means by which an exploration is made to end.
+"""
 
 from collections.abc import Hashable
 from enum import IntEnum
@@ -9,19 +13,19 @@ from pta.model.semantics import State, Step
 from pta.runtime.limits import Limits
 from pta.zones.domain import Domain, Zone
 
-# A run that keeps growing moves on to the next stage once it has this many states...
+# An exploration that keeps growing starts again in the next stage once it has this many states...
 PLAIN_STATES = 300
 EXACT_STATES = 3_000
 CLASS_STATES = 20_000  # where the whole class is wanted, which shrinking makes much harder to find
 # ...and this many for each discrete state, so that a model is not shrunk merely for being large.
 ZONES_PER_STATE = 25
 _STATES_BETWEEN_CHECKS = 64
-_MOST_TWINS = 6  # zones that differ, though not at the reference point
+_MOST_TWINS = 6  # once a zone has this many twins, the scope may shrink to merge it with one
 
 
 class Stage(IntEnum):
     PLAIN = 0
-    EXTRAPOLATING = 1  # where the scope allows it as it is, so the tile stays exact
+    EXTRAPOLATING = 1  # zones are extrapolated where that is sound on the whole scope, so the tile stays exact
     SHRINKING = 2  # the scope shrinks to allow extrapolation, and to make twins equal
 
 
@@ -41,7 +45,7 @@ class ZoneGraph:
         self.zones: list[Zone] = []
         self.parents: list[tuple[int, Step] | None] = []  # along a shortest trace
         self.arcs: list[list[tuple[Step, int]]] = []  # of the nodes expanded so far
-        self.work = 0  # expansions, wound back or not
+        self.work = 0  # the number of expansions, including those that were wound back
         self._settled = 0  # the size before the current expansion
         self._forcing = False
         self._lessons = 0
@@ -83,7 +87,7 @@ class ZoneGraph:
         self._twins.clear()  # they were found at another reference point
 
     def grow(self, limits: Limits) -> Stage | None:
-        """Expand every node. Or give up, and say in which stage to start again."""
+        """Expand every node, and return None. If the graph must be built again, return the stage in which to do so."""
         with limits.enforced() as enforced:
             return self._grow(enforced)
 
@@ -97,7 +101,9 @@ class ZoneGraph:
         while (node := len(arcs)) < len(states) or self.admit():
             self._settled = len(states)
             limits.check(len(states))
-            if self.stage and self.learn(states[node]) != self._lessons:  # also if it was learnt after another fork
+            # The graph is stale if a new clock bound was learnt since it was begun, here or in the area of another
+            # fork.
+            if self.stage and self.learn(states[node]) != self._lessons:
                 return self.stage
             if not node % _STATES_BETWEEN_CHECKS and self._keeps_growing():
                 return Stage(self.stage + 1)
@@ -108,7 +114,10 @@ class ZoneGraph:
         return None
 
     def learn(self, state: State) -> int:
-        """Let extrapolation see a state's bounds. A graph begun before the result last changed cannot be trusted."""
+        """Record a state's clock bounds for extrapolation, and return how many new bounds have been learnt in all.
+
+        A graph that was begun when that number was lower may have been extrapolated unsoundly.
+        """
         self.domain.scope.lessons += self.domain.learn(state)
         return self.domain.scope.lessons
 
@@ -144,7 +153,8 @@ class ZoneGraph:
                 groups.setdefault(domain.fingerprint(zones[node]), []).append(node)
             self._twins[state] = len(nodes), groups
         twins = groups.get(domain.fingerprint(zone), [])
-        if len(twins) > 2 * _MOST_TWINS:  # a match that is missed costs a state, and comparing all is quadratic
+        # Comparing with all the twins would take quadratic time, and a missed match only costs one more state.
+        if len(twins) > 2 * _MOST_TWINS:
             twins = twins[:_MOST_TWINS] + twins[-_MOST_TWINS:]
         for node in twins:
             if domain.equal(zones[node], zone):
@@ -161,6 +171,6 @@ class ZoneGraph:
             budget = max(budget, CLASS_STATES)
         if len(self.states) <= budget:
             return False
-        # A run whose traces never come back to a discrete state ends by itself.
+        # An exploration whose traces never revisit a discrete state is acyclic, and will end by itself.
         traces = (self.trace_to(node) for node in range(len(self.states) - 1, len(self.arcs) - 1, -1)[:8])
         return any(len({step.target for step in trace}) < len(trace) for trace in traces)

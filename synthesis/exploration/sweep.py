@@ -16,10 +16,11 @@ Pick = Callable[[Polyhedron], Point | None]
 
 
 class Sweep:
-    """Iterating gives complete zone graphs. Each is right for all of `scope.area` at that moment, and no longer.
+    """Iterating over a sweep gives complete zone graphs, one for each part of the area.
 
-    The areas are disjoint. While it holds a graph, the caller may shrink the scope further with `scope.decide`:
-    what that cuts off comes later, with the same graph. Areas where `pick` finds no point go to `skipped`.
+    Each graph is right for all of `scope.area` at the moment when it is given, and is reused once the iteration goes
+    on. The parts are disjoint. While the caller holds a graph, it may shrink the scope further with `scope.decide`.
+    What that cuts off comes later, with the same graph. Parts in which `pick` finds no point go to `skipped`.
     """
 
     def __init__(
@@ -33,7 +34,7 @@ class Sweep:
     ) -> None:
         self.scope, self.limits, self._pick = Scope(area, point), limits, pick
         self.domain = choose_domain(network, self.scope)
-        self.skipped: list[tuple[Area, bool]] = []  # each with whether shrinking gave it a border
+        self.skipped: list[tuple[Area, bool]] = []  # each with whether one of its faces comes from shrinking
         self.work = 0  # expansions so far: a measure of effort that is the same on every machine
         self.graph = ZoneGraph(self.domain, stage)
 

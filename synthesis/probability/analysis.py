@@ -37,10 +37,14 @@ def _fraction(plan: Plan) -> Fraction:
 
 
 class Analysis:
-    """At a valuation, the first level that holds it is a lower bound, or else 0 is. It is the value, if `exact`."""
+    """Bounds on the greatest probability. `levels` is sorted by falling value.
+
+    At a valuation, the first level that holds it gives a lower bound; if none does, that bound is 0. If `exact`, the
+    lower bound is the probability itself. `ceiling` is an upper bound on the whole scope.
+    """
 
     def __init__(self, question: ProbabilityQuestion, graph: Cover, sets: Sets, patience: float) -> None:
-        """Each phase gives up on cycles after `patience` in work, and altogether after twice that."""
+        """Each phase stops iterating on cycles after `patience` units of work, and gives up after twice that."""
         self.question = question
         self.arena = arena = Arena(question, graph, sets)
         if edge := graph.domain.network.split_at:
@@ -70,7 +74,7 @@ class Analysis:
             self.ceiling = levels[0].value if levels else Fraction(0)
 
     def ceilings(self) -> Iterator[list[Level]]:
-        """Ever better upper bounds that vary over the scope: the first level that holds a valuation, or else 0."""
+        """Ever better upper bounds that vary over the scope. Each is a list of levels, read as `levels` is."""
         values = WinningValues(self.question, self.arena, self._endings.failures(with_doubtful=True))
         budget = self._sets.budget.spent + self._patience
         for rounds in _ROUNDS:

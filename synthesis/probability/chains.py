@@ -10,7 +10,7 @@ from synthesis.backward.arena import Rational
 
 
 def solve_chain(rows: Sequence[dict[int, Rational]], gains: list[Rational], limits: Limits) -> list[Rational]:
-    """The least solution of x[i] = gains[i] + the sum of rows[i][j] * x[j]. It uses up its arguments.
+    """The least solution of x[i] = gains[i] + the sum of rows[i][j] * x[j]. It overwrites `rows` and `gains`.
 
     States are eliminated one at a time, and those that add the fewest transitions go first.
     """

@@ -1,4 +1,4 @@
-"""The ways in which a run can leave an until open for good."""
+"""The ways in which a run can end, or go on for ever, without reaching the goal of an until formula."""
 
 from collections import defaultdict
 from contextlib import suppress
@@ -15,7 +15,7 @@ from synthesis.probability.question import ProbabilityQuestion
 
 
 class OpenEnding(Enum):
-    """Each value says how a run ends."""
+    """How a run ends. Each value is the wording that a witness gives."""
 
     MET = "it reaches a state that decides the path"
     BROKEN = "it leaves the states in which it had to stay"
@@ -41,11 +41,11 @@ class Endings:
                 self.found[OpenEnding.IDLE if could_leave else OpenEnding.HALT][node] = [arena.whole(node)]
         resting = self.found[OpenEnding.IDLE].keys() | self.found[OpenEnding.HALT].keys()
         moving = (option for node, options in arena.options.items() if node not in resting for option in options)
-        # The cycles that may or may not let a scheduler avoid the goal.
+        # The end components of which it is not yet known whether a scheduler can stay in them while time diverges.
         self.doubtful = list(end_components(moving)) if self.question.avoiding else []
 
     def settle_cycles(self) -> None:
-        """Remove what doubt can be removed."""
+        """Find the timelocks on cycles, and decide where time can diverge in the `doubtful` components."""
         arena, doubtful = self.arena, []
         if self.doubtful or not self.question.avoiding:
             for found in traps(arena, self._dead, thorough=False):
@@ -80,7 +80,7 @@ class Endings:
         return enclosed(self.arena, (option.node for option in component), lambda *arc: arc in inner, self._dead)
 
     def failures(self, with_doubtful: bool = False) -> dict[int, list[tuple[Set, OpenEnding]]]:
-        """Where a scheduler that avoids the goal has done so."""
+        """For each node, the sets in which a scheduler that tries to avoid the goal has succeeded, each with how."""
         arena, late = self.arena, self.question.late
         found: dict[int, list[tuple[Set, OpenEnding]]] = defaultdict(list)
         if not self.question.avoiding:
@@ -96,7 +96,7 @@ class Endings:
         return found
 
     def valuations(self, ending: OpenEnding) -> list[Piece]:
-        """Where in the scope a run can come to an ending. Over budget, it errs towards too much."""
+        """The valuations for which a run can come to an ending. If the budget runs out, it is an over-approximation."""
         with suppress(OverBudget):
             return list(self.arena.valuations(self.found[ending]))
         return [self.arena.sets.valuations(part) for parts in self.found[ending].values() for part in parts]

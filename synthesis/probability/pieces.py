@@ -23,12 +23,12 @@ from synthesis.probability.question import ProbabilityQuestion
 from synthesis.probability.witness import LikeliestRun, find_witness
 
 # Budgets, in operations on sets, so that results are the same on every machine.
-_PATIENCE = 20_000  # for all the valuations of an area at once, before the reference point is followed instead
+_PATIENCE = 20_000  # for analysing a whole area at once; past it, the analysis follows the reference point
 _PATIENCE_PER_ARC = 10
-_NEAR = 5  # times as much near the reference point, before ties there are decided too
-_POINTS_PER_AREA = 8  # an area is worth the work of this many reference points
-_LAST_RESORT = 20  # times as much, where sets cannot follow the reference point
-WORK_PER_TILE = 3_000_000  # what is left then gets bounds; the first piece is always finished
+_NEAR = 5  # `Focus.NEAR` gets this many times that work, before `Focus.POINT` takes over
+_POINTS_PER_AREA = 8  # a whole area may cost as much as this many analyses at a single point
+_LAST_RESORT = 20  # polyhedra get this many times the work, as they have no narrower focus to fall back on
+WORK_PER_TILE = 3_000_000  # past it, the rest of a tile gets only bounds; its first piece is always finished
 
 _UNFINISHED = "only bounds were proved here: the exact value changes too often, or its analysis does not end"
 
@@ -46,7 +46,7 @@ class ValuedPiece:
 
 
 class Cutter:
-    """Works through one tile."""
+    """Cuts one tile into pieces, within the tile's budget of work."""
 
     def __init__(self, question: ProbabilityQuestion, limits: Limits, threshold_only: bool, explained: bool) -> None:
         self._question, self._limits, self._explained = question, limits, explained
@@ -63,7 +63,11 @@ class Cutter:
                 yield from self._over_graph(graph)
 
     def _over_graph(self, graph: Cover) -> Iterator[ValuedPiece]:
-        """What an analysis cuts off waits in a queue, so large areas come before the slivers of a limit point."""
+        """The pieces of the area that one zone graph is valid for.
+
+        What an analysis cuts off waits in a queue. Exact values may change infinitely often towards a limit point, and
+        this order takes the large areas before the slivers there.
+        """
         scope = graph.domain.scope
         outer_forks, remembered = len(scope.forks), None
         waiting: deque[Area] = deque()
@@ -92,7 +96,7 @@ class Cutter:
         return analysis
 
     def _analyse(self, graph: Cover) -> Analysis:
-        """The widest analysis that ends, or that gives the verdict. The scope shrinks to where it does."""
+        """Try ever narrower analyses, until one is exact or gives the verdict. The scope shrinks to where it does."""
         if not graph.domain.scope.area.polyhedron.affine_dimension() and isinstance(graph.domain, Matrices):
             return self._run(graph, Focus.POINT, math.inf)
         if self._work_left <= 0:
@@ -101,7 +105,7 @@ class Cutter:
         analysis = self._run(graph, Focus.SCOPE, max(patience, _POINTS_PER_AREA * self._work_at_a_point))
         if analysis.exact or self._squeeze(analysis):
             return analysis
-        partial = []  # what settles the whole area goes first, so that it is not cut in vain
+        partial = []  # bounds that decide the whole area are sought first, so that it is not cut needlessly
         for bounds in chain([analysis], self._other_deadlines(graph, patience)):
             if () in (settled := self._settled(bounds)):
                 return bounds
@@ -119,9 +123,10 @@ class Cutter:
         return analysis
 
     def _squeeze(self, analysis: Analysis) -> bool:
-        """Whether bounds from both sides give a verdict everywhere. If so, the scope shrinks to the point's side.
+        """Whether lower and upper bounds together decide the threshold everywhere in the scope.
 
-        This ends where the exact values never do: as a cycle's duration tends to 0, they have endless steps.
+        If so, the scope shrinks to the reference point's side. This ends even where the exact values do not: as the
+        duration of a cycle tends to 0, they change infinitely often.
         """
         scope, holds, sets = analysis.arena.sets.scope, self._question.holds, analysis.arena.sets
         if not self._threshold_only or () in (high := self._settled(analysis)):
@@ -139,7 +144,7 @@ class Cutter:
         return False
 
     def _other_deadlines(self, graph: Cover, patience: float) -> Iterator[Analysis]:
-        """Bounds from no deadline and from shorter ones, which cost far less than a long one."""
+        """Bounds from the same question without a deadline, and with shorter ones. Those cost far less to analyse."""
         question = self._question
         for times in (0, 4, 2) if self._threshold_only and question.late else ():
             analysis = self._run(graph, Focus.SCOPE, _NEAR * patience, question.sooner(times))
@@ -151,7 +156,10 @@ class Cutter:
             yield analysis
 
     def _settled(self, analysis: Analysis) -> list[Piece]:
-        """Where bounds are enough. Later pieces ask less of the scheduler, so they tend to be wider."""
+        """The parts of the scope where the bounds answer the question.
+
+        Later ones need a lower probability of the scheduler, so they tend to be wider.
+        """
 
         def settles(low: Fraction) -> bool:
             decided = self._threshold_only and self._question.holds(low, analysis.ceiling) is not None
@@ -190,7 +198,9 @@ class Cutter:
     def _witness(
         self, analysis: Analysis, levels: list[tuple[Level, Polyhedron]], low: Fraction
     ) -> LikeliestRun | None:
-        """A run explains only a bound that fails because some scheduler does too much."""
+        """A run that explains a failed threshold. There is one only if the failure is that some scheduler wins too
+        often.
+        """
         if not self._explained or self._question.holds(low, Fraction(1)) is not False:
             return None
         point: Point | None = analysis.arena.sets.scope.point

@@ -1,9 +1,12 @@
 """The greatest probability of winning, as a function of the clocks and the parameters, by policy iteration on sets.
 
-A plan is a set of one node, with a move to await from anywhere in it and a plan to follow after each branch. So a
-plan's value is that of a real scheduler, and bounds the greatest probability from below at any time. Plans are
-improved until no move gives more anywhere. Their values then satisfy Bellman's inequality, so they bound it from
-above as well.
+To *win* is to reach the goal, for `Pmax`, or to avoid it, for `Pmin`. A *plan* is a piece of a scheduler: it has a set
+of one node, a move to wait for from anywhere in that set, and a plan to follow after each branch of the move. So a
+plan's value is attained by a real scheduler, and is a lower bound on the greatest probability at any stage of the
+iteration. An *offer* is a candidate for a plan: a value, the set from which it can be had, and how.
+
+Plans are improved until no move offers more anywhere. Their values then satisfy Bellman's inequality, so they are an
+upper bound as well.
 """
 
 from collections import defaultdict
@@ -29,7 +32,10 @@ _Offer = tuple[Rational, Set, Any]
 
 
 class Plan:
-    """One that has won has an ending, and no choices. Then `aim` is the set to wait for, if any."""
+    """A scheduler's strategy from the set `part` of a node, which wins with probability `value`.
+
+    A plan that has already won has an `ending` and no choices. If it must still wait for a set, that is `aim`.
+    """
 
     __slots__ = ("aim", "choices", "ending", "node", "part", "value")
 
@@ -47,7 +53,11 @@ class Plan:
 
 
 class WinningValues:
-    """With `blind`, every plan counts for its whole node: the zone graph is read as an MDP, for an upper bound."""
+    """The best plans of each node.
+
+    With `blind`, clock values are ignored and every plan counts for its whole node. That reads the zone graph as a
+    finite MDP, and gives an upper bound.
+    """
 
     def __init__(
         self,
@@ -76,7 +86,10 @@ class WinningValues:
         return final
 
     def descend(self, rounds: int) -> None:
-        """Upper bounds, in place of real plans: a run that goes round a cycle more often than this counts as won."""
+        """Compute upper bounds in place of real plans, by value iteration from above.
+
+        A run that goes round a cycle more than `rounds` times counts as won.
+        """
         arena = self._arena
         for nodes in components([0], arena.successors):
             seeds = {node: self._seeds(node) for node in nodes}
@@ -110,7 +123,7 @@ class WinningValues:
                     stale.remove(node)
                     if self._improve(node, True):
                         stale.update(sources[node])
-            if self._revised:  # only then can plans have come to form a cycle
+            if self._revised:  # plans can form a new cycle only if an existing plan was changed
                 stale.update(source for node in self._evaluate(nodes) for source in sources[node])
             if self._sets.budget.spent > patience:
                 break
@@ -118,7 +131,7 @@ class WinningValues:
         return not stale
 
     def _best(self, offers: list[_Offer]) -> list[_Offer]:
-        """Those that no other beats everywhere, the best first. Of equal ones, the earliest stays."""
+        """The offers that no other dominates, in value and in set, the best first. Of equal ones the earliest stays."""
         if len(offers) < 2:
             return offers
         extent, covering = self._sets.extent, self._sets.covering
@@ -147,7 +160,7 @@ class WinningValues:
         return found
 
     def _offers(self, option: Option) -> list[_Offer]:
-        """What a move can yield, and from where. One delay must suit all its branches at once."""
+        """The values that a move can yield, each with its set. The scheduler picks one delay for all the branches."""
         offers: list[_Offer] = [(ZERO, option.enabled, None)]
         meet = self._sets.meet
         for step, probability, target in option.arcs:
@@ -164,7 +177,8 @@ class WinningValues:
             longer = []
             for offer in offers:
                 value, part, rest = offer
-                useful = []  # a sequel that lies within this offer gains nothing from a worse one
+                # a sequel whose set lies within this offer's cannot gain from being paired with a worse offer
+                useful = []
                 for index, sequel in enumerate(sequels):
                     common = meet(part, sequel[0])
                     if common:
@@ -183,7 +197,7 @@ class WinningValues:
         return offers
 
     def _ranked_offers(self, node: int, plans: list[Plan]) -> list[_Offer]:
-        """The best of these plans, and of what the moves of a node yield."""
+        """The undominated offers of a node, among these plans and all that its moves yield."""
         offers: list[_Offer] = [(plan.value, plan.part, plan) for plan in plans]
         for option in self._arena.options[node]:
             offers += [(value, self._past(node, part), how) for value, part, how in self._offers(option) if value]
@@ -198,7 +212,7 @@ class WinningValues:
             plan = how
             if not isinstance(plan, Plan):
                 plan = self._plan_of(node, part) if cyclic else Plan(node, part, ZERO)
-                if value > plan.value:  # never on a tie, which could close a cycle that wins nothing
+                if value > plan.value:  # A plan never changes on a tie, which could close a cycle that never wins.
                     self._revised |= plan.value > 0
                     plan.value, plan.choices, changed = value, how, True
             new.append(plan)
@@ -206,7 +220,7 @@ class WinningValues:
         return changed or not set(new) <= set(old)
 
     def _plan_of(self, node: int, part: Set) -> Plan:
-        """One plan for each set, so that plans can come to follow each other in a cycle."""
+        """The one plan of a set. Reusing it lets plans refer to each other in a cycle, which is then solved exactly."""
         sets = self._sets
         known = self._known[node, sets.fingerprint(part)]
         for plan in known:

@@ -27,7 +27,7 @@ class TimedStep(NamedTuple):
 
 @dataclass(frozen=True)
 class TimedRun:
-    """It names everything, so it means the same without the objects that it was found on."""
+    """A run with exact delays. It refers to everything by name, so it can be stored and replayed on another model."""
 
     point: Mapping[str, Number]
     clocks: Mapping[str, Number]  # at the start
@@ -148,7 +148,7 @@ def with_all_changes(network: Network, run: TimedRun) -> TimedRun:
 
 
 def _agrees(stored: TimedStep, actual: TimedStep) -> bool:
-    """A stored step may leave out variables."""
+    """Whether a stored step has the action and the changes of the actual one. It may leave some changes out."""
     return stored.action == actual.action and stored.changes.items() <= actual.changes.items()
 
 

@@ -10,7 +10,9 @@ from pta.linear import Number, Piece, Point, constraint
 from pta.model.semantics import Network, State, Step
 
 _ONE = -1  # the key of a form's constant
-_SparseForm = dict[int, Number]  # over the unknowns: for each clock, minus its first value; then the time of each step
+# A linear form over the unknowns. Those are, for each clock, the time at which it would have shown 0, then the time of
+# the start, of each step, and of the end.
+_SparseForm = dict[int, Number]
 TimeWindow = tuple[Number, Number]  # the earliest and the latest time
 
 
@@ -83,7 +85,10 @@ def _is_difference(row: _Inequality) -> bool:
 
 
 def _earliest(rows: list[_Inequality], size: int) -> Point | None:
-    """The least solution of bounds on differences, by Bellman and Ford. A strict bound is passed by a round margin."""
+    """The least solution of a system of difference constraints, by Bellman and Ford.
+
+    A strict bound is passed by a small margin, which is chosen to be a round number.
+    """
     pushes: list[list[tuple[int, Number, bool]]] = [[] for _ in range(size)]
     for form, strict in rows:
         if unknowns := sorted(form.keys() - {_ONE}, key=form.__getitem__):
@@ -122,7 +127,7 @@ def _by_linear_program(rows: list[_Inequality], size: int) -> Point | None:
 def find_timing(
     network: Network, trace: Sequence[Step], point: Point, ending: Piece = (), windows: Sequence[TimeWindow] = ()
 ) -> Timing | None:
-    """None if the trace cannot be run at this point, and then wait until `ending` holds."""
+    """Times for the steps of a trace at one point, with a last delay after which `ending` holds; or None."""
     if network.start is None or any(step.target.invariant is None for step in trace):
         return None
     rows, start = _rows(network, trace, point, ending), len(network.clocks)

@@ -83,7 +83,11 @@ def _inequalities(piece: Piece) -> Piece:
 
 
 def _best_face(portions: list[_Portion]) -> Constraint:
-    """A face with all on one side, since a convex union then ends as one cell. Else one that halves and cuts few."""
+    """The face to cut a cell along.
+
+    Best is one with all the pieces on one side, since a convex union then ends as a single cell. Failing that, it is
+    one that divides the pieces evenly and cuts through few.
+    """
     if len(portions) == 1:
         return portions[0].faces[0]
     faces = [face for face, _ in Counter(face for portion in portions for face in portion.faces).most_common()]

@@ -9,7 +9,7 @@ from pta.geometry.polyhedra.motion import twin
 
 
 class Joinable:
-    """A polyhedron, with what it has worked out about its faces."""
+    """A polyhedron, with a cache of its faces and their generators, for repeated attempts to join it with others."""
 
     __slots__ = ("_corners", "_faces", "_touching", "polyhedron")
 
@@ -25,7 +25,7 @@ class Joinable:
         self._touching: dict[int, list[Any]] = {}
 
     def _on_face(self, index: int) -> list[Any]:
-        """What spans the closure of a face."""
+        """The generators (vertices, rays and lines) that span the closure of a face."""
         if not self._corners:
             self._corners = [
                 (0 if corner.is_line_or_ray() else corner.divisor(), *corner.coefficients(), corner)
@@ -43,7 +43,7 @@ class Joinable:
         return found
 
     def _leaves_a_notch(self, other: Polyhedron) -> bool:
-        """Whether the other reaches past a face without holding all of it. Then the union is not convex."""
+        """Whether `other` crosses one of our faces without containing all of it. Then the union is not convex."""
         relation = other._native.relation_with
         for index, face in enumerate(self._faces):
             if not relation(face).implies(_INCLUDED):
@@ -69,10 +69,10 @@ class Joinable:
 
 
 def _fills_open_faces(one: Polyhedron, other: Polyhedron, hull: Polyhedron) -> bool:
-    """Whether the other holds all that the hull has on the open faces of one."""
+    """Whether `other` contains every point of the hull that lies on a strict face of `one`."""
     for face in one._native.minimized_constraints():
         if face.is_strict_inequality() and not other._native.relation_with(face).implies(_INCLUDED):
-            hull._native.constraints()  # worked out once, and not in each copy
+            hull._native.constraints()  # PPL now computes the constraints once, and not again for each copy
             border = ppl.NNC_Polyhedron(hull._native)
             border.add_constraint(ppl.Linear_Expression(face.coefficients(), face.inhomogeneous_term()) == 0)
             if not other._native.contains(border):

@@ -36,14 +36,21 @@ def _unit(axis: int) -> ExactVector:
 
 
 def twin(polyhedron: Polyhedron, lean: bool = True) -> Polyhedron:
-    """A copy to work on. That of a lean polyhedron is lean too, if it may be."""
+    """A copy that may be changed in place.
+
+    A copy of a closed polyhedron from the function `lean` keeps that faster representation. Pass `lean=False` if the
+    copy is about to get a strict constraint, which that representation cannot hold.
+    """
     result, native = Polyhedron.__new__(Polyhedron), polyhedron._native
     result.dimension, result._native = polyhedron.dimension, (type(native) if lean else ppl.NNC_Polyhedron)(native)
     return result
 
 
 def lean(polyhedron: Polyhedron) -> Polyhedron:
-    """The same polyhedron. If it is closed, it and what is made of it here are about twice as fast."""
+    """The same polyhedron, in PPL's representation for closed polyhedra if it has no strict face.
+
+    The operations of this module are about twice as fast on that representation, and keep it while they can.
+    """
     faces = Intersection(polyhedron.constraints())
     if not faces._closed:
         return polyhedron
@@ -66,7 +73,7 @@ class Intersection:
             self._system.insert(_native(part))
 
     def apply(self, polyhedron: Polyhedron) -> Polyhedron | None:
-        """What is left of a polyhedron that is not empty; None if nothing is."""
+        """The part of a non-empty polyhedron that satisfies the constraints, or None if there is no such part."""
         if not self.constraints:
             return polyhedron
         result = twin(polyhedron, self._closed)
@@ -75,7 +82,7 @@ class Intersection:
 
 
 class Map:
-    """An affine map that keeps the first `kept` coordinates. Each form (coefficients, constant) gives one more."""
+    """An affine map. It keeps the first `kept` coordinates, and each form (coefficients, constant) adds one more."""
 
     __slots__ = ("_assignments", "_divisions", "_room", "dimension")
 
@@ -86,13 +93,15 @@ class Map:
         pending: dict[int, Sequence[Number]] = {}
         for axis, form in enumerate(forms, kept):
             pending[axis], scale = _whole(form)
-            if scale > 1:  # the binding takes no denominator, but a preimage divides
+            if scale > 1:  # pplpy's affine image takes no denominator, so a preimage does the division
                 self._divisions.append(_assignment(axis, (*[0] * axis, scale, 0)))
             if axis < source and pending[axis][axis] == 1 and sum(map(bool, form)) == 1:
                 del pending[axis]
         reads = {axis: {i for i, c in enumerate(form[:-1]) if c and i != axis} for axis, form in pending.items()}
         spare, parked = max(source, self.dimension), []
-        while pending:  # overwrite a coordinate only once nothing else reads it
+        # A coordinate is overwritten only when no pending form reads it. If the forms read each other in a cycle, one
+        # result is parked in a spare coordinate.
+        while pending:
             axis = place = next((a for a in pending if not any(a in read for read in reads.values())), -1)
             if axis < 0:
                 axis, place, spare = next(iter(pending)), spare, spare + 1
@@ -119,7 +128,7 @@ class Map:
 
 
 class Drift:
-    """A sweep along some directions, as far as some constraints allow."""
+    """Extends a polyhedron along some directions, as far as the constraints `limit` allow. Time elapse is one."""
 
     __slots__ = ("_limit", "_rays")
 
@@ -168,7 +177,7 @@ def project(polyhedron: Polyhedron, axes: Sequence[int]) -> Polyhedron:
 
 
 def _cancelled(low: Constraint, high: Constraint, axis: int) -> Constraint:
-    """What a lower and an upper bound on a coordinate say of the others."""
+    """The constraint on the other coordinates that follows from a lower and an upper bound on one coordinate."""
     pairs = zip((*low.coefficients, low.constant), (*high.coefficients, high.constant), strict=True)
     *coefficients, rest = [b * low.coefficients[axis] - a * high.coefficients[axis] for a, b in pairs]
     return Constraint(tuple(coefficients), rest, ">" if ">" in (low.relation, high.relation) else ">=").reduced()
