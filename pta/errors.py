@@ -13,6 +13,7 @@ class Place(NamedTuple):
     line: int
     column: int
     text: str = ""  # the whole line, for the caret
+    part: str = ""  # of a model that is drawn, in which a line tells little: "template Train, edge Appr -> Stop"
 
     def __str__(self) -> str:
         return f"{self.source}:{self.line}:{self.column}"
@@ -26,7 +27,8 @@ class InputError(Exception):
         self.message, self.place, self.hint = message, place, hint
 
     def __str__(self) -> str:
-        lines = [f"{self.place}: {self.message}" if self.place else self.message]
+        part = f"in {self.place.part}: " if self.place and self.place.part else ""
+        lines = [f"{self.place}: {part}{self.message}" if self.place else self.message]
         if self.place and self.place.text:
             start = max(0, self.place.column - _SHOWN_COLUMNS // 2) if len(self.place.text) > _SHOWN_COLUMNS else 0
             shown = self.place.text[start : start + _SHOWN_COLUMNS].replace("\t", " ")

@@ -67,6 +67,7 @@ class Location:
     delay: Draw | None = None  # how simulation draws the time spent here, in place of the default race
     place: Place | None = field(default=None, compare=False, repr=False)
     committed: bool = field(default=False, repr=False)  # it is urgent too, and the next move must leave such a location
+    exit_rate: Expression | None = field(default=None, repr=False)  # of the simulated wait, where it has no deadline
 
 
 @dataclass(frozen=True)
@@ -124,3 +125,5 @@ class Model:
     functions: Mapping[str, Function] = field(default_factory=dict)  # for properties
     initial_states: Expression | None = None  # PRISM's set of initial states; then `Declaration.initial` means nothing
     channels: tuple[Channel, ...] = ()
+    queries: tuple[tuple[str, Place], ...] = field(default=(), compare=False)  # those that its file stores
+    vocabulary: object = field(default=None, compare=False, repr=False)  # what its reader keeps, for reading queries

@@ -155,6 +155,20 @@ class Extremum(Formula):
 
 
 @dataclass(frozen=True)
+class Peak(Formula):
+    """The mean, over runs, of the greatest or least value that `value` has within the bound, and while `running`."""
+
+    kind: Literal["max", "min"]
+    value: Expression
+    bound: Bound | None
+    running: Expression
+
+    @property
+    def children(self) -> tuple[Expression, ...]:
+        return (self.value, self.running)
+
+
+@dataclass(frozen=True)
 class Pattern(Formula):
     """One of IMITATOR's observer patterns. `actions` are in the order in which the pattern's text names them.
 
@@ -193,3 +207,4 @@ class Property:
     text: str
     place: Place | None = None
     name: str | None = None  # as given in a `.props` file
+    samples: int | None = None  # the number of runs, where the text states one

@@ -34,7 +34,7 @@ def idle_variables(model: Model, observed: Iterable[Expression] = ()) -> set[int
     locations = [location for automaton in model.automata for location in automaton.locations]
     roots = [*observed, *(each for location in locations for each in conditions_of(location))]
     roots += (branch.weight for location in locations for edge in location.edges for branch in edge.branches)
-    roots += (location.delay for location in locations if location.delay)
+    roots += (wait for location in locations for wait in (location.delay, location.exit_rate) if wait)
     roots += (rate for location in locations for rate in varying_rates(location))
     if model.simultaneous_updates:  # two writes of different values are an error, even if nothing reads them
         roots += (written for way in step_table(model).synchronisations for written in way.contested)

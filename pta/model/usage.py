@@ -14,8 +14,7 @@ def _read_in(location: Location) -> Iterator[Expression]:
     yield from varying_rates(location)
     yield from expressions_read(updates_of(location))
     yield from (branch.weight for edge in location.edges for branch in edge.branches)
-    if location.delay:
-        yield location.delay
+    yield from filter(None, (location.delay, location.exit_rate))
 
 
 def mentioned(model: Model) -> set[Expression]:

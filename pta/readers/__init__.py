@@ -12,13 +12,16 @@ from pta.model.valuations import NO_CONSTANTS
 from pta.runtime.files import read_text
 from pta.runtime.limits import no_garbage_collection
 
-Language = Literal["imi", "prism"]
+Language = Literal["imi", "prism", "xml", "xta", "ta"]
 LANGUAGES: Mapping[str, Language] = {
     ".imi": "imi",
     ".prism": "prism",
     ".pm": "prism",
     ".sm": "prism",
     ".nm": "prism",
+    ".xml": "xml",
+    ".xta": "xta",
+    ".ta": "ta",
 }
 
 
@@ -33,8 +36,8 @@ def read_model(
 
     `constants` gives values to constants, and fixes parameters. `parameters` names constants to read as parameters.
     """
-    # Published PRISM models have Latin-1 in comments. Anywhere else, the parser refuses the replacement character.
-    text = read_text(os.fspath(path), errors="replace" if LANGUAGES.get(extension(path)) == "prism" else "strict")
+    # Published models of PRISM and UPPAAL have Latin-1 in comments. Anywhere else, it is refused by the parser.
+    text = read_text(os.fspath(path), errors="strict" if LANGUAGES.get(extension(path), "imi") == "imi" else "replace")
     if extension(path) not in LANGUAGES:
         raise InputError(
             f"{path}: the extension does not name a model language", hint="a model ends in " + ", ".join(LANGUAGES)
@@ -59,7 +62,12 @@ def parse_model(
         from pta.readers import prism
 
         return prism.build_model(text, source, constants, parameters)
-    raise InputError(f"unknown model language '{language}'", hint="the languages are 'imi' and 'prism'")
+    if language in ("xml", "xta", "ta"):
+        from pta.readers.uppaal.system import build_model
+
+        return build_model(text, language, source, constants, parameters)
+    hint = "the languages are 'imi', 'prism', and UPPAAL's 'xml', 'xta' and 'ta'"
+    raise InputError(f"unknown model language '{language}'", hint=hint)
 
 
 def as_properties(properties: Sequence[str | Property], model: Model) -> tuple[Property, ...]:

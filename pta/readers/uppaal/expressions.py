@@ -1,0 +1,442 @@
+"""UPPAAL's expressions and types.
+
+The model's expressions have no effects. So an assignment inside an expression is emitted as a statement, ahead of the
+statement that uses its value, and operands that were read before it are saved in local variables.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Self
+
+from lark import Token, Tree
+
+from pta.errors import InputError, unknown_name
+from pta.model.evaluation import Environment, compile_expression, is_timed, nodes_read
+from pta.model.expressions import (
+    FALSE,
+    Assign,
+    Clock,
+    Constant,
+    Draw,
+    Expression,
+    If,
+    InLocation,
+    Parameter,
+    Statement,
+    Type,
+    Variable,
+    constant,
+)
+from pta.readers.parsing import MAX_NESTING, parts
+from pta.readers.uppaal.arithmetic import MATHEMATICS, ONE, UNSUPPORTED_FUNCTIONS, Arithmetic
+from pta.readers.uppaal.data import (
+    BOOLEAN,
+    DEFAULT_RANGE,
+    DOUBLE,
+    INTEGER,
+    ArrayOf,
+    Basic,
+    DataType,
+    Datum,
+    Record,
+    first_option,
+    leaves,
+    plain,
+    same_shape,
+    single,
+    type_words,
+    within,
+)
+from pta.readers.uppaal.names import MOST_CELLS, Alias, Inventory, Namespace, UserFunction
+from pta.readers.uppaal.syntax import Excerpt, is_increment
+
+_LEVELS = ("|| or xor imply", "&& and", "|", "^", "&", "== !=", "< <= >= >", "<? >?", "<< >>", "+ -", "* / %")
+_PRECEDENCE = {sign: level for level, signs in enumerate(_LEVELS) for sign in signs.split()}
+
+
+@dataclass(frozen=True)
+class Derivative(Expression):
+    """`x'`, until the reader takes it out of its invariant."""
+
+    clock: Expression
+
+    @property
+    def type(self) -> Type:
+        return "real"
+
+
+@dataclass
+class Frame:
+    """The code of one function or one update, so far."""
+
+    block: list[Statement] = field(default_factory=list)
+    slots: int = 0
+    changes_state: bool = False
+
+    def local(self, kind: Type) -> Variable:
+        self.slots += 1
+        return Variable(self.slots - 1, kind, local=True)
+
+    def saved(self, cell: Expression) -> Expression:
+        """The value that a cell has now."""
+        if isinstance(cell, Constant) or is_timed(cell):
+            return cell
+        self.block.append(Assign((copy := self.local(cell.type),), (cell,)))
+        return copy
+
+    @contextmanager
+    def apart(self) -> Iterator[list[Statement]]:
+        """Collects the statements that are emitted meanwhile, for the caller to place."""
+        outer, self.block = self.block, []
+        yield self.block
+        self.block = outer
+
+
+@dataclass
+class ExpressionLowering:
+    inventory: Inventory
+    names: Namespace
+    source: Excerpt
+    frame: Frame | None = None  # None where nothing may change, as in a guard
+    in_invariant: bool = False
+
+    def inner(self, entries: dict[str, object] | None = None) -> Self:
+        return replace(self, names=Namespace(self.names, entries))
+
+    def at(self, node: Any) -> Arithmetic:
+        return Arithmetic(self.source.place(node), self.inventory.parameters)
+
+    def emit(self, *statements: Statement) -> None:
+        assert self.frame is not None
+        self.frame.block += statements
+
+    def changing(self, node: Any) -> Frame:
+        if self.frame is None:
+            raise self.source.error("only an update can change a variable or draw a random number", node)
+        return self.frame
+
+    def read(self, node: Any) -> Datum:
+        self.inventory.work += 1
+        if isinstance(node, Token):
+            return self._atom(node)
+        method: Callable[..., Datum] = getattr(self, f"_{node.data}")
+        return method(*node.children)
+
+    def truth(self, node: Any) -> Expression:
+        datum = self.read(node)
+        return datum.cells[0] if datum.kind == "bool" else self.at(node).truth(datum)
+
+    def known(self, cell: Expression, node: Any) -> Expression:
+        """A constant, or a term over parameters."""
+        if isinstance(cell, Constant):
+            return cell
+        for count, part in enumerate(nodes_read([cell])):
+            if isinstance(part, Clock | Draw | InLocation) or (isinstance(part, Variable) and not part.local):
+                raise self.source.error("this must be a constant, but it depends on the state", node)
+            if count > MOST_CELLS:
+                raise self.source.error(f"written out, this constant has more than {MOST_CELLS} parts", node)
+        if any(isinstance(part, Parameter) for part in cell.walk()):
+            return cell
+        return Constant(compile_expression(cell)(Environment()), cell.type)
+
+    def whole_number(self, node: Any, use: str) -> int:
+        number = self.known(self.at(node).integer(replace(self, frame=None).read(node), use), node)
+        assert isinstance(number, Constant)
+        return int(number.value)
+
+    def in_order(self, nodes: Sequence[Any], places: Sequence[bool] = ()) -> list[Datum]:
+        """Operands, from left to right. Those marked in `places` are wanted as variables, not for their values."""
+        found: list[Datum] = []
+        for node in nodes:
+            if self.frame is None or not found:
+                found.append(self.read(node))
+                continue
+            with self.frame.apart() as effects:
+                datum = self.read(node)
+            for index, earlier in enumerate(found) if effects else ():
+                if index < len(places) and places[index]:
+                    found[index] = earlier.with_indices(self.frame.saved)
+                else:
+                    found[index] = Datum(earlier.type, tuple(map(self.frame.saved, earlier.cells)))
+            self.emit(*effects)
+            found.append(datum)
+        return found
+
+    # Types
+
+    def type_of(self, tree: Any, dimensions: Any = None) -> Alias:
+        *prefixes, base = parts(tree)
+        whole, is_constant = self._base_type(base)
+        if "urgent" in prefixes or "broadcast" in prefixes:
+            if not isinstance(whole, Basic) or whole.kind != "chan":
+                raise self.source.error("only a channel can be urgent or broadcast", tree)
+            urgent, broadcast = whole.urgent or "urgent" in prefixes, whole.broadcast or "broadcast" in prefixes
+            whole = replace(whole, urgent=urgent, broadcast=broadcast)
+        for size in reversed(parts(dimensions)):
+            if getattr(size, "data", "") == "built_in" or (isinstance(size, Token) and self._is_type(size)):
+                indices = self.values_of(self._base_type(size).type, size)
+            else:
+                indices = range(self.whole_number(size, "sizes an array"))
+            if not indices or (indices.stop - indices.start) * whole.size > MOST_CELLS:
+                raise self.source.error(f"an array must have between 1 and {MOST_CELLS} cells", size)
+            whole = ArrayOf(whole, indices)
+        return Alias(whole, is_constant or "const" in prefixes)
+
+    def _is_type(self, token: Token) -> bool:
+        return isinstance(self.names.find(token), Alias)
+
+    def _base_type(self, node: Any) -> Alias:
+        if isinstance(node, Token):
+            if not isinstance(alias := self.names.find(node), Alias):
+                types = (name for name in self.names if isinstance(self.names.find(name), Alias))
+                raise unknown_name("type", node, ["int", "bool", "clock", "chan", *types], self.source.place(node))
+            return alias
+        word, *rest = parts(node)
+        if word == "struct":
+            declared = ((parts(each), kind) for kind, *listed in map(parts, rest[1:-1]) for each in listed)
+            fields = tuple((str(name), self.type_of(kind, sizes).type) for (name, sizes, _), kind in declared)
+            if len(dict(fields)) < len(fields) or Record(fields).size > MOST_CELLS:
+                raise self.source.error(f"a struct needs distinct fields, and at most {MOST_CELLS} cells", word)
+            return Alias(Record(fields))
+        if not rest:
+            return Alias(Basic(word.value))
+        ends = [self.whole_number(end, "bounds a type") for end in rest[1::2]]
+        low, high = ends if word == "int" else (0, ends[0] - 1)
+        if low > high:
+            raise self.source.error(f"the range {low}..{high} is empty", word)
+        return Alias(Basic("int", (low, high)))
+
+    def values_of(self, whole: DataType, node: Any) -> range:
+        if not isinstance(whole, Basic) or whole.range is None:
+            raise self.source.error("this must be a scalar set or a bounded integer, such as int[0,3]", node)
+        if whole.range[1] - whole.range[0] >= MOST_CELLS:
+            raise self.source.error(f"this type has more than {MOST_CELLS} values, which is the limit here", node)
+        return range(whole.range[0], whole.range[1] + 1)
+
+    def each(self, name: Token, kind: Any) -> Iterator[Self]:
+        """Once for each value of a type, with the name bound to it."""
+        place = self.source.place(name)
+        for value in self.values_of(self.type_of(kind).type, kind):
+            self.inventory.spend(1, place)
+            yield self.inner({str(name): plain(constant(value))})
+
+    # Atoms and selectors
+
+    def meaning(self, node: Any) -> object:
+        """Of a name or an expression, which need not be data."""
+        if not isinstance(node, Token) or node.type != "NAME":
+            return self.read(node)
+        if (found := self.names.find(node)) is None:
+            if node in ("break", "continue"):
+                raise self.source.error(f"'{node}' is not supported", node)
+            raise unknown_name("name", node, self.names, self.source.place(node))
+        return found
+
+    def _atom(self, token: Token) -> Datum:
+        if token.type == "NUMBER":
+            return plain(constant(self.source.number(token)))
+        if token.type in ("TRUE", "FALSE"):
+            return plain(constant(token == "true"))
+        if token.type == "STRING":
+            return single(Basic("string"), FALSE)
+        if token.type == "DEADLOCK":
+            raise self.source.error("'deadlock' can stand only in a query", token)
+        if not isinstance(found := self.meaning(token), Datum):
+            raise self.source.error(f"'{token}' is not a variable or a constant", token)
+        return found
+
+    def _group(self, inner: Any) -> Datum:
+        return self.read(inner)
+
+    def _indexed(self, array: Any, index: Any) -> Datum:
+        whole, position = self.in_order([array, index], [True])
+        at = self.at(index)
+        if not isinstance(whole.type, ArrayOf):
+            raise self.source.error(f"type error: '{type_words(whole.type)}' is not an array", array)
+        number = at.integer(position, "is an index")
+        if not isinstance(number, Constant):
+            self.inventory.spend(whole.type.size // 4, at.place)
+        return whole.element(number, at.place)
+
+    def _member(self, owner: Any, selector: Token) -> Datum:
+        whole, name = self.read(owner), selector[1:].strip()
+        if (found := whole.field(name)) is None:
+            known = dict(whole.type.fields) if isinstance(whole.type, Record) else ()
+            raise unknown_name("field", name, known, self.source.place(selector))
+        return found
+
+    def _call(self, callee: Any, arguments: Tree[Token]) -> Datum:
+        if isinstance(callee, Token) and self.names.find(callee) is None:
+            if callee in UNSUPPORTED_FUNCTIONS:
+                raise self.source.error(f"the function '{callee}' is not supported", callee)
+            if callee in MATHEMATICS:
+                result = self.at(callee).built_in(callee, self.in_order(parts(arguments)))
+                if isinstance(draw := result.cells[0], Draw):
+                    frame = self.changing(callee)
+                    frame.changes_state = True
+                    return single(DOUBLE, frame.saved(draw))
+                return result
+        if not isinstance(function := self.meaning(callee), UserFunction):
+            raise self.source.error("this is not a function", callee)
+        return self.call(function, parts(arguments), callee)
+
+    def call(self, function: UserFunction, arguments: list[Any], node: Any) -> Datum:
+        raise NotImplementedError
+
+    # Operators
+
+    def _chain(self, *chain: Any) -> Datum:
+        """Splits at the operators that bind weakest."""
+        weakest = min(_PRECEDENCE[sign] for sign in chain[1::2])
+        cuts = [index for index in range(1, len(chain), 2) if _PRECEDENCE[chain[index]] == weakest]
+        spans = (chain[start + 1 : end] for start, end in itertools.pairwise([-1, *cuts, len(chain)]))
+        first, *others = (span[0] if len(span) == 1 else Tree("chain", list(span)) for span in spans)
+        if sum(chain[cut] not in ("+", "&&", "and", "||", "or") for cut in cuts) > MAX_NESTING:
+            raise self.source.error(
+                f"this chain has more than {MAX_NESTING} operators", first, "give names to its parts"
+            )
+        result = self.read(first)
+        for sign, node in zip((chain[cut] for cut in cuts), others, strict=True):
+            at = self.at(sign)
+            if sign in ("&&", "and", "||", "or", "imply"):
+                left = at.apply("not", at.truth(result)) if sign == "imply" else at.truth(result)
+                result = single(BOOLEAN, self._connected(at, sign in ("&&", "and"), left, partial(self.truth, node)))
+            else:
+                result = self._binary(at, sign, *self.in_order([Tree("ready", [result]), node]))
+        return result
+
+    def _ready(self, datum: Datum) -> Datum:
+        return datum
+
+    def _binary(self, at: Arithmetic, sign: str, left: Datum, right: Datum) -> Datum:
+        if sign == "xor":
+            return at.binary("!=", plain(at.truth(left)), plain(at.truth(right)))
+        if left.kind or sign not in ("==", "!=") or not same_shape(left.type, right.type, exactly=False):
+            return at.binary(sign, left, right)
+        pairs = zip(map(plain, left.cells), map(plain, right.cells), strict=True)
+        return plain(at.apply("and" if sign == "==" else "or", *(at.binary(sign, *pair).cells[0] for pair in pairs)))
+
+    def _connected(self, at: Arithmetic, both: bool, left: Expression, right: Callable[[], Expression]) -> Expression:
+        """The right operand has its effects only if the left one does not decide."""
+        if left == constant(not both):
+            return left
+        with (self.frame or Frame()).apart() as effects:
+            second = right()
+        if not effects or self.frame is None:
+            return at.apply("and" if both else "or", left, second)
+        result = self.frame.local("bool")
+        condition = result if both else at.apply("not", result)
+        self.emit(Assign((result,), (left,)), If(condition, (*effects, Assign((result,), (second,)))))
+        return result
+
+    def _quantified(self, word: Token, name: Token, kind: Any, body: Any) -> Datum:
+        at = self.at(word)
+        if word == "sum":
+            terms = [inner.read(body) for inner in self.each(name, kind)]
+            total = at.apply("+", *map(at.number, terms))
+            return single(INTEGER if all(term.kind in ("int", "bool") for term in terms) else DOUBLE, total)
+        operands: list[Expression] = []
+        for inner in self.each(name, kind):
+            with (self.frame or Frame()).apart() as effects:
+                operands.append(inner.truth(body))
+            if effects:  # of a function that was written out in place
+                before = at.apply("and" if word == "forall" else "or", *operands[:-1])
+                last = partial(self._after, effects, operands[-1])
+                operands = [self._connected(at, word == "forall", before, last)]
+        return plain(at.apply("and" if word == "forall" else "or", *operands))
+
+    def _after(self, effects: list[Statement], value: Expression) -> Expression:
+        self.emit(*effects)
+        return value
+
+    def _conditional(self, test: Any, *sides: Any) -> Datum:
+        at, condition, options, effects = self.at(test), self.truth(test), [], []
+        if isinstance(condition, Constant):
+            return self.read(sides[not condition.value])
+        for side in sides:
+            with (self.frame or Frame()).apart() as block:
+                options.append(self.read(side))
+            effects.append(tuple(block))
+        first, second = options
+        if any(effects) and self.frame:
+            condition = self.frame.saved(condition)
+            self.emit(If(condition, *effects))
+        if not same_shape(first.type, second.type, exactly=False):
+            raise self.source.error("type error: the two sides of '? :' differ in type", test)
+        alike = same_shape(first.type, second.type, exactly=True)
+        if alike and (first.kind in (None, "chan") or (first.writable and second.writable)) and not is_timed(condition):
+            both = Datum(ArrayOf(first.type, range(2)), second.cells + first.cells, first.writable and second.writable)
+            chosen = both.element(at.number(plain(condition)), at.place)
+            return chosen._replace(type=INTEGER) if first.kind == "int" and first.type != second.type else chosen
+        if first.kind == second.kind == "void":
+            return first
+        if first.kind == second.kind == "bool":
+            return plain(at.apply("if", condition, first.cells[0], second.cells[0]))
+        chosen_number = at.apply("if", at.require_fixed(condition, "decides a '? :'"), *map(at.number, options))
+        return single(INTEGER if {first.kind, second.kind} <= {"int", "bool"} else DOUBLE, chosen_number)
+
+    # Changes
+
+    def _prefixed(self, sign: Token, operand: Any) -> Datum:
+        if sign not in ("++", "--"):
+            return self.at(sign).unary(sign, self.read(operand))
+        return self._assignment(operand, sign, Tree("ready", [plain(ONE)]))
+
+    def _postfixed(self, operand: Any, sign: Token) -> Datum:
+        target = self.read(operand)
+        if sign == "'":
+            if target.kind != "clock" or not self.in_invariant:
+                raise self.source.error("only a clock has a rate, and only an invariant can state it", sign)
+            return single(DOUBLE, Derivative(target.cells[0]))
+        old = Datum(target.type, tuple(map(self.changing(sign).saved, target.cells)))
+        self.assign(target, self.at(sign).binary(sign[0], old, plain(ONE)), sign)
+        return old
+
+    def _assignment(self, left: Any, sign: Token, right: Any, wanted: bool = True) -> Datum:
+        """`wanted` says whether its value is used."""
+        frame = self.changing(sign)
+        target, value = self.in_order([left, right], [True])
+        target = target.with_indices(frame.saved) if wanted else target
+        if sign not in ("=", ":="):
+            value = self.at(sign).binary(sign[:-1], target, value)
+        self.assign(target, value, left)
+        return target
+
+    def perform(self, node: Any) -> None:
+        """An expression whose value is not used."""
+        operands = parts(node)
+        if getattr(node, "data", "") == "assignment":
+            self._assignment(operands[0], operands[1], operands[2], wanted=False)
+        elif is_increment(node):
+            sign, operand = operands if node.data == "prefixed" else operands[::-1]
+            self._assignment(operand, sign, Tree("ready", [plain(ONE)]), wanted=False)
+        else:
+            self.read(node)
+
+    def assign(self, target: Datum, value: Datum, node: Any) -> None:
+        at, frame = self.at(node), self.changing(node)
+        if not target.writable:
+            at.require_fixed(target.cells[0], "is assigned to")
+            raise InputError("this cannot be assigned to: it is a constant, a channel or a computed value", at.place)
+        is_local = getattr(first_option(target.cells[0]), "local", False)
+        frame.changes_state |= not is_local
+        # The engines check the range of a variable of the model.
+        values = self.stored(value, target.type, node, "is stored in a discrete variable", checked=is_local)
+        self.emit(Assign(target.cells, values, at.place))
+
+    def stored(self, value: Datum, whole: DataType, node: Any, use: str, checked: bool) -> tuple[Expression, ...]:
+        """The cells of a value as a variable of a type would hold them."""
+        at, cells = self.at(node), []
+        if not same_shape(whole, value.type, exactly=False):
+            raise InputError(f"type error: '{type_words(whole)}' is needed, not '{type_words(value.type)}'", at.place)
+        self.inventory.spend(whole.size, at.place)
+        for (_, kind), (_, given), cell in zip(leaves(whole), leaves(value.type), value.cells, strict=True):
+            cells.append(at.converted(single(given, cell), kind, use))
+            low, high = kind.range or DEFAULT_RANGE
+            fits = given.range and low <= given.range[0] and given.range[1] <= high and isinstance(cell, Variable)
+            if checked and kind.kind == "int" and not fits:
+                cells[-1] = within(cells[-1], low, high, at.place)
+        return tuple(cells)
