@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pta.errors import InputError
 from pta.model import Model
 from pta.model.expressions import Expression, Operation
-from pta.model.properties import Formula, Probability, Property, Reward, Steady, Temporal, Threshold
+from pta.model.properties import Formula, Peak, Probability, Property, Reward, Steady, Temporal, Threshold
 from pta.native.random import stream_key
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import LimitReached, Limits
@@ -74,9 +74,13 @@ class Checker:
     _compiled: tuple[tuple[object, ...], Simulation] | None = None
 
     def answer(self, task: Task, run: int | RunKind | None = None) -> Answer:
+        if task.query.samples and not task.accuracy.insists:
+            task = task._replace(accuracy=replace(task.accuracy, samples=task.query.samples))
         formula, accuracy = task.query.formula, task.accuracy
         try:
-            if run is not None and (not isinstance(formula, Probability | Reward | Expectation) or _is_steady(formula)):
+            if run is not None and (
+                not isinstance(formula, Probability | Reward | Expectation | Peak) or _is_steady(formula)
+            ):
                 raise InputError("a run can be shown for one 'P', 'R' or QuaTEx query, and not for a steady state")
             task, outcome, scheduler, notes = self._from_each_start(task)
             shown = None
@@ -145,7 +149,7 @@ class Checker:
             return self._at_first_state(task, formula), self.scheduler
         if isinstance(formula, Operation):
             return self._combine(task, formula), self.scheduler
-        if not isinstance(formula, Probability | Reward | Expectation):
+        if not isinstance(formula, Probability | Reward | Expectation | Peak):
             what = "a path formula alone" if isinstance(formula, Temporal) else "every run, or some run"
             hint = "ask for a probability, as in P>=0.99 [ ... ], or prove it with imitate --property"
             raise InputError(f"simulation cannot decide a property of {what}", hint=hint)

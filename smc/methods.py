@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pta.errors import InputError
 from pta.model.expressions import Expression
-from pta.model.properties import Probability, Reward, Threshold
+from pta.model.properties import Peak, Probability, Reward, Threshold
 from pta.runtime.console import Progress
 from pta.runtime.limits import LimitReached, Limits
 from smc.dynamics.python import PythonModel
@@ -189,7 +189,11 @@ class Inquiry:
 
     def _solve_mean(self, extent: Extent) -> Conclusion | None:
         query = self.simulation.query
-        if self.accuracy.insists or isinstance(query, Probability) or not (solver := self._solver(self.scheduler)):
+        if (
+            self.accuracy.insists
+            or isinstance(query, Probability | Peak)
+            or not (solver := self._solver(self.scheduler))
+        ):
             return None
         found = solver.mean(query)
         if isinstance(found, Decision) and found.bounds:  # A tie with the threshold is as close as runs would come.

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pta.linear import Number
 from pta.model import Model
 from pta.model.expressions import ActionTaken, Expression
-from pta.model.properties import Probability, Reward, Temporal
+from pta.model.properties import Peak, Probability, Reward, Temporal
 from pta.native.code import Code
 from pta.native.machine import Machine
 from pta.native.terms import BOOL, INT, REAL
@@ -21,6 +21,7 @@ from smc.monitors.base import Monitor
 from smc.monitors.expectation import Expectation, ExpectationMonitor
 from smc.monitors.formula import FormulaMonitor, atoms_of, is_bounded
 from smc.monitors.nested import Nested, Nesting, has_nested
+from smc.monitors.peaks import PeakMonitor
 from smc.monitors.rewards import RewardMonitor
 from smc.monitors.traps import Traps
 from smc.monitors.until import UntilMonitor, as_simple_until
@@ -51,6 +52,8 @@ def _observed(query: Expression) -> list[Expression] | None:
 def _monitor(dynamics: Dynamics, query: Expression) -> Monitor:
     if isinstance(query, Reward):
         return RewardMonitor(dynamics, query)
+    if isinstance(query, Peak):
+        return PeakMonitor(dynamics, query)
     if isinstance(query, Expectation):
         return ExpectationMonitor(dynamics, query)
     assert isinstance(query, Probability)
@@ -78,7 +81,7 @@ class Sampler:
         elif model.kind == "timed":
             self.dynamics = Timed(code, model, zeno_steps, _observed(query) if code.real == REAL else None)
         else:
-            finds_loops = self.endless and not isinstance(query, Expectation)
+            finds_loops = self.endless and not isinstance(query, Expectation | Peak)
             keeps_action = any(isinstance(node, ActionTaken) for node in query.walk())
             self.dynamics = Chain(code, model, finds_loops, keeps_action)
         self.monitor = _monitor(self.dynamics, query)

@@ -8,7 +8,7 @@ from pta.errors import InputError, unknown_name
 from pta.linear import Number
 from pta.model import Model
 from pta.model.expressions import Expression
-from pta.model.properties import Probability, Property, Reward, Threshold
+from pta.model.properties import Peak, Probability, Property, Reward, Threshold
 from pta.native.random import stream_key
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import NO_LIMITS, LimitReached, Limits
@@ -67,7 +67,7 @@ class Simulation:
         keeps_partial: bool = False,
     ) -> None:
         formula = query.formula if isinstance(query, Property) else query
-        if not isinstance(formula, Probability | Reward | Expectation):
+        if not isinstance(formula, Probability | Reward | Expectation | Peak):
             raise InputError("simulation answers 'P', 'R' and QuaTEx queries", getattr(query, "place", None))
         if model.initial_states is not None:
             raise InputError("a Simulation needs one initial state", model.initial_place, "for a set, call smc.check")

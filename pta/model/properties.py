@@ -156,16 +156,17 @@ class Extremum(Formula):
 
 @dataclass(frozen=True)
 class Peak(Formula):
-    """The mean, over runs, of the greatest or least value that `value` has within the bound, and while `running`."""
+    """The mean, over runs, of the greatest or least value that `value` has until the bound is passed."""
 
     kind: Literal["max", "min"]
     value: Expression
-    bound: Bound | None
-    running: Expression
+    bound: Bound
+    clock: Expression | None = None  # the bound is on this, and not on time
+    threshold: Threshold | None = None
 
     @property
     def children(self) -> tuple[Expression, ...]:
-        return (self.value, self.running)
+        return (self.value, self.clock) if self.clock else (self.value,)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Clocks and parameters may meet only in linear constraints, and those only in conjunctions."""
+"""Clocks and parameters may meet only in linear constraints, and outside guards those only in conjunctions."""
 
 from pta.errors import InputError, Place
 from pta.model.evaluation import is_timed
@@ -19,8 +19,20 @@ def check_convex(condition: Expression, place: Place) -> None:
             check_convex(operand, place)
     elif is_timed(condition):
         shown = {"or": "|", "!=": "<>"}.get(operator, operator)
-        hint = "join such constraints with & only, and write one edge for each case"
+        hint = "outside a guard, join such constraints with & only"
         raise InputError(f"'{shown}' cannot be applied to constraints on clocks or parameters", place, hint)
+
+
+def check_guard(condition: Expression, place: Place) -> None:
+    """Any Boolean combination of linear constraints."""
+    for node in condition.walk():
+        if isinstance(node, Operation) and node.operator in COMPARISONS and is_timed(node):
+            if node.operands[0].type == "bool":
+                check_convex(node, place)
+            for operand in node.operands:
+                check_linear(operand, node.place or place)
+        elif isinstance(node, Select) and node.type == "bool":
+            check_convex(node, place)
 
 
 def check_linear(term: Expression, place: Place) -> None:

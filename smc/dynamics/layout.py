@@ -1,11 +1,13 @@
 """The edges of a timed model's step table, numbered, with what each needs of the invariants after it."""
 
 import itertools
+import math
 from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
 from pta.model import Branch, Model
+from pta.model.clock_usage import clocks_in
 from pta.model.evaluation import nodes_read
 from pta.model.expressions import (
     TRUE,
@@ -22,11 +24,13 @@ from pta.model.operations import operation
 from pta.model.senders import Senders
 from pta.model.steps import PlacedEdge, step_table, write_set
 
+_MOST_CASES = 64
 _MOST_FOLDED_BRANCHES = 4  # each adds a copy of an invariant to the code
 
 
 class EdgeCondition(NamedTuple):
-    guard: Expression  # with as much of the invariants after the edge as can be said before it
+    # The convex cases of its guard, with as much of the invariants after the edge as can be said before it.
+    cases: list[Expression]
     risks: frozenset[int]  # the automata whose invariants must still be tried after it
 
 
@@ -38,6 +42,32 @@ def _substituted(node: Expression, known: dict[Expression, Expression]) -> Expre
     if isinstance(node, Operation):
         return operation(node.operator, [_substituted(operand, known) for operand in node.operands], node.place)
     return known.get(node, node)
+
+
+def _convex_cases(node: Expression, wanted: bool = True) -> list[Expression]:
+    """Conditions of which one holds where `node` has the value `wanted`. Each holds for one interval of delays."""
+    whole = [node if wanted else operation("not", [node])]
+    if not isinstance(node, Operation) or not clocks_in([node]):
+        return whole
+    if node.operator == "not":
+        return _convex_cases(node.operands[0], not wanted)
+    if node.operator == ("!=" if wanted else "="):
+        return [operation(relation, node.operands, node.place) for relation in ("<", ">")]
+    if node.operator == "if":
+        test, then, otherwise = node.operands
+        sides = (operation("and", [test, then]), operation("and", [operation("not", [test]), otherwise]))
+        return _convex_cases(operation("or", sides, node.place), wanted)
+    if node.operator not in ("and", "or"):
+        return whole
+    parts = [_convex_cases(operand, wanted) for operand in node.operands]
+    if (node.operator == "and") == wanted:
+        if math.prod(map(len, parts)) > _MOST_CASES:
+            return whole  # which fails in a state where it is not convex
+        return [operation("and", chosen, node.place) for chosen in itertools.product(*parts)]
+    # Conditions on variables may keep an index in range for the operands after them, so they stay in front.
+    timed = [index for index, operand in enumerate(node.operands) if clocks_in([operand])]
+    plain = [part[0] for index, part in enumerate(parts) if index not in timed]
+    return [operation("or", [*plain, case], node.place) for index in timed for case in parts[index]]
 
 
 def _storage(nodes: Iterable[Expression]) -> set[Expression]:
@@ -109,10 +139,11 @@ class Layout:
 
     @cached_property
     def conditions(self) -> list[EdgeCondition]:
-        """For each edge."""
+        """For each edge. The receiver of a broadcast that would break its invariant blocks it, and cannot stay out."""
+        optional = {port.number for way in self.table.synchronisations for port in way.optional}
 
         def condition(placed: PlacedEdge) -> EdgeCondition:
-            guards, risks = [placed.edge.guard], set[int]()
+            guards, risks = list[Expression](), set[int]()
             folds = len(placed.edge.branches) <= _MOST_FOLDED_BRANCHES
             for branch in placed.edge.branches:
                 endangered = self._endangered(placed, branch)
@@ -120,10 +151,12 @@ class Layout:
                     folds
                     and placed.automaton in endangered
                     and (needed := self._precondition(placed, branch)) is not None
+                    and (needed == TRUE or placed.port not in optional)
                 ):
                     guards.append(needed)
                     endangered.remove(placed.automaton)
                 risks |= endangered
-            return EdgeCondition(operation("and", dict.fromkeys(guards)), frozenset(risks))
+            cases = [operation("and", dict.fromkeys([case, *guards])) for case in _convex_cases(placed.edge.guard)]
+            return EdgeCondition(cases, frozenset(risks))
 
         return [condition(placed) for placed in self.edges]

@@ -6,7 +6,9 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pta.model.expressions import TRUE
+from pta.errors import InputError
+from pta.model.clock_usage import clocks_in
+from pta.model.expressions import TRUE, Expression
 from pta.native.code import Routine
 from pta.native.terms import BOOL, INT, REAL, Cell, Operand, Term
 from smc.dynamics.base import Dynamics
@@ -34,8 +36,10 @@ class Moves:
         self.low, self.high = (code.array(code.real, MOST_MOVES) for _ in range(2))
         self.way, self.combination = (code.array(INT, MOST_MOVES) for _ in range(2))
         # An offer's window reaches back to when its automaton became ready for it, so `offer_low` may be negative.
-        self.offer_edge = code.array(INT, len(layout.edges))
-        self.offer_low, self.offer_high = (code.array(code.real, len(layout.edges)) for _ in range(2))
+        most_offers = sum(len(condition.cases) for condition in layout.conditions)
+        self.offer_edge = code.array(INT, most_offers)
+        self.offer_low, self.offer_high = (code.array(code.real, most_offers) for _ in range(2))
+        self._offer_case = code.array(INT, most_offers) if most_offers > len(layout.edges) else self.offer_edge
         self._first_offer, self._offer_count, self._no_offers = (code.array(INT, len(ports)) for _ in range(3))
         self._votes, self._no_votes, self._ready = (code.array(INT, len(ways)) for _ in range(3))
         self._committed = code.array(BOOL, self.deadlines.length)
@@ -101,10 +105,38 @@ class Moves:
         for index in code.switch(dynamics.locations[number], len(dynamics.model.automata[number].locations)):
             for edge in self.layout.leaving[number, index]:
                 watched = self.stays.watched.get(self.layout.edges[edge].port)
-                clocks.open_window(entered if watched is None else self.stays.ready_since[watched] - dynamics.now)
-                clocks.restrict(dynamics.compiler, self.layout.conditions[edge].guard, clocks.stated_rates)
-                with code.when(clocks.high > -1e200):
-                    self._offer(edge, self.layout.edges[edge].port, number)
+                since = entered if watched is None else self.stays.ready_since[watched] - dynamics.now
+                for case in self._windows(self.layout.conditions[edge].cases, since):
+                    with code.when(clocks.high > -1e200):
+                        if self._offer_case is not self.offer_edge:
+                            self._offer_case[self._offers] = edge + case * len(self.layout.edges)
+                        self._offer(edge, self.layout.edges[edge].port, number)
+
+    def _windows(self, cases: list[Expression], since: Term) -> Iterator[int]:
+        """Sets the window to that of each case in turn. One that touches a later one joins it, and is left out."""
+        code, clocks, windows = self.code, self.clocks, []
+        for case in cases:
+            clocks.open_window(since)
+            clocks.restrict(self.dynamics.compiler, case, clocks.stated_rates)
+            if len(cases) == 1:
+                yield 0
+                return
+            high = code.select(clocks.is_open(), clocks.high, -1e200)
+            windows.append((code.local(code.real, clocks.low), code.local(code.real, high)))
+        for index, (low, high) in enumerate(windows):
+            for later_low, later_high in windows[index + 1 :]:
+                end = code.min(high, later_high)
+                with code.when(end > -1e200), code.when(~clocks.before(self.just_after(end), code.max(low, later_low))):
+                    later_low.set(code.min(low, later_low))
+                    later_high.set(code.max(high, later_high))
+                    high.set(-1e200)
+            clocks.low.set(low)
+            clocks.high.set(high)
+            yield index
+
+    def case_of(self, offer: Term) -> Term:
+        """A number that tells an offer from the others of its automaton, for as long as that stays."""
+        return self._offer_case[offer].get()
 
     @functools.cached_property
     def _offer(self) -> Routine:
@@ -143,6 +175,22 @@ class Moves:
             allowed.set(allowed | (self._committed[owners[port]] & (self._offer_count[port] > 0)))
         return allowed.get()
 
+    def level(self, way: Term) -> Term:
+        """A number that orders moves as `StepTable.level` does."""
+        code, table = self.code, self.layout.table
+        priorities = [table.model.automata[port.automaton].priority for port in table.ports]
+        for each in table.synchronisations:
+            higher = [port for port in each.optional if priorities[port.number] > priorities[each.ports[0].number]]
+            for placed in (placed for port in higher for placed in port.edges if clocks_in([placed.edge.guard])):
+                message = "simulation cannot rank a broadcast whose receiver has a higher priority and a clock guard"
+                raise InputError(message, placed.edge.place)
+        of_port, highest = code.table(INT, priorities), code.local(INT, min(priorities))
+        with code.count(self._first_port[way], self._first_port[way + 1]) as position:
+            port = self._ports[position].get()
+            highest.set(code.select(self._offer_count[port] > 0, code.max(highest, of_port[port]), highest))
+        span = max(priorities) - min(priorities) + 1
+        return code.table(INT, (each.priority * span for each in table.synchronisations))[way] + highest
+
     def _digit(self, number: Cell, base: Term) -> Term:
         """Take the last digit off a number. Bases are mostly 1, and division is slow."""
         digit = self.code.local(INT, 0)
@@ -176,7 +224,6 @@ class Moves:
         with code.count(0, self.sizes[way]) as position:
             combinations.set(combinations * self._offer_count[self._ports[self._first_port[way] + position]])
             self.require_room(combinations)
-        self.firing.size.set(self.sizes[way])
         with code.count(0, combinations) as combination:
             clocks.open_window()
             with self.offers_of(way, combination) as (position, offer):
@@ -185,6 +232,7 @@ class Moves:
                 clocks.high.set(code.min(clocks.high, self.offer_high[offer]))
             if any(condition.risks for condition in self.layout.conditions):
                 with code.when(clocks.is_open()):
+                    self._add_receivers(way, clocks.low.get(), code.min(clocks.high, self.deadline))
                     self._keep_invariants()
             with code.when(clocks.is_open()):
                 self.require_room(self.count + 1)
@@ -245,17 +293,23 @@ class Moves:
 
     def load(self, move: Term, delay: Term) -> None:
         """Make a move the one at hand. In a broadcast, each receiver that can join after this delay does."""
-        code, firing, way = self.code, self.firing, self.way[move].get()
-        firing.size.set(self.sizes[way])
+        way = self.way[move].get()
         with self.offers_of(way, self.combination[move]) as (position, offer):
-            firing.edges[position] = self.offer_edge[offer]
+            self.firing.edges[position] = self.offer_edge[offer]
+        self._add_receivers(way, delay, delay)
+
+    def _add_receivers(self, way: Term, first: Term, last: Term) -> None:
+        """After the participants that a move needs, those that can join it at all delays from `first` to `last`."""
+        code, firing = self.code, self.firing
+        firing.size.set(self.sizes[way])
         if not any(each.optional for each in self.layout.table.synchronisations):
             return
         with code.count(self._first_port[way] + self.sizes[way], self._first_port[way + 1]) as position:
             port, best = self._ports[position].get(), code.local(REAL, -1.0)
             with code.count(self._first_offer[port], self._first_offer[port] + self._offer_count[port]) as offer:
                 lot = self.stays.lot(self.offering(offer), ~self.offer_edge[offer])
-                with code.when(self.holds(self.offer_low[offer], self.offer_high[offer], delay)), code.when(lot > best):
+                joins = [self.holds(self.offer_low[offer], self.offer_high[offer], time) for time in (first, last)]
+                with code.when(joins[0] & joins[1]), code.when(lot > best):
                     best.set(lot)
                     firing.edges[firing.size] = self.offer_edge[offer]
             firing.size.add((best >= 0).to(INT))

@@ -68,7 +68,7 @@ class Ownership:
                 self.own_high[move] = code.min(moves.offer_high[self.offer[move]], deadline)
                 start_else()
                 self.own_high[move] = moves.high[move]
-        if self._table.outranked:
+        if self._table.has_priorities:
             self._apply_priorities()
 
     @staticmethod
@@ -226,7 +226,9 @@ class Ownership:
             code.jump(loop.done, blocker >= moves.count)
             low, high = moves.low[blocker].get(), moves.high[blocker].get()
             with code.when(~before(high, low)), code.count(0, moves.count) as move:
-                lower = yields[rank[moves.way[move]] * len(ranked) + rank[moves.way[blocker]]]
+                lower = yields[rank[moves.way[move]] * len(ranked) + rank[moves.way[blocker]]].get()
+                if self._table.has_levels:
+                    lower = lower | (moves.level(moves.way[move].get()) < moves.level(moves.way[blocker].get()))
                 with code.when(lower), code.when(~before(high, moves.low[move]) & ~before(moves.high[move], low)):
                     resumes = moves.just_after(high)
                     with code.when((high < math.inf) & ~before(moves.high[move], resumes)):

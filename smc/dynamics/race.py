@@ -114,6 +114,12 @@ class Race:
         pressed = moves.deadlines[automaton] < math.inf
         mean, timer = self.stays.stated_mean(automaton), self.stays.timer(automaton)
         stated = (mean > 0) | (timer > -math.inf)
+        if self.stays.has_exit_rates:
+            mean = code.local(code.real, mean)
+            with code.when(~pressed & ~stated):
+                mean.set(self.stays.exit_mean(automaton))
+                with code.when(mean < 0):
+                    code.leave(math.inf)
         start, again = code.local(code.real, 0.0), code.local(BOOL, False)
         self._hurried[automaton] = False
         with code.loop() as loop:
@@ -131,7 +137,7 @@ class Race:
                     lasting.set(True)
                     start_else()
                     # Lots last until the automaton moves. Drawn anew, each tie would give an instant another chance.
-                    lot = self.stays.lot(automaton, self._edge(move))
+                    lot = self.stays.lot(automaton, moves.case_of(self.ownership.offer[move]))
                     with code.when(lot > best_lot):
                         best_lot.set(lot)
                         instant.set(low)

@@ -45,6 +45,7 @@ class Stays:
         self.compiler.stream = self.stream
         delays = [location.delay for automaton in dynamics.model.automata for location in automaton.locations]
         kinds = {delay.distribution == "exponential" for delay in delays if delay}
+        self.has_exit_rates = any(at.exit_rate for each in dynamics.model.automata for at in each.locations)
         self.has_rates, self.has_timers = True in kinds, False in kinds
 
     @contextmanager
@@ -128,6 +129,19 @@ class Stays:
             return self.code.term(0.0)
         mean = self.code.local(self.code.real, 0.0)
         self._with_delay(automaton, True, lambda _, delay: mean.set(self.compiler.exponential_mean(delay)))
+        return mean.get()
+
+    def exit_mean(self, automaton: Term) -> Term:
+        """Of the exponential wait in a location with no deadline and no stated delay. Negative if its rate is 0."""
+        code, mean = self.code, self.code.local(self.code.real, 1.0)
+        automata = self._dynamics.model.automata
+        rates = [{n: at.exit_rate for n, at in enumerate(each.locations) if at.exit_rate} for each in automata]
+        for number in code.switch(automaton, [number for number, stated in enumerate(rates) if stated]):
+            for index in code.switch(self._dynamics.locations[number], rates[number]):
+                rate, place = rates[number][index], automata[number].locations[index].place
+                mean.set(-1.0)
+                with code.when(self.compiler.real(rate).differs(0)):
+                    mean.set(self.compiler.exponential_mean(Draw("exponential", (rate,), place=place)))
         return mean.get()
 
     def states_a_delay(self, automaton: Term) -> Term:

@@ -9,8 +9,9 @@ from pta.linear import Number
 from pta.model import Edge, Model, RewardItem
 from pta.model.expressions import COMPARISONS, TRUE, Expression, Operation, Parameter, Variable
 from pta.model.operations import EXACT
-from pta.model.properties import Reward
+from pta.model.properties import Peak, Reward
 from pta.model.ranges import Range, Ranges, hull, product
+from pta.model.reachable_ranges import reachable_ranges
 from pta.model.semantics import Network, State
 from pta.native.expressions import as_double
 from smc.monitors.expectation import Choice, Continue, DefinitionBody, Elapsed, Expectation
@@ -22,14 +23,23 @@ _MOST_UNROLLED_STEPS = 2000
 _Calls = dict[int, tuple[Range, ...]]  # the ranges of the arguments of each definition that may be called
 
 
-def run_extent(model: Model, query: Reward | Expectation, point: Sequence[Number] = ()) -> Extent:
+def run_extent(model: Model, query: Reward | Expectation | Peak, point: Sequence[Number] = ()) -> Extent:
     given: dict[Expression, Range] = {Parameter(index): (as_double(each),) * 2 for index, each in enumerate(point)}
     if isinstance(query, Expectation):
         return Extent(_Unrolling(model, query, given).results(), 1.0)
+    if isinstance(query, Peak):
+        return Extent(_peak_bounds(model, query, given), 1.0)
     ranges, items = Ranges(model.variables, given), model.rewards[query.structure].items
     sizes = (abs(end) for item in items for end in ranges(item.value))
     scale = min((size for size in sizes if 0 < size < math.inf), default=1.0)
     return Extent(_reward_bounds(model, query, ranges), scale)
+
+
+def _peak_bounds(model: Model, peak: Peak, given: dict[Expression, Range]) -> Range:
+    assert peak.bound.high is not None
+    timed = not (peak.bound.steps or peak.clock)
+    horizon = Ranges((), given)(peak.bound.high)[1] if timed else math.inf
+    return Ranges(model.variables, given | reachable_ranges(model, given, horizon))(peak.value)
 
 
 def _sum(ranges: Sequence[Range]) -> Range:

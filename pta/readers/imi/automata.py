@@ -19,7 +19,7 @@ from pta.readers.imi.references import with_shared_arrays
 from pta.readers.imi.rewards import RewardReader
 from pta.readers.imi.sharing import check_update
 from pta.readers.imi.statements import DISCRETE_TYPES, BodyReader, data_for, read_type
-from pta.readers.linearity import check_convex
+from pta.readers.linearity import check_convex, check_guard
 from pta.readers.parsing import Node, parts, warn
 
 
@@ -216,7 +216,8 @@ class AutomatonReader:
                 hint = "numbers are exact, so write 1/3 and not 0.333"
                 raise scope.source.error(f"these probabilities sum to {sum(weights)}, not to 1", ends[0], hint)
             branches = [each for each in branches if not isinstance(each.weight, Constant) or each.weight.value]
-        return Edge(condition(scope, guard, place), action, tuple(branches), place)
+        check_guard(stated := scope.typed(guard, "bool"), place)
+        return Edge(stated, action, tuple(branches), place)
 
     def _updates(self, scope: ImiExpressionReader, trees: list[Any], place: Place) -> tuple[Statement, ...]:
         inner = replace(scope, effects=True, draws=True)

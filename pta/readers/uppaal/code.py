@@ -250,7 +250,7 @@ class CodeLowering(ExpressionLowering):
         self.inventory.spend(1, place)
         function.active = True
         try:
-            return self._substituted(function, given) or self._called(function, given, node)
+            return self._substituted(function, given, node) or self._called(function, given, node)
         finally:
             function.active = False
 
@@ -275,7 +275,7 @@ class CodeLowering(ExpressionLowering):
     def _in_function(self, function: UserFunction, bound: dict[str, object], frame: Frame | None) -> "CodeLowering":
         return CodeLowering(self.inventory, Namespace(function.names, bound), function.source, frame)
 
-    def _substituted(self, function: UserFunction, given: list[Datum]) -> Datum | None:
+    def _substituted(self, function: UserFunction, given: list[Datum], node: Any) -> Datum | None:
         """A function that only returns an expression, of simple arguments, is that expression."""
         body = parts(function.body)
         if len(body) != 1 or body[0].data != "return" or function.result == VOID or parts(body[0])[1] is None:
@@ -287,10 +287,10 @@ class CodeLowering(ExpressionLowering):
         bound: dict[str, object] = {}
         for formal, datum in zip(function.formals, given, strict=True):
             as_given = self._is_shared(formal, datum) or any(map(is_timed, datum.cells))
-            cells = () if as_given else self._kept(datum, formal.type, formal.is_constant, function.body)
+            cells = () if as_given else self._kept(datum, formal.type, formal.is_constant, node)
             bound[formal.name] = datum if as_given else Datum(formal.type, cells)
-        inner, (word, node) = self._in_function(function, bound, None), parts(body[0])
-        value = inner.read(node)
+        inner, (word, returned) = self._in_function(function, bound, None), parts(body[0])
+        value = inner.read(returned)
         if value.kind == "int" and value.cells[0].type == "real" and same_shape(function.result, value.type, True):
             return value  # a bound for a clock, which depends on a parameter
         return Datum(function.result, inner.stored(value, function.result, word, "is returned", True))

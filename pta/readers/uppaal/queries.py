@@ -164,19 +164,21 @@ class _QueryLowering(CodeLowering):
             raise self.source.error("a bound cannot be negative", node)
         return limit
 
-    def _horizon(self, measure: Any, limit: Any, _: Any) -> tuple[Bound | None, Expression]:
-        """A bound in time or in steps, or else the condition under which a run goes on."""
-        if measure is None:
-            return Bound(high=self._limit(limit)), TRUE
+    def _horizon(self, measure: Any, limit: Any, _: Any) -> tuple[Bound, Expression | None]:
+        """The bound, and the clock that it is on, if it is not on time or on steps."""
         if measure == "#":
             self.whole_number(limit, "counts steps")
-            return Bound(high=self._limit(limit), steps=True), TRUE
+        bound = Bound(high=self._limit(limit), steps=measure == "#")
+        if measure in (None, "#"):
+            return bound, None
         if (clock := self.read(measure)).kind != "clock":
             raise self.source.error("a run is bounded by time, by steps (#) or by a clock", measure)
-        return None, self.at(measure).apply("<=", clock.cells[0], self._limit(limit))
+        return bound, clock.cells[0]
 
     def _probability(self, _: Token, horizon: Any, path: Any, threshold: Any) -> Expression:
-        bound, running = self._horizon(*parts(horizon))
+        limit, clock = self._horizon(*parts(horizon))
+        assert limit.high is not None
+        bound, running = (None, operation("<=", [clock, limit.high])) if clock else (limit, TRUE)
         *head, last = parts(path)
         stay, goal, always = running, self.truth(last), head == ["[", "]"]
         if not always and head != ["<>"]:
@@ -198,10 +200,10 @@ class _QueryLowering(CodeLowering):
         return Probability(formula, Threshold(relation.value, level.value))
 
     def _expectation(self, _: Token, horizon: Any, word: Token, node: Any) -> Expression:
-        bound, running = self._horizon(*parts(horizon))
+        bound, clock = self._horizon(*parts(horizon))
         if word not in ("min", "max"):
             raise self.source.error(f"syntax error: unexpected '{word}'", word, "expected 'min' or 'max'")
-        return Peak("max" if word == "max" else "min", self.at(node).number(self.read(node)), bound, running)
+        return Peak("max" if word == "max" else "min", self.at(node).number(self.read(node)), bound, clock)
 
     def _atom(self, token: Token) -> Datum:
         return plain(Deadlocked()) if token.type == "DEADLOCK" else super()._atom(token)
