@@ -18,7 +18,7 @@ _INTEGERS: Mapping[str, Operator] = {
 }  # fmt: skip
 
 
-class Arithmetic(NamedTuple):
+class Operators(NamedTuple):
     """The operators at one place in the text. `parameters` are the names of the model's parameters."""
 
     place: Place
@@ -146,9 +146,9 @@ MATHEMATICS: Mapping[str, tuple[int, Callable[..., Expression]]] = {
     "fma": (3, lambda at, x, y, z: at.apply("+", at.apply("*", x, y), z)),
     "ceil": (1, lambda at, x: at.apply("ceil", x)),
     "floor": (1, lambda at, x: at.apply("floor", x)),
-    "trunc": (1, Arithmetic.truncated),
-    "fint": (1, Arithmetic.truncated),
-    "round": (1, Arithmetic.rounded),
+    "trunc": (1, Operators.truncated),
+    "fint": (1, Operators.truncated),
+    "round": (1, Operators.rounded),
     "signbit": (1, lambda at, x: at.apply("<", x, ZERO)),
     "pow": (2, lambda at, x, y: at.apply("pow", x, y)),
     "sqrt": (1, lambda at, x: at.apply("pow", x, _HALF)),

@@ -15,7 +15,7 @@ from pta.model.operations import operation
 from pta.model.steps import write_set
 from pta.readers.linearity import check_convex
 from pta.readers.parsing import parts
-from pta.readers.uppaal.arithmetic import Arithmetic
+from pta.readers.uppaal.arithmetic import Operators
 from pta.readers.uppaal.code import CodeLowering
 from pta.readers.uppaal.data import within
 from pta.readers.uppaal.expressions import Derivative, Frame
@@ -68,7 +68,7 @@ class AutomatonLowering:
         for part in stated.operands if isinstance(stated, Operation) and stated.operator == "and" else [stated]:
             match part:
                 case Operation("=", (Derivative(Clock(clock)), rate) | (rate, Derivative(Clock(clock)))):
-                    here = Arithmetic(part.place or place, self._reader.inventory.parameters)
+                    here = Operators(part.place or place, self._reader.inventory.parameters)
                     if clocks_in([rate]) or any(isinstance(node, Derivative) for node in rate.walk()):
                         raise InputError(
                             "differential equations are not supported: this rate reads a clock", here.place

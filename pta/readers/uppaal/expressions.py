@@ -31,7 +31,7 @@ from pta.model.expressions import (
     constant,
 )
 from pta.readers.parsing import MAX_NESTING, parts
-from pta.readers.uppaal.arithmetic import MATHEMATICS, ONE, UNSUPPORTED_FUNCTIONS, Arithmetic
+from pta.readers.uppaal.arithmetic import MATHEMATICS, ONE, UNSUPPORTED_FUNCTIONS, Operators
 from pta.readers.uppaal.data import (
     BOOLEAN,
     DEFAULT_RANGE,
@@ -106,8 +106,8 @@ class ExpressionLowering:
     def inner(self, entries: dict[str, object] | None = None) -> Self:
         return replace(self, names=Namespace(self.names, entries))
 
-    def at(self, node: Any) -> Arithmetic:
-        return Arithmetic(self.source.place(node), self.inventory.parameters)
+    def at(self, node: Any) -> Operators:
+        return Operators(self.source.place(node), self.inventory.parameters)
 
     def emit(self, *statements: Statement) -> None:
         assert self.frame is not None
@@ -311,7 +311,7 @@ class ExpressionLowering:
     def _ready(self, datum: Datum) -> Datum:
         return datum
 
-    def _binary(self, at: Arithmetic, sign: str, left: Datum, right: Datum) -> Datum:
+    def _binary(self, at: Operators, sign: str, left: Datum, right: Datum) -> Datum:
         if sign == "xor":
             return at.binary("!=", plain(at.truth(left)), plain(at.truth(right)))
         if left.kind or sign not in ("==", "!=") or not same_shape(left.type, right.type, exactly=False):
@@ -319,7 +319,7 @@ class ExpressionLowering:
         pairs = zip(map(plain, left.cells), map(plain, right.cells), strict=True)
         return plain(at.apply("and" if sign == "==" else "or", *(at.binary(sign, *pair).cells[0] for pair in pairs)))
 
-    def _connected(self, at: Arithmetic, both: bool, left: Expression, right: Callable[[], Expression]) -> Expression:
+    def _connected(self, at: Operators, both: bool, left: Expression, right: Callable[[], Expression]) -> Expression:
         """The right operand has its effects only if the left one does not decide."""
         if left == constant(not both):
             return left

@@ -61,7 +61,8 @@ def parse_query(
     inventory = Inventory({}, ())
     inventory.parameters += model.parameters
     own = model.vocabulary.names() if isinstance(model.vocabulary, Vocabulary) else _names_of(model)
-    given = {name: plain(constant(value)) for name, value in constants.items() if own.find(name) is None}
+    extra = {**{name: constant(value) for name, value in constants.items()}, **model.definitions}
+    given = {name: plain(value) for name, value in extra.items() if name.isidentifier() and own.find(name) is None}
     try:
         (tree,) = parts(parse_phrase(source, "query").tree)
         return _QueryLowering(inventory, Namespace(own, given), source).properties(tree)
