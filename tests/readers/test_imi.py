@@ -222,7 +222,7 @@ def test_empirical_values_come_from_a_file_beside_the_model(tmp_path):
     [
         ("when x >= pp", 11, "unknown name 'pp'"),
         ("when x * p >= 1", 8, "not linear"),
-        ("when x < 1 | x * x > 2", 14, "not linear"),
+        ("when x < 1 | x * x > 2", 16, "not linear"),
         ("when 0 < x < 2", 12, "a < b & b < c"),
         ("when i", 6, "expected a Boolean"),
         ("when x ≤ 1", 8, "write <="),
