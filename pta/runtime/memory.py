@@ -30,9 +30,7 @@ def bytes_used() -> int:
 
 
 def shortage() -> str | None:
-    """Which limit on memory is about to be reached: that of the "machine", "container" or "process". None if
-    none is.
-    """
+    """Whose memory is about to run out if this process goes on growing: "machine", "container" or "process"."""
     global _last_size
     used = psutil.Process().memory_info()
     growing, _last_size = used.rss > _last_size, used.rss
