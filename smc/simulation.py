@@ -107,6 +107,8 @@ class Simulation:
         self._sampler.set_point(values, scheduler)
 
         def draw(start: int, count: int) -> Tally:
+            if self.interrupted:  # Ctrl-C comes only once, so it must also stop whatever would sample next.
+                return Tally()
             # The batches depend on the request alone, so sums are rounded alike for any number of workers.
             size, stop = max(_LEAST_BATCH, -(-count // _MOST_BATCHES)), start + count
             batches = [

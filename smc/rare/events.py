@@ -7,7 +7,7 @@ from pta.errors import InputError
 from pta.model.properties import Threshold
 from pta.native.random import stream_key
 from pta.runtime.console import Progress, no_progress
-from pta.runtime.limits import NO_LIMITS, Limits
+from pta.runtime.limits import NO_LIMITS, LimitReached, Limits
 from smc.rare.boxes import DrawPartition
 from smc.rare.narrowing import FEW_EVENTS, PILOT_RUNS, SYMBOLIC_CALL, WORK, Narrowing, RareTools, by_boxes
 from smc.simulation import NamedPoint
@@ -33,6 +33,8 @@ class RareEvents(RareTools):
         for tally, _ in looks(self.simulation.source(point, seed, stream_key(task, "pilot"), limits), 4, PILOT_RUNS):
             if not is_lopsided(tally):
                 break
+        if self.simulation.interrupted:  # There is no partial answer to keep, and no other method may start.
+            raise LimitReached("an interruption")
         return tally
 
     def estimate(

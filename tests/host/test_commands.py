@@ -58,6 +58,18 @@ def test_the_time_limit_reaches_a_long_update_in_a_worker():
     assert status == 3 and json.loads(printed)["stopped"] == "the time limit"
 
 
+@pytest.mark.parametrize("query", ["P=? [ F<=5 n < 0 ]", "P<0.000001 [ F<=5 n < 0 ]", "P>0 [ F<=5 n < 0 ]"])
+def test_one_ctrl_c_in_a_long_update_stops_every_method(query):
+    """The signal comes at the first poll, which is inside the update."""
+    first = """
+        import pta.native.machine
+        signals = [signal.SIGINT]
+        pta.native.machine.poll = lambda: signals and signal.raise_signal(signals.pop())
+    """
+    status, _, errors = finish(start_command("smc", "nestedloop.imi", "--at", "p=1", "--property", query, first=first))
+    assert status == 3 and "Traceback" not in errors
+
+
 def test_the_time_limit_stops_work_that_never_polls():
     earlier = signal.getsignal(signal.SIGALRM)
     with pytest.raises(LimitReached), Limits.starting_now(0.05).enforced(), time_limited():
