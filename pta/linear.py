@@ -110,6 +110,12 @@ def number_text(number: Number) -> str:
     return f"{'-' * (number < 0)}{whole}.{int(digits):09}".rstrip("0")
 
 
+def outward(low: Fraction, high: Fraction) -> tuple[float, float]:
+    """The nearest floating-point numbers that enclose bounds on a probability."""
+    below, above = float(low), float(high)
+    return math.nextafter(below, 0) if below > low else below, math.nextafter(above, 1) if above < high else above
+
+
 def piece_texts(piece: Piece, names: Sequence[str]) -> list[str]:
     return [part.text(names) for part in piece]
 

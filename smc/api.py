@@ -3,21 +3,23 @@
 import itertools
 import math
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Literal, TypedDict, Unpack
 
-from pta.errors import InputError, unknown_name
+from pta.errors import InputError, InputWarning, unknown_name
 from pta.model import Model
 from pta.model.expressions import Value
 from pta.model.senders import GivenSenders
 from pta.native.random import new_seed
+from pta.readers.syntaxes import PropertySource, require_read
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import LimitReached, Limits
 from pta.runtime.workers import Workers
 from smc.checking import Checker, Task
-from smc.inputs import Inputs, ModelSource, PropertySource
+from smc.inputs import Inputs, ModelSource
 from smc.results import Answer
 from smc.sampler import DEFAULT_MAX_STEPS
 from smc.schedulers import DEFAULT_SCHEDULERS, UNIFORM
@@ -117,13 +119,22 @@ class Study:
         )
         if total > 1 and self._options.get("run") is not None:
             raise InputError("a run can be shown for one property at one point, and not in a sweep")
+        refusals: list[InputError] = []
         for number, query in enumerate(queries, index * len(queries)):
 
             def progress(share: float, words: str, number: int = number) -> None:
                 show((number + min(share, 1)) / total, f"{number + 1} of {total}: {words}" if total > 1 else words)
 
             task = Task(model, query, point, self.accuracy.share(1 / total), number, progress)
-            yield replace(checker.answer(task, self._options.get("run")), values=values)
+            try:
+                require_read([query])
+                yield replace(checker.answer(task, self._options.get("run")), values=values)
+            except InputError as error:  # one property that is refused does not stop the others
+                refusals.append(error)
+        if len(refusals) == len(queries):
+            raise refusals[0]
+        for refusal in refusals:
+            warnings.warn(f"a property is left out: {refusal}", InputWarning, stacklevel=1)
 
     def table(self) -> Table:
         count = math.prod(map(len, self.ranges.values()))

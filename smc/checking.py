@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pta.errors import InputError
 from pta.model import Model
 from pta.model.expressions import Expression, Operation
-from pta.model.properties import Formula, Peak, Probability, Property, Reward, Steady, Temporal, Threshold
+from pta.model.properties import Formula, Peak, Probability, Property, Reward, Steady, Synthesis, Temporal, Threshold
 from pta.native.random import stream_key
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import LimitReached, Limits
@@ -150,8 +150,10 @@ class Checker:
         if isinstance(formula, Operation):
             return self._combine(task, formula), self.scheduler
         if not isinstance(formula, Probability | Reward | Expectation | Peak):
+            if isinstance(formula, Synthesis):
+                raise InputError(f"simulation cannot answer {formula.algorithm}", hint="give it to synthesize")
             what = "a path formula alone" if isinstance(formula, Temporal) else "every run, or some run"
-            hint = "ask for a probability, as in P>=0.99 [ ... ], or prove it with imitate --property"
+            hint = "ask for a probability, as in P>=0.99 [ ... ], or prove it with check --property"
             raise InputError(f"simulation cannot decide a property of {what}", hint=hint)
         optimum = formula.optimum if isinstance(formula, Probability) else None
         scheduler = self._scheduler(task, formula, optimum)
@@ -185,7 +187,7 @@ class Checker:
     def _scheduler(self, task: Task, formula: Expression, optimum: str | None) -> int | None:
         if task.model.kind != "mdp":
             if optimum:
-                hint = f"ask for P, which is the race, or compute P{optimum} exactly with imitate --property"
+                hint = f"ask for P, which is the race, or compute P{optimum} exactly with check --property"
                 raise InputError(f"simulation cannot find P{optimum} of a timed model", hint=hint)
             return None
         if optimum and has_nested(formula):

@@ -81,9 +81,9 @@ def main(
       smc queue.sm --const N=1:20 --property 'R=? [ I=50 ]' --plot curve.png
       smc queue.sm --const N=5,T=0:500 --property 'P>=0.9 [ F<=T "full" ]' --least T
     """
+    from pta.readers.syntaxes import is_file
     from smc.api import Options, Study
     from smc.curves import check_curve_path
-    from smc.inputs import is_file
     from smc.results import Answer
     from smc.tables import LeastBound, Table
 

@@ -95,9 +95,7 @@ class Inquiry:
             advice = "without --samples and --method, one is sought"
         elif model.kind == "timed":
             quantifier, runs = ("A", "every") if threshold.value else ("E", "any")
-            advice = (
-                f"imitate MODEL --pi0 POINT --property '{quantifier} [ ... ]' tells whether {runs} run satisfies it"
-            )
+            advice = f"check MODEL --at POINT --property '{quantifier} [ ... ]' tells whether {runs} run satisfies it"
         else:
             advice = "none was found, as the chain is too large, or the answer depends on more than its graph shows"
         return replace(sampled, notes=(f"only a proof shows that a probability is {threshold.value}; {advice}",))

@@ -21,10 +21,6 @@ def is_quatex(text: str) -> bool:
     return bool(re.search(r"\beval\s+E\s*\[", text))
 
 
-def mentioned_names(text: str, source: str) -> set[str]:
-    return set(parse("quatex", Source(source, text)).scan_values(lambda value: isinstance(value, Token)))
-
-
 def parse_quatex(
     text: str, model: Model, source: str = "<property>", constants: Mapping[str, Value] | None = None
 ) -> list[Property]:

@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from pta.readers.builder import ModelBuilder
     from pta.runtime.limits import LimitReached, Limits
     from synthesis.inspection import inspect_model
-    from synthesis.queries.solving import synthesize
+    from synthesis.queries.checking import check, check_each
+    from synthesis.queries.solving import synthesize, synthesize_each
     from synthesis.reports.cartography import Cartography, load_cartography
     from synthesis.results import Tile
     from synthesis.results.store import NotStored
@@ -19,9 +20,30 @@ if TYPE_CHECKING:
     from synthesis.verdicts import Statistics, compare_tiles, explain_point, explain_tile, reclassify
 
 __all__ = [
-    "Cartography", "InputError", "InverseResult", "LimitReached", "Limits", "ModelBuilder", "NotStored", "Statistics",
-    "Tile", "cartography", "compare_tiles", "explain_point", "explain_tile", "inspect_model", "inverse_method",
-    "load_cartography", "make_box", "parse_model", "read_model", "reclassify", "synthesize",
+    "Cartography",
+    "InputError",
+    "InverseResult",
+    "LimitReached",
+    "Limits",
+    "ModelBuilder",
+    "NotStored",
+    "Statistics",
+    "Tile",
+    "cartography",
+    "check",
+    "check_each",
+    "compare_tiles",
+    "explain_point",
+    "explain_tile",
+    "inspect_model",
+    "inverse_method",
+    "load_cartography",
+    "make_box",
+    "parse_model",
+    "read_model",
+    "reclassify",
+    "synthesize",
+    "synthesize_each",
 ]  # fmt: skip
 
 __getattr__ = lazy_exports(
@@ -33,7 +55,8 @@ __getattr__ = lazy_exports(
         "pta.readers": "parse_model read_model",
         ".inspection": "inspect_model",
         ".tiling.inverse": "InverseResult inverse_method",
-        ".queries.solving": "synthesize",
+        ".queries.checking": "check check_each",
+        ".queries.solving": "synthesize synthesize_each",
         ".reports.cartography": "Cartography load_cartography",
         ".results": "Tile",
         ".results.store": "NotStored",

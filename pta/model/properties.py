@@ -8,7 +8,7 @@ from typing import Literal
 
 from pta.errors import InputError, Place
 from pta.linear import Number
-from pta.model.expressions import Expression, Type
+from pta.model.expressions import Expression, Type, Value
 from pta.model.operations import operation
 
 # The languages differ in which runs count as complete, and so in what "eventually" means.
@@ -184,6 +184,16 @@ class Pattern(Formula):
     actions: tuple[str, ...]
     repeat: Literal["first", "every", "once"] = "first"
     duration: Expression | None = None
+    runs: Runs = "divergent"  # only then does a run that ends in a timelock miss a deadline that has not come
+
+    @property
+    def has_obligation(self) -> bool:
+        """Whether it asks for an action to come, which a timelock can prevent."""
+        return self.shape in ("within", "eventually")
+
+    @property
+    def is_broken_by_timelocks(self) -> bool:
+        return self.has_obligation and self.runs == "divergent"
 
 
 @dataclass(frozen=True)
@@ -191,6 +201,23 @@ class Freedom(Formula):
     """No run reaches a state in which no step will ever be possible (deadlock), or time cannot diverge (timelock)."""
 
     of: Literal["deadlock", "timelock"]
+
+
+@dataclass(frozen=True)
+class Synthesis(Formula):
+    """One of IMITATOR's algorithms that choose among valuations, and so are neither true nor false of one.
+
+    EFpmin, EFpmax:             those that reach `goal` with the best value of `parameter`
+    EFtmin:                     those that reach `goal` soonest
+    IM, IMconvex, IMK, IMunion: those whose traces are like the traces of `point`
+    PRP:                        those that agree with `point` on whether `goal` is reachable
+    BCcover, PRPC:              the tiles of a box, which `read_box` reads. PRPC colours them by `goal`
+    """
+
+    algorithm: Literal["EFpmin", "EFpmax", "EFtmin", "IM", "IMconvex", "IMK", "IMunion", "PRP", "BCcover", "PRPC"]
+    goal: Expression | None = None
+    parameter: str | None = None
+    point: tuple[Number, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -209,3 +236,13 @@ class Property:
     place: Place | None = None
     name: str | None = None  # as given in a `.props` file
     samples: int | None = None  # the number of runs, where the text states one
+    declarations: str = ""  # those of its file that it uses, so that with its text they can be read again
+    # What `synthesize` is to show: the region, one valuation with its run, or a valuation and a run of each kind.
+    mode: Literal["synth", "witness", "exemplify"] = "synth"
+    projection: tuple[str, ...] | None = None  # the parameters that `synthesize` keeps
+
+
+def declaration(name: str, value: Value) -> str:
+    """A constant of a property's own, as it is written before the property when that is stored."""
+    kind = "bool" if isinstance(value, bool) else "int" if isinstance(value, int) else "double"
+    return f"const {kind} {name} = {str(value).lower()}; "

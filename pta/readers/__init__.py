@@ -1,8 +1,8 @@
 """Readers of models, points, boxes and properties. Each raises `InputError` on bad input."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
-from typing import Literal
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Literal
 
 from pta.errors import InputError
 from pta.model import Model
@@ -11,6 +11,9 @@ from pta.model.properties import Property
 from pta.model.valuations import NO_CONSTANTS
 from pta.runtime.files import read_text
 from pta.runtime.limits import no_garbage_collection
+
+if TYPE_CHECKING:
+    from pta.readers.syntaxes import PropertySources
 
 Language = Literal["imi", "prism", "xml", "xta", "ta"]
 LANGUAGES: Mapping[str, Language] = {
@@ -70,11 +73,17 @@ def parse_model(
     raise InputError(f"unknown model language '{language}'", hint=hint)
 
 
-def as_properties(properties: Sequence[str | Property], model: Model) -> tuple[Property, ...]:
-    """Properties, each given as text or already read. With none, their reader is not even loaded."""
+def as_properties(
+    properties: "PropertySources", model: Model, constants: Mapping[str, Value] = NO_CONSTANTS
+) -> tuple[Property, ...]:
+    """Properties in any syntax: text, files, or already read. Each has a text that can be stored and read again.
+
+    With none, their readers are not even loaded.
+    """
     if not properties:
         return ()
-    from pta.readers.properties import parse_property
+    from pta.readers.syntaxes import loaded, read_each, require_read, standing_alone
 
-    given = [properties] if isinstance(properties, str) else properties
-    return tuple(parse_property(each, model) if isinstance(each, str) else each for each in given)
+    found = read_each(loaded(properties), model, constants)
+    require_read(found)
+    return tuple(map(standing_alone, found))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
@@ -18,10 +18,20 @@ from pta.readers import LANGUAGES, extension, read_model
 from pta.readers.annotations import ANNOTATION_KEYS, read_annotations
 from pta.readers.parsing import Source, warn
 from pta.readers.points import of_parameters, require_parameters, values_for_unused
-from pta.readers.values import BOX_ALGORITHMS, ValueEntry, as_number, parse_values
+from pta.readers.syntaxes import (
+    PropertySources,
+    PropertyText,
+    is_file,
+    loaded,
+    read_each,
+    require_read,
+    standing_alone,
+    without_own_constants,
+)
+from pta.readers.values import BOX_ALGORITHMS, ValueEntry, as_number, goal_of, parse_values
 from pta.runtime.files import read_text
 
-_SETTING = re.compile(r'\s*(\w+)\s*:(?!=)\s*((?:[^#"]+|"[^"]*"?)*)')  # up to a comment
+_SETTING = re.compile(r'\s*(\w+)\s*:(?!=)\s*((?:[^#"]+|"[^"]*"?|#(?=synth\b|witness\b|\s*<=))*)')  # up to a comment
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,7 @@ def read_box(
     model_path: str | os.PathLike[str] | None = None,
     constants: Mapping[str, Value] = NO_CONSTANTS,
     senders: GivenSenders | None = None,
+    properties: PropertySources = (),
 ) -> Box:
     """Read a `.box`, a `.v0` or `#synth BCcover(...)`. The other arguments override what the file says."""
     source = Source(os.fspath(path), read_text(Path(path)))
@@ -57,9 +68,12 @@ def read_box(
             raise InputError(f"the range of '{name}' is empty", entry.place, hint)
     model_path = Path(model_path) if model_path else _find_model(Path(path), settings.get("model", []))
 
+    written = loaded(properties) or [_property_text(Path(path), *line) for line in settings.get("property", [])]
+    given = {**{name: entry.value for name, entry in entries.items() if entry.high is None}, **constants}
+
     model, implied = None, {}
     if imitators or algorithm is not None:
-        model = read_model(model_path, constants)
+        model, constants = _read_with(model_path, constants, (), {}, written)
         if algorithm is not None and "step" in entries and "step" not in model.parameters:
             _check_step(entries.pop("step"))
         entries = of_parameters({name: entries[name] for name in entries if name not in constants}, model, True)
@@ -71,7 +85,8 @@ def read_box(
     }
     fixed = {name: constants.get(name, entry.value) for name, entry in entries.items() if name not in ranges}
     if model is None or fixed or implied:
-        model = _read_with(model_path, {**implied, **fixed, **constants}, tuple(ranges), entries)
+        model, used = _read_with(model_path, {**implied, **fixed, **constants}, tuple(ranges), entries, written)
+        fixed, constants = ({name: some[name] for name in some if name in used} for some in (fixed, constants))
     require_parameters(model, ranges, source.name)
     if marked := settings.get("sender"):
         for text, place in marked:  # one by one first, so that an error names its line
@@ -79,16 +94,32 @@ def read_box(
         model = with_senders(model, [text for text, _ in marked], marked[-1][1])
     model = with_senders(model, senders)
 
-    properties: tuple[Property, ...] = ()
-    if "property" in settings:
-        from pta.readers.properties import parse_property
+    found = read_each(written, model, given)
+    if not found and goal_of(source):
+        from pta.readers.imiprop import goal_property
 
-        properties = tuple(parse_property(text, model, place) for text, place in settings["property"])
+        found = list(filter(None, [goal_property(source, model)]))
+    require_read(found)
     numbers = {name: Fraction(value) for name, value in fixed.items() if not isinstance(value, bool)}
     others = {**implied, **{name: value for name, value in fixed.items() if name not in numbers}, **constants}
     in_model_order = {name: ranges[name] for name in model.parameters}
     annotations = read_annotations(settings, ranges, {**others, **numbers})
-    return Box(model, model_path, in_model_order, tuple(ranges), numbers, properties, others, annotations)
+    return Box(
+        model,
+        model_path,
+        in_model_order,
+        tuple(ranges),
+        numbers,
+        tuple(map(standing_alone, found)),
+        others,
+        annotations,
+    )
+
+
+def _property_text(box: Path, text: str, place: Place) -> PropertyText:
+    """A line of a box holds a property, or the name of a file of them."""
+    path = box.parent / text.strip('"')
+    return PropertyText(read_text(path, place), str(path)) if is_file(str(path)) else PropertyText(text, place=place)
 
 
 def _take_settings(source: Source) -> dict[str, list[tuple[str, Place]]]:
@@ -131,11 +162,15 @@ def _check_step(step: ValueEntry) -> None:
 
 
 def _read_with(
-    path: Path, constants: Mapping[str, Value], parameters: tuple[str, ...], entries: Mapping[str, ValueEntry]
-) -> Model:
-    """Read the model, and give the box's line to an error about one of its names."""
+    path: Path,
+    constants: Mapping[str, Value],
+    parameters: tuple[str, ...],
+    entries: Mapping[str, ValueEntry],
+    written: Sequence[PropertyText | Property],
+) -> tuple[Model, dict[str, Value]]:
+    """The model, and those of the constants that are its own. An error about a name of the box gets its line."""
     try:
-        return read_model(path, constants, parameters)
+        return without_own_constants(lambda own: (read_model(path, own, parameters), own), constants, written)
     except InputError as error:
         blamed = next((entry for name, entry in entries.items() if f"'{name}'" in error.message), None)
         if error.place is not None or blamed is None:

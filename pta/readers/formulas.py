@@ -22,7 +22,17 @@ from pta.model.expressions import (
     constant,
 )
 from pta.model.operations import operation
-from pta.model.properties import Bound, Formula, Freedom, Probability, Quantified, Reward, Steady, Temporal, Threshold
+from pta.model.properties import (
+    Bound,
+    Deadlocked,
+    Formula,
+    Probability,
+    Quantified,
+    Reward,
+    Steady,
+    Temporal,
+    Threshold,
+)
 from pta.readers.parsing import Source, parse
 from pta.readers.patterns import read_pattern
 from pta.readers.prism.expressions import ExpressionReader, Syntax
@@ -51,11 +61,9 @@ class FormulaReader(ExpressionReader):
         while isinstance(self._whole, Tree) and self._whole.data == "group":
             self._whole = self._whole.children[1]
         formula = self.typed(node, "bool", "a property")
-        match formula:
-            case Quantified("A", Temporal("G", (Operation("not", (Operation("not", (Freedom() as free,)),)),), None)):
-                return free
-        if any(isinstance(part, Freedom) for part in formula.walk()):
-            raise self.source.error('on a timed model, "deadlock" is supported only as A [ G !"deadlock" ]', node)
+        for query in (part for part in formula.walk() if isinstance(part, Probability | Steady | Reward)):
+            if any(isinstance(part, Deadlocked) for part in query.walk()):
+                raise self.source.error('on a timed model, "deadlock" is supported only under A and E', node)
         return formula
 
     def read(self, node: Syntax) -> Expression:
@@ -126,7 +134,7 @@ class FormulaReader(ExpressionReader):
             places = [InLocation(index, each.initial) for index, each in automata if len(each.locations) > 1]
             return operation("and", [*values, *places])
         if name == "deadlock":
-            return operation("not", [Freedom("deadlock") if self.model.kind == "timed" else _can_move(self.model)])
+            return Deadlocked() if self.model.kind == "timed" else operation("not", [_can_move(self.model)])
         raise unknown_name("label", name, self.labels, self.source.place(token))
 
     def _location(self, _loc: Token, _open: Token, owner: Token, _close: Token, sign: Token, name: Token) -> Expression:

@@ -1,11 +1,9 @@
 """IMITATOR's property files."""
 
-import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from fractions import Fraction
-from typing import Any, Literal, cast
+from dataclasses import replace
+from typing import Any, cast
 
 from lark import Token, Tree
 
@@ -13,7 +11,18 @@ from pta.errors import InputError, Place, unknown_name
 from pta.model import Model
 from pta.model.expressions import FALSE, TRUE, Clock, Constant, Expression, InLocation, Variable
 from pta.model.operations import operation
-from pta.model.properties import Pattern
+from pta.model.properties import (
+    Bound,
+    Freedom,
+    Pattern,
+    Property,
+    Quantified,
+    Recurrence,
+    Synthesis,
+    Temporal,
+    release,
+    weak_until,
+)
 from pta.readers.imi.expressions import ImiExpressionReader
 from pta.readers.imi.names import ImiNames, data_of, indexed_name, regroup
 from pta.readers.imi.order import accesses
@@ -22,88 +31,120 @@ from pta.readers.parsing import Node, Source, parse, parts
 from pta.readers.patterns import read_pattern
 from pta.readers.points import point_of
 from pta.readers.scanning import scan
-from pta.readers.values import algorithm_of, parse_values
-from pta.runtime.files import read_text
+from pta.readers.values import algorithm_of, goal_of, parse_values
 
-Algorithm = Literal[
-    "EF", "AGnot", "AG", "EFpmin", "EFpmax", "DeadlockFree", "Cycle", "CycleThrough", "pattern",
-    "IM", "IMconvex", "BCcover",
-]  # fmt: skip
-
-_ALGORITHMS: Mapping[str, Algorithm] = {
-    "EF": "EF", "AGnot": "AGnot", "AG": "AG", "EFpmin": "EFpmin", "EFpmax": "EFpmax", "DeadlockFree": "DeadlockFree",
-    "Cycle": "Cycle", "Loop": "Cycle", "CycleThrough": "CycleThrough", "LoopThrough": "CycleThrough",
-    "AccCycle": "CycleThrough", "AcceptingCycle": "CycleThrough",
-    "AccLoop": "CycleThrough", "AcceptingLoop": "CycleThrough",
-    "pattern": "pattern", "IM": "IM", "TracePreservation": "IM", "InverseMethod": "IM", "IMconvex": "IMconvex",
-    "BCcover": "BCcover",
+_MODES: Mapping[str, Any] = {
+    "#synth": "synth", "#witness": "witness", "#exhibit": "witness", "#exemplify": "exemplify",
+    "#exemplification": "exemplify",
 }  # fmt: skip
-_REFUSED = (
-    "A", "AF", "AF_", "E", "EF_", "EG", "EFtmin", "NZCycle", "Valid", "Win", "IMK", "IMunion", "PRP", "PRPC",
-    "BClearn", "BCshuffle", "BCborder", "BCrandom", "BCrandomseq",
+# Those that hold a point or a box, each with the one that answers it.
+_WITH_VALUES: Mapping[str, Any] = {
+    **dict.fromkeys(("IM", "TracePreservation", "InverseMethod"), "IM"),
+    **{name: name for name in ("IMconvex", "IMK", "IMunion", "PRP")},
+    **dict.fromkeys(("BCcover", "BCshuffle", "BCborder", "BCrandom", "BCrandomseq"), "BCcover"),
+    **dict.fromkeys(("PRPC", "BClearn"), "PRPC"),
+}
+_ACCEPTING_CYCLES = ("AccCycle", "AcceptingCycle", "AccLoop", "AcceptingLoop")
+_ALGORITHMS = (
+    "EF", "EF_", "AGnot", "AG", "AG_", "AF", "AF_", "EG", "EG_", "E", "A", "EFpmin", "EFpmax", "EFtmin", "Valid",
+    "DeadlockFree", "Cycle", "Loop", "CycleThrough", "LoopThrough", *_ACCEPTING_CYCLES, "NZCycle", "pattern",
+    *_WITH_VALUES,
 )  # fmt: skip
 
 
-@dataclass(frozen=True)
-class Query:
-    """What a property file asks for. Synonyms are gone, and `accepting` is spelt out as a test of locations."""
-
-    algorithm: Algorithm
-    text: str
-    place: Place
-    witness: bool = False  # `#witness`: one valuation is enough
-    # One for EF, AGnot, AG, EFpmin and EFpmax. A cycle must pass through each of them; that of `Cycle` is True.
-    predicates: tuple[Expression, ...] = ()
-    parameter: str | None = None  # the one to minimise or maximise
-    pattern: Pattern | None = None
-    point: Mapping[str, Fraction] | None = None  # of IM and IMconvex; the box of BCcover is read by `read_box`
-    projection: tuple[str, ...] | None = None  # the parameters that `projectresult` keeps
-
-
-def read_query(path: str | os.PathLike[str], model: Model) -> Query:
-    return parse_query(read_text(os.fspath(path)), model, os.fspath(path))
-
-
-def parse_query(text: str, model: Model, name: str = "<property>") -> Query:
-    source = Source(name, text)
+def parse_query(text: str, model: Model, name: str = "<property>", place: Place | None = None) -> Property:
+    source = Source(name, text, place)
     mode, word = algorithm_of(source) or (None, None)
     if mode is None or word is None:
         hint = "a property is written like: property := #synth EF(loc[A] = done);"
         raise InputError("this does not start with #synth or #witness and an algorithm", source.at(1, 1), hint)
-    if mode not in ("#synth", "#witness", "#exhibit"):
-        raise source.error(f"'{mode}' is not supported", mode, "use #synth, or #witness for one valuation and its run")
-    if word in _REFUSED:
-        supported = ", ".join(dict.fromkeys(_ALGORITHMS.values()))
-        raise source.error(f"the algorithm '{word}' is not supported", word, f"supported: {supported}")
+    if word == "Win":
+        raise source.error("games ('Win') are not supported", word, "EF asks whether some run reaches a state")
     if word not in _ALGORITHMS:
         raise unknown_name("algorithm", word, _ALGORITHMS, source.place(word))
-    shown = " ".join(source.text[mode.start_pos :].partition(";")[0].split())
-    query = Query(_ALGORITHMS[word], shown, source.place(word), witness=mode != "#synth")
-    if query.algorithm in ("IM", "IMconvex", "BCcover"):
+    if word in _WITH_VALUES:
         entries, _, projection = parse_values(source, [word])
-        if query.algorithm != "BCcover":
-            query = replace(query, point=point_of(entries, model, True, name))
+        algorithm, goal = _WITH_VALUES[word], goal_property(source, model)
+        point = () if algorithm in ("BCcover", "PRPC") else point_of(entries, model, True, name).values()
+        formula: Expression = Synthesis(algorithm, _reached(goal) if goal else None, point=tuple(point))
     else:
         _, body, kept = parts(parse("imi", source, "start_query", scan))
         projection = tuple(parts(kept)) if kept else ()
-        query = _with_arguments(query, body, _scope(model, source), model)
-    return replace(
-        query, projection=tuple(dict.fromkeys(_parameter(model, source, each) for each in projection)) or None
-    )
+        formula = _formula(word, body, _scope(model, source), model)
+    shown = " ".join(re.sub(r"\(\*.*?\*\)", " ", source.text[mode.start_pos :], flags=re.DOTALL).split())
+    shown = re.split(r";|\bprojectresult\b", re.sub(r"(\[[^\[\];]*);(?=[^\[\];]*\])", r"\1,", shown))[0].strip()
+    names = tuple(dict.fromkeys(_parameter(model, source, each) for each in projection))
+    return Property(formula, shown, source.place(word), mode=_MODES[mode], projection=names or None)
 
 
-def _with_arguments(query: Query, body: Tree[Token], scope: ImiExpressionReader, model: Model) -> Query:
+def goal_property(source: Source, model: Model) -> Property | None:
+    """That the predicate of PRP or PRPC is never reached."""
+    if (span := goal_of(source)) is None:
+        return None
+    inner = Source(source.name, source.text[span[0] : span[1]], source.at_offset(span[0]))
+    goal = _predicate(_scope(model, inner), parts(parse("imi", inner, "start_predicate", scan))[0])
+    never = Quantified("A", Temporal("G", (operation("not", [goal]),)), "stepping")
+    return Property(never, f"#synth AGnot({' '.join(inner.text.split())})", source.at_offset(span[0]))
+
+
+def _reached(never: Property) -> Expression:
+    return operation("not", never.formula.children[0].children)
+
+
+def _predicate(scope: ImiExpressionReader, node: Node | None) -> Expression:
+    return FALSE if node is None else scope.typed(node, "bool")  # IMITATOR reads a missing predicate as False
+
+
+def _formula(word: str, body: Tree[Token], scope: ImiExpressionReader, model: Model) -> Expression:
     _, *nodes = parts(body)
-    if query.algorithm == "pattern":
-        return replace(query, pattern=_pattern(nodes[0], scope, model, query.place))
-    if query.algorithm == "DeadlockFree":
-        return query
-    if body.data == "bare":
-        return replace(query, predicates=(TRUE if query.algorithm == "Cycle" else scope.names.accepting or FALSE,))
+    if body.data == "observer":
+        return replace(_pattern(nodes[0], scope, model, scope.source.place(body)), runs="stepping")
     if body.data == "optimum":
-        query = replace(query, parameter=_parameter(model, scope.source, nodes.pop()))
-    predicates = tuple(scope.discrete(node, "bool", "a state predicate") for node in nodes if node is not None)
-    return replace(query, predicates=predicates or (FALSE,))  # IMITATOR reads a missing predicate as False
+        parameter = _parameter(model, scope.source, nodes.pop()) if word != "EFtmin" else None
+        return Synthesis(cast(Any, str(word)), _predicate(scope, nodes[0]), parameter)
+    if body.data == "cycle_through":
+        conditions = tuple(scope.discrete(node, "bool", "the predicate of a cycle") for node in nodes)
+        return Recurrence(conditions or (FALSE,))
+    if word == "DeadlockFree":
+        return Freedom("deadlock")
+    if word == "Valid":
+        return Quantified("E", Temporal("F", (TRUE,)), "stepping")
+    if body.data == "bare":
+        accepting = scope.names.accepting or FALSE
+        return Recurrence((accepting if word in _ACCEPTING_CYCLES else TRUE,), divergent=word == "NZCycle")
+    *before, last = nodes
+    bound = _interval(scope, before.pop()) if before and _is_interval(before[-1]) else None
+    right = _predicate(scope, last)
+    if body.data == "until":
+        path = _until(_predicate(scope, before[0]), before[1][0], right, bound)
+    else:
+        path = Temporal(
+            "F" if word[1] == "F" else "G", (operation("not", [right]) if word == "AGnot" else right,), bound
+        )
+    return Quantified("A" if word[0] == "A" else "E", path, "stepping")
+
+
+def _until(left: Expression, letter: str, right: Expression, bound: Bound | None) -> Expression:
+    """With an interval, IMITATOR's weak forms ask for the left operand from time 0 on, as its until does."""
+    if letter == "U":
+        return Temporal("U", (left, right), bound)
+    if bound is None:
+        return weak_until(left, right) if letter == "W" else release(left, right)
+    stay, goal = (left, right) if letter == "W" else (right, operation("and", [left, right]))
+    return operation("or", [Temporal("U", (stay, goal), bound), Temporal("G", (stay,))])
+
+
+def _is_interval(node: Node) -> bool:
+    return isinstance(node, Tree) and node.data == "interval"
+
+
+def _interval(scope: ImiExpressionReader, node: Node) -> Bound | None:
+    opening, first, _, last, closing = parts(node)
+    endless = last in ("infinity", "inf") and last not in scope.names.data
+    low, high = _term(scope, first), None if endless else _term(scope, last)
+    from_the_start = opening == "[" and isinstance(low, Constant) and low.value == 0
+    bound = Bound(None if from_the_start else low, high, opening == "(", closing == ")" and not endless)
+    return None if bound == Bound() else bound
 
 
 def _parameter(model: Model, source: Source, name: Token) -> str:
@@ -156,11 +197,16 @@ def _pattern(words: Tree[Token], scope: ImiExpressionReader, model: Model, place
     return pattern
 
 
-def _duration(scope: ImiExpressionReader, node: Node) -> Expression:
-    duration = scope.typed(node, "real")
-    check_linear(duration, scope.source.place(node))
-    if any(isinstance(part, Clock | Variable) for part in duration.walk()):
+def _term(scope: ImiExpressionReader, node: Node) -> Expression:
+    term = scope.typed(node, "real")
+    check_linear(term, scope.source.place(node))
+    if any(isinstance(part, Clock | Variable) for part in term.walk()):
         raise scope.source.error("a duration can mention parameters, but no clock or variable", node)
+    return term
+
+
+def _duration(scope: ImiExpressionReader, node: Node) -> Expression:
+    duration = _term(scope, node)
     if isinstance(duration, Constant) and duration.value < 0:
         raise scope.source.error("a duration cannot be negative", node)
     return duration

@@ -7,7 +7,6 @@ from fractions import Fraction
 from pta.errors import InputError, Place, unknown_name
 from pta.model import Model
 from pta.model.expressions import Value
-from pta.readers import extension
 from pta.readers.parsing import Source, warn
 from pta.readers.values import POINT_ALGORITHMS, ValueEntry, as_number, parse_values
 from pta.runtime.files import read_text
@@ -26,7 +25,7 @@ def read_point(file_or_text: str | os.PathLike[str] | None, model: Model) -> dic
     entries, algorithm, projection = parse_values(source, POINT_ALGORITHMS)
     if projection:
         warn("'projectresult' is applied by `synthesize` only", source.place(projection[0]))
-    lenient = algorithm is not None or (is_file and extension(source.name) == ".pi0")
+    lenient = algorithm is not None or (is_file and source.name.lower().endswith(".pi0"))
     return point_of(entries, model, lenient, source.name if is_file else "the point")
 
 

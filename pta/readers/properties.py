@@ -2,15 +2,17 @@
 
 import functools
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 
 from lark import Token, Tree
 
 from pta.errors import InputError, Place
 from pta.model import Model
-from pta.model.expressions import Expression, Value
-from pta.model.properties import Probability, Property, Reward, Steady
+from pta.model.expressions import Constant, Expression, Value
+from pta.model.properties import Probability, Property, Refused, Reward, Steady, declaration
 from pta.model.valuations import NO_CONSTANTS
 from pta.readers.formulas import FormulaReader
 from pta.readers.parsing import Source, parse
@@ -19,6 +21,8 @@ from pta.readers.prism.names import missing_value
 from pta.runtime.files import read_text
 
 _UNNAMED_SOURCE = "<property>"
+_COMMENT = re.compile(r"//[^\n]*")
+_DECLARING = re.compile(r"\s*(const|formula|label)\b")
 
 
 def parse_property(
@@ -48,6 +52,46 @@ def parse_properties(
     if not properties:
         raise InputError("the file has no property", file.at(1, 1))
     return properties
+
+
+def parse_each(
+    text: str, model: Model, source: str, constants: Mapping[str, Value], place: Place | None = None
+) -> list[Property]:
+    """Like `parse_properties`, but a property that cannot be read is `Refused`, and does not stop the others."""
+    found: dict[int, Property] = {}  # by where they start
+    text = Source(source, text).text
+    while True:
+        try:
+            file, tree = _parse(text, source, place, "start_file")
+            break
+        except InputError as error:
+            code = _COMMENT.sub(lambda comment: " " * len(comment[0]), text)
+            start, end = _statement_at(code, error.place) if place is None else (0, 0)
+            if not code[start:end].strip() or _DECLARING.match(code, start):
+                raise
+            found[start] = Property(Refused(error), " ".join(code[start:end].rstrip(";").split()), error.place)
+            text = text[:start] + re.sub(r"\S", " ", text[start:end]) + text[end:]
+    with _limited_depth():
+        _FileReader(file, model, constants, tree.children)  # a fault among the declarations is one of the whole file
+        for item in (item for item in tree.children if item.data == "property"):
+            reader, (name, body) = _FileReader(file, model, constants, tree.children), _name_and_body(item)
+            start, end = _span(body)
+            try:
+                found[start] = replace(_property(item, reader), declarations=reader.declarations())
+            except InputError as error:
+                shown = file.text[start:end].strip()
+                found[start] = Property(Refused(error), shown, file.place(body), name[1:-1] if name else None)
+    if not found:
+        raise InputError("there is no property here", file.at(1, 1))
+    return [found[start] for start in sorted(found)]
+
+
+def _statement_at(code: str, place: Place | None) -> tuple[int, int]:
+    """From one semicolon to the next. A line would not do, since a property may span several."""
+    if place is None:
+        return 0, 0
+    offset = sum(len(line) + 1 for line in code.split("\n")[: place.line - 1]) + place.column - 1
+    return code.rfind(";", 0, offset) + 1, code.find(";", offset) + 1 or len(code)
 
 
 def mentioned_names(text: str, source: str = _UNNAMED_SOURCE) -> set[str]:
@@ -114,6 +158,7 @@ class _FileReader(FormulaReader):
         self.given = constants
         self.declared: dict[str, Syntax] = {}  # labels and properties go by their quoted names
         self._open: set[str] = set()
+        self._used: dict[str, None] = {}  # the file's own names, and the given ones
         for item in items:
             token = _name_and_body(item)[0] if item.data == "property" else item.children[1]
             if token is None:
@@ -125,7 +170,23 @@ class _FileReader(FormulaReader):
             if name not in self.declared:
                 self.meanings[name] = meaning
 
+    def declarations(self) -> str:
+        """Of the names that have been read, on one line."""
+        written = []
+        for name in self._used:
+            item, meaning = self.declared.get(name), self.meanings[name]
+            if item is None or item.data == "constant":
+                assert isinstance(meaning, Constant)
+                written.append(declaration(name, meaning.value))
+            else:
+                start, end = _span(_name_and_body(item)[1] if item.data == "property" else item.children[2])
+                body = " ".join(_COMMENT.sub("", self.source.text[start:end]).split())
+                written.append(f"{'formula' if item.data == 'formula' else 'label'} {name} = {body}; ")
+        return "".join(written)
+
     def read(self, node: Syntax) -> Expression:
+        if isinstance(node, Token) and (node.value in self.declared or node.value in self.given):
+            self._used[node.value] = None
         if isinstance(node, Tree) or node.value not in self.declared:
             return super().read(node)
         if node.value not in self.meanings:

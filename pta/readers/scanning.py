@@ -48,6 +48,7 @@ _AFTER_KEYWORD = {
     "maximize": r"\s*\(",
     "forall": r"\s+\w+\s+in\b",
     "exists": r"\s+\w+\s+in\b",
+    **dict.fromkeys(("U_", "W_", "R_"), r"\s*[\[(]"),
 }
 _AFTER_NAME = re.compile(r"\s*(?:[:=,'\[]|<-)")
 

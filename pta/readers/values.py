@@ -1,6 +1,8 @@
 """Lists of `name = value` and `name = low .. high`, which points and boxes are made of."""
 
+import copy
 import itertools
+import re
 from collections.abc import Collection
 from fractions import Fraction
 from typing import NamedTuple
@@ -15,8 +17,9 @@ from pta.readers import grammars
 from pta.readers.parsing import Node, Source, parse, parts
 from pta.readers.scanning import scan
 
-POINT_ALGORITHMS = ("IM", "TracePreservation", "InverseMethod", "IMconvex")
-BOX_ALGORITHMS = ("BCcover",)
+POINT_ALGORITHMS = ("IM", "TracePreservation", "InverseMethod", "IMconvex", "IMK", "IMunion", "PRP")
+BOX_ALGORITHMS = ("BCcover", "BCshuffle", "BCborder", "BCrandom", "BCrandomseq", "BClearn", "PRPC")
+_WITH_A_GOAL = ("PRP", "PRPC", "BClearn")
 
 
 class ValueEntry(NamedTuple):
@@ -35,8 +38,12 @@ def parse_values(source: Source, algorithms: Collection[str] = ()) -> ValueFile:
     """The entries stand alone, or in an IMITATOR property that names one of `algorithms`."""
     _, word = algorithm_of(source) or (None, None)
     if word is not None and word not in algorithms:
-        hint = "expected " + " or ".join(f"#synth {name}(...)" for name in algorithms) if algorithms else None
+        hint = "expected " + " or ".join(f"#synth {name}(...)" for name in list(algorithms)[:2]) if algorithms else None
         raise source.error(f"the algorithm '{word}' cannot be used here", word, hint)
+    if span := goal_of(source):
+        source = _blanked(source, *span)
+    if word in ("BCrandom", "BCrandomseq") and (tries := re.search(r",\s*\d+\s*(?=[,)])", source.text)):
+        source = _blanked(source, *tries.span())  # the whole box is covered, so there is no number of tries
     tree = parse("values", source, "start_values", scan)
     entries: dict[str, ValueEntry] = {}
     projection: tuple[Token, ...] = ()
@@ -62,6 +69,27 @@ def algorithm_of(source: Source) -> tuple[Token, Token] | None:
         if token.type == "MODE" and (word := next(tokens, None)):
             return token, word
     return None
+
+
+def goal_of(source: Source) -> tuple[int, int] | None:
+    """Where the text has the predicate that PRP and its like take before their values."""
+    _, word = algorithm_of(source) or (None, None)
+    if word is None or word not in _WITH_A_GOAL:
+        return None
+    depth = start = 0
+    for token in scan(source, grammars.parser("values"), lambda _: False):
+        depth += (token in ("(", "[")) - (token in (")", "]"))
+        start = start or (depth and (token.start_pos or 0) + 1)
+        if token == "," and depth == 1:
+            return start, token.start_pos or 0
+    raise source.error(f"'{word}' takes a predicate, a comma, and then values for the parameters", word)
+
+
+def _blanked(source: Source, start: int, end: int) -> Source:
+    """Everything else stays in its place."""
+    blanked = copy.copy(source)
+    blanked.text = source.text[:start] + re.sub(r"\S", " ", source.text[start:end]) + source.text[end:]
+    return blanked
 
 
 def as_number(name: str, entry: ValueEntry) -> Fraction:

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 _WORK_BETWEEN_CHECKS = 50
 _SECONDS_BETWEEN_LOOKS = 0.1  # at the memory
@@ -33,6 +33,14 @@ class Limits:
     @staticmethod
     def starting_now(seconds: float | None = None, states: int | None = None) -> "Limits":
         return Limits(None if seconds is None else time.time() + seconds, states)
+
+    def narrowed(self, seconds: float | None, states: int | None) -> "Limits":
+        """These limits, and also so many seconds from now and so many states."""
+        other = Limits.starting_now(seconds, states)
+        deadlines, counts = (
+            [each for each in pair if each is not None] for pair in zip(astuple(self), astuple(other), strict=True)
+        )
+        return Limits(min(deadlines, default=None), min(counts, default=None))
 
     def seconds_left(self) -> float:
         return math.inf if self.deadline is None else self.deadline - time.time()

@@ -9,13 +9,14 @@ ends, and both are timelocks themselves. So it is enough to find those:
 A step that the analysis does not follow, such as one that reaches a goal, is a way out.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from pta.model.semantics import Step, before_resets
 from pta.runtime.limits import OverBudget
 from pta.zones.sets import Set
 from synthesis.backward.arena import Arena, NodeSets, Option
-from synthesis.backward.cycles import Allowed, diverging
+from synthesis.backward.cycles import Allowed, diverging, states_of
 from synthesis.backward.zeno import Transition, can_idle, lasting_transitions, zeno_components
 
 _MOST_DOUBLINGS = 40  # of the time that a run must last, before a loop is left undecided
@@ -41,6 +42,26 @@ def enclosed(arena: Arena, nodes: Iterable[int], stays: Callable[[Step, int], bo
     return {node: left for node in nodes if (left := arena.sets.outside(arena.whole(node), free[node]))}
 
 
+def _branches(arena: Arena, stays: Callable[[Step], bool]) -> dict[Transition, Option]:
+    """Each branch that is followed, as a move of its own."""
+    return {
+        Transition(node, arc[0], arc[2]): Option(node, option.move, option.enabled, [arc])
+        for node, options in arena.options.items()
+        for option in options
+        for arc in option.arcs
+        if arc[2] >= 0 and stays(arc[0])
+    }
+
+
+def endless(arena: Arena, stays: Callable[[Step], bool]) -> NodeSets:
+    """From where steps that all stay can go on for ever while time diverges. Raises `OverBudget`."""
+    branches = _branches(arena, stays)
+    looping = {branches[each]: [branches[each].enabled] for each in lasting_transitions(list(branches))}
+    if arena.sets.can_decide:
+        return diverging(arena, looping)
+    return _outlasting(arena, looping, {option.node: [arena.whole(option.node)] for option in looping}, moving=True)
+
+
 def traps(
     arena: Arena, dead: NodeSets, stays: Callable[[Step], bool] = lambda _: True, thorough: bool = True
 ) -> Iterator[NodeSets]:
@@ -48,13 +69,7 @@ def traps(
 
     With clocks that are not plain, a `thorough` analysis needs a timer, and need not end. Any other may miss traps.
     """
-    branches = {
-        Transition(node, arc[0], arc[2]): Option(node, option.move, option.enabled, [arc])
-        for node, options in arena.options.items()
-        for option in options
-        for arc in option.arcs
-        if arc[2] >= 0 and stays(arc[0])
-    }
+    branches = _branches(arena, stays)
     for component in zeno_components(branches, arena.sets.scope.truth):
         if found := _traps_in(arena, {each: branches[each] for each in component}, dead, thorough):
             yield found
@@ -72,20 +87,21 @@ def _traps_in(arena: Arena, component: Mapping[Transition, Option], dead: NodeSe
     if not lasting:
         return closed
     looping = {component[each]: allowed[component[each]] for each in lasting}
-    endless: NodeSets = {option.node: closed[option.node] for option in looping}
+    going_on: NodeSets = {option.node: closed[option.node] for option in looping}
     if sets.can_decide:
-        endless = diverging(arena, looping)
+        going_on = diverging(arena, looping)
     elif thorough:
-        endless = _outlasting(arena, looping, endless)
-    free, _ = arena.leading_to(allowed, endless)
+        going_on = _outlasting(arena, looping, going_on)
+    free, _ = arena.leading_to(allowed, going_on)
     left = {node: [rest for part in parts for rest in sets.outside(part, free[node])] for node, parts in closed.items()}
     return {node: parts for node, parts in left.items() if parts}
 
 
-def _outlasting(arena: Arena, allowed: Allowed, kept: NodeSets) -> NodeSets:
+def _outlasting(arena: Arena, allowed: Allowed, kept: NodeSets, moving: bool = False) -> NodeSets:
     """Where time can diverge, for any clocks: the largest set to which a run can always return after some least time.
 
-    Any positive time gives the same set. Doubling it in each round finds the end of a long deadline soon.
+    Any positive time gives the same set. Doubling it in each round finds the end of a long deadline soon. With
+    `moving`, each round must also take a step.
     """
     sets, until = arena.sets, arena.until
     assert until.timer is not None
@@ -99,7 +115,9 @@ def _outlasting(arena: Arena, allowed: Allowed, kept: NodeSets) -> NodeSets:
     for doublings in range(_MOST_DOUBLINGS):
         later = until.elapsed(1 << doublings)
         aims = {n: sets.union(sets.where(arena.states[n], part, later) for part in parts) for n, parts in kept.items()}
-        starts, _ = arena.leading_to(allowed, aims)
+        starts, moves = arena.leading_to(allowed, aims)
+        if moving:
+            starts = defaultdict(list, states_of(arena, moves))
         before, kept = (
             kept,
             {

@@ -1,5 +1,6 @@
 """The part of a model's runs that a backward analysis looks at."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from enum import IntEnum
 from functools import cache
@@ -26,13 +27,20 @@ class Status(IntEnum):
 class OpenUntil:
     """Runs are followed while `stay U goal` is open. If `timed`, there is a timer: a clock that nothing reads."""
 
-    def __init__(self, model: Model, stay: Expression, goal: Expression, timed: bool) -> None:
+    def __init__(
+        self,
+        model: Model,
+        stay: Expression,
+        goal: Expression,
+        timed: bool,
+        unfold: Callable[[Model, Iterable[int]], Network] = Network,
+    ) -> None:
         model = without_idle_variables(model, [stay, goal])
         self.timer = len(model.clocks) if timed else None
         if self.timer is not None:
             start = operation("and", [model.initial_constraint, operation("=", [Clock(self.timer), constant(0)])])
             model = replace(model, clocks=(*model.clocks, _TIMER), initial_constraint=start)
-        self.network = Network(model)
+        self.network = unfold(model, ())
         self.running = self.elapsed(0) if timed else ()  # what the timer always satisfies
         self._stay, self._goal = compile_expression(stay), compile_expression(goal)
         self._statuses: dict[tuple[State, str | None], Status] = {}

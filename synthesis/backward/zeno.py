@@ -87,7 +87,19 @@ def _refined(
 
 
 def zeno_components(transitions: Iterable[Transition], truth: Truth) -> list[list[Transition]]:
-    """Where a run might loop for ever in bounded time. One that takes any other transition again and again diverges.
+    """Where a run might have to loop for ever in bounded time. One that takes any other transition again and again can
+    let time diverge.
+    """
+    return _unpaced([each for each in transitions if not can_idle(each.step.move.source)], truth)
+
+
+def takes_time(loop: Sequence[Step], truth: Truth) -> bool:
+    """Whether time diverges on every run that repeats these steps for ever."""
+    return not _unpaced([Transition(at, step, (at + 1) % len(loop)) for at, step in enumerate(loop)], truth)
+
+
+def _unpaced(transitions: Sequence[Transition], truth: Truth) -> list[list[Transition]]:
+    """The components in which nothing makes a run spend time.
 
     A run that keeps resetting a clock, and keeps waiting for it to pass a higher bound, spends some least time on
     each round. So a transition of either kind is ruled out if every cycle through it has one of the other kind.
@@ -117,7 +129,7 @@ def zeno_components(transitions: Iterable[Transition], truth: Truth) -> list[lis
     def always_with(some: set[Transition], others: set[Transition], component: list[Transition]) -> set[Transition]:
         return some.difference(*_cycles([each for each in component if each not in others]))
 
-    return list(_refined([each for each in transitions if not can_idle(each.step.move.source)], paced))
+    return list(_refined(transitions, paced))
 
 
 def lasting_transitions(transitions: Sequence[Transition]) -> list[Transition]:

@@ -6,7 +6,6 @@ from typing import Literal
 import click
 
 from pta.errors import InputError
-from pta.readers import as_properties
 from pta.readers.boxes import read_box
 from pta.readers.points import parse_assignments
 from pta.runtime import console, outputs
@@ -85,8 +84,8 @@ def main(
         if path and traces and is_tile_trace(path, traces):
             raise InputError(f"{path} would be written twice", hint="--traces writes it too; give it another name")
     values = parse_assignments(", ".join(constants)) if constants else {}
-    box = read_box(box_path, model, values, senders)
-    wanted = as_properties(properties, box.model) or box.properties
+    box = read_box(box_path, model, values, senders, properties)
+    wanted = box.properties
     blank = Cartography(box.ranges, (), order=box.order, fixed=box.fixed, annotations=box.annotations)
     drawing.check(blank, wanted)
     check_gate(gate, blank, wanted)
@@ -94,8 +93,6 @@ def main(
     def work(progress: console.Progress) -> Cartography:
         return cartography(
             box,
-            constants=values,
-            properties=wanted,
             cover=cover,
             hole_tiles=hole_tiles,
             statistics=statistics,

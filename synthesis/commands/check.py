@@ -4,13 +4,21 @@ from pathlib import Path
 
 import click
 
+from pta.errors import InputError
+from pta.runtime import console, outputs
 from pta.runtime.console import command, constants_option, json_option, sender_option
+from pta.runtime.limits import Limits, no_garbage_collection
 from pta.runtime.outputs import OutputPath, output_option, refuse_overwriting, report
-from synthesis.commands.options import graph_files
+from synthesis.commands.answers import report_each
+from synthesis.commands.options import graph_files, property_option
 
 
 @command
 @click.argument("model_path", metavar="MODEL", type=click.Path(path_type=Path, readable=False))
+@property_option
+@click.option("--stored", is_flag=True, help="Check the queries that a UPPAAL model stores.")
+@click.option("--at", metavar="POINT", help="The parameters' values: a file, or text such as 'delay=30, period=1/2'.")
+@click.option("--require", is_flag=True, help="Exit with status 1 unless every property holds.")
 @click.option(
     "--draw", "--plot", type=OutputPath(), metavar="FILE", help="Draw the automata: .svg, .png, .pdf or .dot."
 )
@@ -18,33 +26,65 @@ from synthesis.commands.options import graph_files
 @sender_option
 @json_option
 @output_option
+@console.time_limit_option
+@console.state_limit_option
 def main(
     model_path: Path,
+    properties: tuple[str, ...],
+    stored: bool,
+    at: str | None,
+    require: bool,
     draw: Path | None,
     constants: tuple[str, ...],
     senders: tuple[str, ...],
     as_json: bool,
     output: Path | None,
+    time_limit: float | None,
+    state_limit: int | None,
 ) -> None:
-    """Read a model, list its parameters and size, and warn of what may surprise.
+    """Prove or refute properties at one point, with a run where there is one.
 
-    It warns of a clock that the initial constraint leaves free, a parameter that may be negative, an action that is
-    declared and never used, a location that no edge leads to, and a name that nothing reads.
+    With no property, list the model's parameters and size, and warn of what may surprise: a clock that the initial
+    constraint leaves free, a parameter that may be negative, an action that is declared and never used, a location
+    that no edge leads to, and a name that nothing reads.
 
     \b
     Examples:
+      check model.imi --at 'delay=30' --property 'A [ G loc[gate] != broken ]'
       check casestudies/flip_flop/flip_flop.imi
       check casestudies/sr_latch/sr_latch.imi --draw automata.svg
     """
     from pta.model.senders import with_senders
-    from pta.readers import read_model
-    from pta.readers.points import parse_assignments
-    from synthesis.inspection import draw_automata, inspect_model
+    from pta.readers.inputs import read_inputs, with_point
 
+    limits = Limits.starting_now(time_limit, state_limit)
     refuse_overwriting([output, *graph_files(draw)])
-    inspection = inspect_model(with_senders(read_model(model_path, parse_assignments(",".join(constants))), senders))
+    given, point = with_point(model_path, ",".join(constants), at)
+    with no_garbage_collection(for_good=True):
+        model, wanted, values = read_inputs(model_path, properties, given)
+    model = with_senders(model, senders)
+    if stored:
+        from pta.readers.uppaal.queries import stored_queries
+
+        wanted = stored_queries(model) + wanted
+    if not wanted and (at or require):
+        raise InputError(f"{'--at' if at else '--require'} needs a property", hint="give one with --property")
     try:
-        report(inspection.document(), inspection.__str__, as_json, output)
+        if not wanted:
+            from synthesis.inspection import inspect_model
+
+            inspection = inspect_model(model)
+            report(inspection.document(), inspection.__str__, as_json, output)
+            return
+        from synthesis.queries.checking import check_at
+
+        with console.progress_bar() as progress, no_garbage_collection(for_good=True):
+            answers = list(check_at(model, wanted, point, values, limits, progress))
+        report_each(answers, as_json, output)
     finally:
         if draw:
-            draw_automata(inspection.model, draw)
+            from synthesis.inspection import draw_automata
+
+            draw_automata(model, draw)
+    if require:
+        outputs.require([f"{each.query} is not shown to hold" for each in answers if each.falls_short])

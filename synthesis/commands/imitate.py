@@ -5,11 +5,12 @@ from pathlib import Path
 import click
 
 from pta.model.senders import with_senders
-from pta.readers import as_properties, read_model
-from pta.readers.points import parse_assignments, read_point
+from pta.readers.inputs import read_inputs
+from pta.readers.points import read_point
 from pta.runtime import console, outputs
 from pta.runtime.graphviz import write_graph
 from pta.runtime.limits import LimitReached, Limits
+from synthesis.commands.answers import warn_of
 from synthesis.commands.options import graph_files, graph_option, property_option, statistics_options
 from synthesis.tiling.inverse import inverse_method, unfinished_document
 from synthesis.verdicts.settings import Statistics
@@ -53,14 +54,15 @@ def main(
     """
     limits = Limits.starting_now(time_limit, state_limit)
     outputs.refuse_overwriting([output, *graph_files(traces)])
-    values = parse_assignments(", ".join(constants)) if constants else {}
-    model = with_senders(read_model(model_path, values), senders)
+    model, wanted, values = read_inputs(model_path, properties, ", ".join(constants))
+    model = with_senders(model, senders)
     point = read_point(pi0, model)
     if properties:
+        from synthesis.queries.answers import sift
         from synthesis.verdicts import assess, check_properties
 
-        wanted = as_properties(properties, model)
-        check_properties(model, wanted)
+        wanted, refused = sift(wanted, lambda found: check_properties(model, [found]))
+        warn_of([each.error for each in refused], len(wanted))
     try:
         with console.progress_bar():
             result = inverse_method(model, point, complete=complete, limits=limits)
@@ -80,7 +82,8 @@ def main(
         else:
             given = {name: str(value).lower() for name, value in values.items()}
             document |= {"model": model.source, "constants": given, **assessment.document()}  # so that a run replays
-            texts.append(assessment.words())
+            document["refused"] = [each.document() for each in refused]
+            texts += [assessment.words(), *(each.words() for each in refused)]
     try:
         outputs.report(document, lambda: "\n\n".join(texts), as_json, output)
     finally:

@@ -63,7 +63,11 @@ def gate_options(meaning: str) -> Decorator:
 
 
 property_option = click.option(
-    "--property", "properties", multiple=True, metavar="Q", help="A property, in PRISM's syntax. May be repeated."
+    "--property",
+    "properties",
+    multiple=True,
+    metavar="Q",
+    help="A property, or a file of them, in PRISM's, IMITATOR's or UPPAAL's syntax. May be repeated.",
 )
 result_argument = click.argument("result_path", metavar="RESULT.json", type=click.Path(path_type=Path, readable=False))
 model_option = click.option(

@@ -8,20 +8,25 @@ import click
 
 from pta.errors import InputError
 from pta.model import Model
-from pta.model.expressions import Value
-from pta.readers import read_model
-from pta.readers.imiprop import Query
-from pta.readers.points import parse_assignments
+from pta.model.properties import Property, Synthesis
+from pta.readers.inputs import as_ranges, read_inputs
 from pta.runtime import console, outputs
+from pta.runtime.files import write_atomically
 from pta.runtime.limits import Limits, no_garbage_collection
+from synthesis.commands.answers import report_each
+from synthesis.commands.options import property_option
 from synthesis.maps import options as map_options
-from synthesis.maps import save_region
-from synthesis.queries.solving import query_of, synthesize
+from synthesis.queries.answers import Unanswered
+from synthesis.queries.solving import synthesize_each
 
 
 @console.command
 @click.argument("model_path", metavar="MODEL", type=click.Path(path_type=Path, readable=False))
-@click.argument("query_source", metavar="PROPERTY.imiprop")
+@click.argument("query_source", metavar="PROPERTY", required=False)
+@property_option
+@click.option(
+    "--within", metavar="A=1..5,B=0..2", help="Keep to these ranges. A constant given one becomes a parameter."
+)
 @map_options.region_plot_option
 @map_options.axes_option
 @map_options.at_option
@@ -33,7 +38,9 @@ from synthesis.queries.solving import query_of, synthesize
 @console.state_limit_option
 def main(
     model_path: Path,
-    query_source: str,
+    query_source: str | None,
+    properties: tuple[str, ...],
+    within: str | None,
     plot: Path | None,
     axes: tuple[str, ...] | None,
     at: Mapping[str, Any] | None,
@@ -44,10 +51,10 @@ def main(
     time_limit: float | None,
     state_limit: int | None,
 ) -> None:
-    """Find the parameter values for which a property in IMITATOR's language holds.
+    """Find the parameter values for which a property holds, or sup and inf as functions of them.
 
-    The property is a file, or its text. The algorithms are EF, AGnot, AG, EFpmin, EFpmax, DeadlockFree, Cycle,
-    CycleThrough and the patterns; IM, IMconvex and BCcover files give tiles.
+    PROPERTY is text or a file, in IMITATOR's, PRISM's or UPPAAL's syntax. IMITATOR's files for a cartography give
+    tiles.
 
     \b
     Examples:
@@ -56,20 +63,23 @@ def main(
     """
     limits = Limits.starting_now(time_limit, state_limit)
     outputs.refuse_overwriting([output, plot])
-    values: Mapping[str, Value] = parse_assignments(", ".join(constants)) if constants else {}
+    sources, ranges = [*filter(None, [query_source]), *properties], as_ranges(within)
+    if not sources:
+        raise InputError("there is no property", hint="give one after the model, as in 'E [ F loc[gate] = open ]'")
     with no_garbage_collection(for_good=True):
-        model = read_model(model_path, values)
-    query = query_of(query_source, model)
-    if query.algorithm == "BCcover":
-        if query.place.source != query_source:
+        model, wanted, values = read_inputs(model_path, sources, ", ".join(constants), ranges)
+    query = wanted[0]
+    if isinstance(query.formula, Synthesis) and query.formula.algorithm in ("BCcover", "PRPC") and not wanted[1:]:
+        if query.place is None or query.place.source not in sources:
             raise InputError("a box is read from a file only", query.place, "save this text as an .imiprop file")
+        box_path = query.place.source
         from synthesis.commands.maps import Drawing, show
         from synthesis.reports.cartography import Cartography
         from synthesis.tiling.job import cartography
 
         def work(progress: console.Progress) -> Cartography:
             return cartography(
-                query_source,
+                box_path,
                 model=model_path,
                 constants=values,
                 cover="grid",
@@ -82,19 +92,23 @@ def main(
 
         show(work, as_json, Drawing(plot, axes, at, "verdict"))
         return
+    if plot and wanted[1:]:
+        raise InputError(f"--plot draws one property, and there are {len(wanted)}")
     if plot:
         _check_view(query, model, axes, at)
     with console.progress_bar() as progress, no_garbage_collection(for_good=True):
-        answer = synthesize(model, query, limits=limits, progress=progress)
+        answers = list(synthesize_each(model, wanted, within=ranges, limits=limits, progress=progress))
     try:
-        outputs.report(answer.document(), answer.words, as_json, output)
+        report_each(answers, as_json, output)
     finally:  # an approximation is drawn too
-        if plot:
+        if plot and not isinstance(answers[0], Unanswered):
+            from pta.runtime.pictures import picture_bytes
+
             with console.time_limited():
-                save_region(answer.parameters, answer.region, plot, axes, at, title=answer.title)
+                write_atomically(plot, picture_bytes(answers[0].figure(axes, at), plot.suffix[1:].lower()))
 
 
-def _check_view(query: Query, model: Model, axes: tuple[str, ...] | None, at: Mapping[str, Any] | None) -> None:
+def _check_view(query: Property, model: Model, axes: tuple[str, ...] | None, at: Mapping[str, Any] | None) -> None:
     """A wrong axis should not come to light only after the work."""
     from synthesis.maps.window import region_scene
 

@@ -5,16 +5,19 @@ still dropped if it lies in one whose whole future is known, since that one has 
 """
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 from pta.components import components
 from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.polyhedra.motion import shadow
 from pta.model.evaluation import compile_expression
+from pta.model.expressions import TRUE
 from pta.model.semantics import State, Step
 from pta.runtime.limits import LimitReached, Limits
 from pta.zones.matrices import fits_matrices
+from synthesis.backward.zeno import takes_time
 from synthesis.properties.ledger import Example, Ledger
 from synthesis.properties.search import Candidate, Parent, Search
 from synthesis.properties.zones import OpenZones
@@ -24,15 +27,33 @@ _REVIEW_SHARE = 5  # components are sought each time that the open part of the g
 
 
 class Cycles(Search):
+    """With `recurrent`, the cycles that are sought lie wholly in such states, and the others are searched as usual.
+
+    With `suspects`, a loop counts only if it plainly takes time. The valuations of the others are noted there.
+    """
+
     turns_for_each_of_the_scout = 1
 
-    def __init__(self, zones: OpenZones, ledger: Ledger, scout: bool = False, merging: bool = False) -> None:
-        super().__init__(zones, ledger, scout, merging=False)
-        self._tests = [compile_expression(goal) for goal in zones.goals]
+    def __init__(
+        self,
+        zones: OpenZones,
+        ledger: Ledger,
+        scout: bool = False,
+        merging: bool = False,
+        recurrent: Callable[[State], bool] | None = None,
+        suspects: list[Polyhedron] | None = None,
+    ) -> None:
+        super().__init__(zones, ledger, scout, merging)
+        self._recurrent, self._suspects = recurrent or (lambda _: True), suspects
+        self._tests = [compile_expression(goal) for goal in ((TRUE,) if recurrent else zones.goals)]
         self._met: dict[State, frozenset[int]] = {}
         self._targets: list[Candidate] = []  # what the numbers in arcs stand for
         self._closed: set[int | None] = set()  # the nodes whose whole future has been expanded and reviewed
         self._review_at = 0
+
+    @cached_property
+    def _plain(self) -> bool:
+        return fits_matrices(self.domain.network)
 
     def _goals_in(self, state: State) -> frozenset[int]:
         if state not in self._met:
@@ -58,6 +79,8 @@ class Cycles(Search):
         return (-candidate.depth if scout else candidate.depth, *rest)
 
     def place(self, state: State, zone: Any, parent: Parent) -> int:
+        if not self._recurrent(state):
+            return super().place(state, zone, parent) if state.moves else -1
         whole, smaller, same = self.delayed(zone, parent), set(), None
         for other in self.known.get(state, ()):
             if whole.includes(other.zone):
@@ -73,18 +96,23 @@ class Cycles(Search):
         link: Parent = parent
         met: set[int] = set()
         length, earliest = 0, min(node for node in smaller if node is not None)
-        while link and (node := link[0]) >= earliest:
+        while link and (node := link[0]) >= earliest and self._recurrent(self.states[node]):
             met |= self._goals_in(self.states[node])
             length += 1
             if node in smaller and len(met) == len(self._tests):
-                if self.ledger.add(self._valuations(node)):
+                if self.ledger.wants(self.zones[node].polyhedron):
                     self._note(node, self.trace_through(parent)[-length:])
                 return
             link = self.parents[node]
 
     def _note(self, node: int, loop: list[Step]) -> None:
         part = self._valuations(node)
-        if not fits_matrices(self.domain.network) and not self._repeats(self.zones[node].polyhedron, loop):
+        if self._suspects is not None and not takes_time(loop, part.truth):
+            if not any(other.includes(part) for other in self._suspects):
+                self._suspects.append(part)
+        elif not self.ledger.add(part):
+            return
+        elif not self._plain and not self._repeats(self.zones[node].polyhedron, loop):
             self.ledger.doubts.append(part)
         elif self.ledger.example is None:
             self.ledger.example = Example(part, self.trace_to(node) + loop, loop=len(loop))
@@ -113,6 +141,8 @@ class Cycles(Search):
         return shadow(self.zones[node].polyhedron, self.ledger.allowed.dimension)
 
     def needed(self, candidate: Candidate) -> bool:
+        if not self._recurrent(candidate.state):
+            return super().needed(candidate)
         others = self.known[candidate.state] if self.reductions.inclusion else ()
         return not (
             any(other.node in self._closed and other.zone.includes(candidate.zone) for other in others)
@@ -121,7 +151,7 @@ class Cycles(Search):
 
     def _onward(self, node: int) -> Iterator[tuple[Step, int]]:
         for step, number in self.arcs[node]:
-            target = self._targets[number].node
+            target = self._targets[number].node if number >= 0 else None
             if target is not None and target < len(self.arcs) and target not in self._closed:
                 yield step, target
 
@@ -131,10 +161,10 @@ class Cycles(Search):
         for nodes in components(roots, onward.__getitem__):
             cyclic = len(nodes) > 1 or nodes[0] in onward[nodes[0]]
             accepting = cyclic and self._meets_all([self.states[node] for node in nodes])
-            if accepting and self.ledger.add(self._valuations(nodes[0])):
+            if accepting and self.ledger.wants(self.zones[nodes[0]].polyhedron):
                 self._note(min(nodes), self._tour(min(nodes), set(nodes)))
             inside = set(nodes)
-            targets = (self._targets[number] for node in nodes for _, number in self.arcs[node])
+            targets = (self._targets[number] for node in nodes for _, number in self.arcs[node] if number >= 0)
             if all(not t.waiting and (t.node is None or t.node in inside or t.node in self._closed) for t in targets):
                 self._closed.update(nodes)
 

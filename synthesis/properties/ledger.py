@@ -29,6 +29,7 @@ class Ledger:
         self.allowed, self._one = allowed, one
         self.found: list[Polyhedron] = []
         self.doubts: list[Polyhedron] = []  # found, but not proved
+        self.unsettled: list[Polyhedron] = []  # neither found nor ruled out, though the search has ended
         self.example: Example | None = None  # of the first find, or of the best
         self.cleared: list[Polyhedron] = []  # proved to hold nothing to find, while the search may still go on
         self.states = 0  # expanded on its behalf, with polyhedra

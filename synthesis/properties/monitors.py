@@ -8,19 +8,19 @@ from pta.model import Model
 from pta.model.evaluation import Environment, compile_expression, is_timed
 from pta.model.expressions import Constant, Expression, InLocation, Operation
 from pta.model.properties import Bound, Formula, Pattern, Temporal
-from pta.model.semantics import State
+from pta.model.semantics import State, Step
 
 Duties = frozenset[tuple[int, int]]  # subformulas that must hold from the next state on, each with its age in steps
 _MET: Duties = frozenset()
 
 
 class TraceMonitor(Protocol):
-    """A nondeterministic automaton that reads each state with the action that led there."""
+    """A nondeterministic automaton that reads each state with the step that led there."""
 
     start: Hashable
     found: Hashable
 
-    def read(self, memory: Any, state: State, action: str | None) -> Sequence[Hashable]: ...
+    def read(self, memory: Any, state: State, step: Step | None) -> Sequence[Hashable]: ...
 
 
 class OrderMonitor:
@@ -36,8 +36,8 @@ class OrderMonitor:
         self.found: Hashable = breach.location
         self._targets = [{edge.action: edge.branches[0].target for edge in here.edges} for here in observer.locations]
 
-    def read(self, memory: int, state: State, action: str | None) -> Sequence[Hashable]:
-        return (self._targets[memory].get(action, memory),)
+    def read(self, memory: int, state: State, step: Step | None) -> Sequence[Hashable]:
+        return (self._targets[memory].get(step.move.action if step else None, memory),)
 
 
 def is_state_formula(node: Expression) -> bool:
@@ -115,7 +115,8 @@ class PathMonitor:
             unrollers.append(all_of if isinstance(node, Operation) and (node.operator == "and") == wanted else one_of)
         return own
 
-    def read(self, memory: Duties, state: State, action: str | None) -> Sequence[Hashable]:
+    def read(self, memory: Duties, state: State, step: Step | None) -> Sequence[Hashable]:
+        action = step.move.action if step else None
         truths = self._truths.get((state, action))
         if truths is None:
             truths = self._truths[state, action] = tuple([atom(state.environment(action)) for atom in self._atoms])

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from pta.linear import Number
 from pta.model import Automaton, Branch, Edge, Location, Model
 from pta.model.expressions import TRUE, Assign, Clock, Expression, InLocation, constant
 from pta.model.operations import operation
@@ -66,11 +67,6 @@ class Obligation(NamedTuple):
     answer: str | None  # the action that is owed
 
 
-def has_obligation(pattern: Pattern) -> bool:
-    """Whether it asks for an action to come, which a timelock can prevent."""
-    return pattern.shape in ("within", "eventually")
-
-
 def obligation_of(model: Model, pattern: Pattern) -> Obligation:
     rules = [rule._replace(restarts=False) for rule in _rules(pattern) if not rule.late]
     start, armed = (InLocation(len(model.automata), here) for here in (_START, _ARMED))
@@ -106,7 +102,12 @@ def _observed(model: Model, pattern: Pattern, rules: list[_Rule]) -> Model:
 
 def unobserved(run: TimedRun) -> TimedRun:
     """A run of an observed model, as a run of the model itself."""
-    steps = [step._replace(edges=tuple(e for e in step.edges if e.automaton != OBSERVER)) for step in run.steps]
-    waited = steps.pop().delay if steps and not steps[-1].edges else 0  # alone, it only moves to the breach
+    steps = []
+    waited: Number = 0  # before the steps that the observer took alone
+    for step in run.steps:
+        waited += step.delay
+        if edges := tuple(edge for edge in step.edges if edge.automaton != OBSERVER):
+            steps.append(step._replace(delay=waited, edges=edges))
+            waited = 0
     clocks = {name: value for name, value in run.clocks.items() if name != OBSERVER}
     return replace(run, clocks=clocks, steps=tuple(steps), last_delay=run.last_delay + waited)

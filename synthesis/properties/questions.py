@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from pta.geometry.regions import as_region
 from pta.linear import Piece, Point, Region, axis_bound
@@ -15,7 +15,7 @@ from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import NO_LIMITS, Limits
 from synthesis.properties.ledger import Example, Ledger
 from synthesis.properties.reachability import Reachability
-from synthesis.properties.search import Search, fill
+from synthesis.properties.search import Filling, Search
 from synthesis.properties.zones import ALL_REDUCTIONS, OpenZones, Reductions
 
 if TYPE_CHECKING:
@@ -26,6 +26,13 @@ class Recurring(NamedTuple):
     """An infinite run that passes through each of the predicates again and again."""
 
     predicates: Sequence[Expression]
+
+
+class Advancing(Protocol):
+    """Work on a ledger that can be left, and taken up again."""
+
+    def advance(self, limits: Limits, states: float = ..., progress: Progress = ...) -> bool:
+        """Expand about so many more states. True if the ledger is now final. Raises `LimitReached`."""
 
 
 class RunQuestion:
@@ -56,8 +63,11 @@ class RunQuestion:
             self._kind, goals = Reachability, (sought,)
         self.zones = OpenZones(model, goals, reductions, refusals=isinstance(sought, Freedom))
 
+    def start(self, ledger: Ledger, merging: bool = True) -> Advancing:
+        return Filling(ledger, self._kind, self.zones, merging)
+
     def fill(self, ledger: Ledger, limits: Limits, progress: Progress = no_progress) -> None:
-        fill(ledger, self._kind, self.zones, limits, progress)
+        self.start(ledger).advance(limits, progress=progress)
 
     def region(self, within: Piece = (), limits: Limits = NO_LIMITS) -> Region:
         """The exact part of `within` where the answer is yes. Its pieces may overlap. Raises `LimitReached`."""
@@ -72,10 +82,10 @@ class RunQuestion:
         if hint is None or (run := self._timed(hint, point)) is None:
             alone = tuple(axis_bound(len(point), axis, "=", value) for axis, value in enumerate(point))
             ledger = Ledger(self.zones.allowed(alone), one=True)
-            fill(ledger, self._kind, self.zones, limits, merging=False)  # a merged zone has no one trace
+            self.start(ledger, merging=False).advance(limits)  # a merged zone has no one trace
             if (hint := ledger.example) is None or (run := self._timed(hint, point)) is None:
                 return None
-        return run, hint.loop
+        return run, sum(bool(step.move.edges) for step in hint.trace[len(hint.trace) - hint.loop :])
 
     def _timed(self, example: Example, point: Point) -> "TimedRun | None":
         from synthesis.properties.observers import unobserved

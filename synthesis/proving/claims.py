@@ -1,4 +1,4 @@
-"""From properties to claims: what each asks, and which method can decide it. The rest is refused here."""
+"""From properties to claims: what each asks, and which method decides it. The rest is refused here."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,18 +9,36 @@ from pta.errors import InputError, Place
 from pta.model import Model
 from pta.model.expressions import Expression, Operation
 from pta.model.operations import operation
-from pta.model.properties import Freedom, Pattern, Probability, Property, Quantified, Reward, Steady, Threshold
-from synthesis.properties.monitors import is_state_formula, shown_by_a_trace
+from pta.model.properties import (
+    Deadlocked,
+    Extremum,
+    Freedom,
+    Pattern,
+    Peak,
+    Probability,
+    Property,
+    Quantified,
+    Recurrence,
+    Refused,
+    Reward,
+    Steady,
+    Synthesis,
+    Temporal,
+    Threshold,
+)
+from synthesis.properties.monitors import shown_by_a_trace
+from synthesis.properties.products.courses import course_of, is_condition
 
 _OPPOSITES: dict[str, Literal["<", "<=", ">=", ">"]] = {"<": ">=", "<=": ">", ">=": "<", ">": "<="}
 _QUANTIFIED = (
-    "A and E take one F, G, U, W or R over locations, variables and actions, with or without a deadline. Operators"
-    " may nest if there is no time bound, and a finite trace can refute the A or show the E"
+    "A and E take one F, G, U, W or R over conditions, with or without a time bound. One of those may stand inside"
+    " another as in A [ G (a => F<=5 b) ]. Any operators may nest if there is no time bound and no clock, and a finite"
+    " trace can refute the A or show the E"
 )
 
 
 class Method(IntEnum):
-    """In the order in which they are tried: what a cheap one refutes needs no other."""
+    """How a tile is judged, in the order in which they are tried: what a cheap one refutes needs no other."""
 
     TRACES = 0
     ZONES = 1
@@ -54,47 +72,81 @@ def plan(found: Property) -> Claim | Junction:
     """With every negation moved into a claim."""
 
     def planned(node: Expression, wanted: bool) -> Claim | Junction:
-        if is_state_formula(node):
+        if is_condition(node):
             raise InputError(
-                "a condition on one state cannot colour a tile",
+                "a condition on one state says nothing about runs",
                 found.place,
                 "write A [ G condition ] if it must always hold, or E [ F condition ] if it must be reachable",
             )
-        if isinstance(node, Operation):
-            if node.operator == "not":
-                return planned(node.operands[0], not wanted)
+        if isinstance(node, Operation) and node.operator == "not":
+            return planned(node.operands[0], not wanted)
+        if isinstance(node, Operation) and node.operator in ("and", "or"):
             operator: Literal["and", "or"] = "and" if (node.operator == "and") == wanted else "or"
             return Junction(operator, tuple(planned(operand, wanted) for operand in node.operands))
-        formula = node if wanted else _negation(node)
+        formula = _simplified(node if wanted else _negation(node, found))
         return Claim(_method(formula, found), formula, found)
 
     return planned(found.formula, True)
 
 
-def _negation(node: Expression) -> Expression:
+def _negation(node: Expression, found: Property) -> Expression:
     if isinstance(node, Quantified):
-        return Quantified("E" if node.quantifier == "A" else "A", operation("not", [node.path]))
+        return Quantified("E" if node.quantifier == "A" else "A", operation("not", [node.path]), node.runs)
     if isinstance(node, Probability) and node.threshold:
         return replace(node, threshold=Threshold(_OPPOSITES[node.threshold.relation], node.threshold.value))
-    return node  # it is refused anyway: patterns and queries are whole properties
+    _method(node, found)
+    raise InputError("this can only be a whole property, and cannot be negated", found.place)
+
+
+def _simplified(formula: Expression) -> Expression:
+    match formula:
+        case Quantified("A", Temporal("G", (Operation("not", (Deadlocked(),)),), None)):
+            return Freedom("deadlock")
+    return formula
 
 
 def _method(formula: Expression, found: Property) -> Method:
-    if isinstance(formula, Steady | Reward):
-        name = "a steady-state query 'S'" if isinstance(formula, Steady) else "a reward query 'R'"
-        raise InputError(f"{name} cannot colour a tile", found.place, "ask it at one point, with smc")
-    if isinstance(formula, Pattern):
-        return Method.TRACES if formula.duration is None else Method.ZONES
-    if isinstance(formula, Freedom):
-        return Method.ZONES
-    assert isinstance(formula, Probability | Quantified)
-    if any(isinstance(part, Probability | Quantified | Steady | Reward) for part in formula.path.walk()):
-        raise InputError("a query inside another cannot colour a tile", found.place)
-    if isinstance(formula, Probability):
-        return Method.SCHEDULERS if formula.optimum else Method.SIMULATION
-    if shown_by_a_trace(formula.path, formula.quantifier == "E"):
-        return Method.TRACES
-    return Method.SCHEDULERS
+    match formula:
+        case Refused(error):
+            raise error
+        case Steady() | Reward():
+            name = "a steady-state query 'S'" if isinstance(formula, Steady) else "a reward query 'R'"
+            raise InputError(f"{name} cannot be proved, and cannot colour a tile", found.place, _hint("smc"))
+        case Peak():
+            raise InputError("a mean over runs cannot be proved, and cannot colour a tile", found.place, _hint("smc"))
+        case Extremum(kind):
+            message = f"'{kind}' gives a number, which is neither true nor false"
+            raise InputError(message, found.place, "ask it alone: at one point with check, or with synthesize")
+        case Synthesis(algorithm):
+            message = f"{algorithm} gives a region, and is neither true nor false of one valuation"
+            raise InputError(message, found.place, "give it to synthesize")
+        case Pattern(duration=duration):
+            return Method.TRACES if duration is None else Method.ZONES
+        case Freedom() | Recurrence():
+            return Method.ZONES
+        case Quantified(quantifier, path) if shown_by_a_trace(path, quantifier == "E"):
+            return Method.TRACES
+        case Quantified(runs=runs, path=path):
+            return Method.SCHEDULERS if runs == "divergent" and _is_plain_until(path) else Method.ZONES
+        case Probability(path, _, optimum):
+            if any(isinstance(part, Probability | Quantified | Steady | Reward) for part in path.walk()):
+                raise InputError("a query inside another cannot colour a tile", found.place, _hint("smc"))
+            return Method.SCHEDULERS if optimum else Method.SIMULATION
+    raise InputError("a filter, or arithmetic on queries, cannot be proved on a timed model", found.place, _hint("smc"))
+
+
+def _hint(command: str) -> str:
+    return f"ask it at one point, with {command}"
+
+
+def _is_plain_until(path: Expression) -> bool:
+    from synthesis.probability import as_until
+
+    try:
+        as_until(path)
+    except InputError:
+        return False
+    return True
 
 
 def as_probability(formula: Probability | Quantified) -> Probability:
@@ -109,18 +161,21 @@ def as_probability(formula: Probability | Quantified) -> Probability:
     return Probability(formula.path, Threshold(">", 0), "max")
 
 
-def _check_path(model: Model, formula: Probability | Quantified, place: Place | None) -> None:
-    from synthesis.probability import as_until
-
-    if isinstance(formula, Probability):
-        as_until(formula.path, place)
-        return
-    try:
-        _, _, bound, negated = as_until(formula.path, place)
-    except InputError as error:
-        raise InputError(f"in '{formula.quantifier} [ ... ]', {error.message}", place, _QUANTIFIED) from None
+def _check_course(model: Model, formula: Quantified, place: Place | None) -> None:
+    course = course_of(formula, model)
+    if course is None:
+        operators = [node for node in formula.path.walk() if isinstance(node, Temporal)]
+        what = "this nesting of operators" if operators else "a path with no temporal operator"
+        if any(node.operator == "X" for node in operators):
+            what = "the operator 'X'"
+        elif any(node.bound and node.bound.steps for node in operators):
+            what = "a bound on the number of steps"
+        elif any(isinstance(node, Probability | Steady | Reward) for node in formula.path.walk()):
+            what = "a query inside a path"
+        raise InputError(f"in '{formula.quantifier} [ ... ]', {what} cannot be analysed exactly", place, _QUANTIFIED)
+    bounded = any(isinstance(node, Temporal) and node.bound and node.bound.high for node in formula.walk())
     edges = (edge for automaton in model.automata for location in automaton.locations for edge in location.edges)
-    if bound.high is None and negated == (formula.quantifier == "E") and any(edge.branches[1:] for edge in edges):
+    if course.endless == "divergent" and not bounded and any(edge.branches[1:] for edge in edges):
         raise InputError(
             f"this '{formula.quantifier}' property depends on endless runs, which in a model with probabilistic "
             "branches may have probability 0",
@@ -134,8 +189,34 @@ def planned_claims(properties: Sequence[Property]) -> list[Claim]:
 
 
 def check_properties(model: Model, properties: Sequence[Property]) -> None:
-    """Refuse, before any tile is computed, what cannot colour a map."""
+    """Refuse, before any work is done, what no method decides."""
+    for method, formula, found in planned_claims(properties):
+        if isinstance(formula, Quantified) and method is not Method.TRACES:
+            _check_course(model, formula, found.place)
+        elif isinstance(formula, Probability) and method is Method.SCHEDULERS:
+            from synthesis.probability import as_until
+
+            as_until(formula.path, found.place)
+
+
+def is_proved(found: Property) -> bool:
+    """Whether it is true or false of each valuation, and needs no simulation."""
+    return not any(claim.method is Method.SIMULATION or claim.is_query() for claim in claims_in(plan(found)))
+
+
+def require_timed(model: Model) -> None:
+    if model.kind != "timed":
+        raise InputError(f"{model.source} is a {model.kind}, and has no clocks", hint="check its properties with smc")
+
+
+def require_proved(model: Model, properties: Sequence[Property]) -> None:
+    """Refuse what needs another command, and name that command."""
+    require_timed(model)
+    check_properties(model, properties)
     for claim in planned_claims(properties):
-        if claim.method is Method.SCHEDULERS:
-            assert isinstance(claim.formula, Probability | Quantified)
-            _check_path(model, claim.formula, claim.property.place)
+        if claim.method is Method.SIMULATION:
+            hint = "ask it at one point with smc, or over a box with cartography. Pmin and Pmax can be proved"
+            raise InputError("'P' is estimated by simulation, and cannot be proved", claim.property.place, hint)
+        if claim.is_query():
+            hint = "give a threshold, as in Pmin>=0.9, or ask for the value with check, imitate or cartography"
+            raise InputError("'=?' asks for a number, which is neither true nor false", claim.property.place, hint)

@@ -1,18 +1,30 @@
 """What property synthesis found."""
 
 import html
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
+from pta.errors import InputError
+from pta.geometry.polyhedra import Polyhedron
+from pta.geometry.polyhedra.motion import project
+from pta.geometry.regions import as_region
 from pta.linear import Point, Region, in_region, piece_words, region_texts
+from pta.model import Model
+from pta.model.properties import Property
 from pta.model.valuations import Valuation, exact_point
+from pta.readers.syntaxes import require_read
+from pta.runtime.limits import LimitReached
 
 if TYPE_CHECKING:
     from synthesis.runs import TimedRun
     from synthesis.tiling.inverse import InverseResult
 
 Soundness = Literal["exact", "under", "over"]
+Answered = TypeVar("Answered")
+
+EXPLORED = "no state was left to explore"
 
 _SOUNDNESS = {
     "exact": "Exact",
@@ -21,7 +33,7 @@ _SOUNDNESS = {
 }
 
 
-class Extremum(NamedTuple):
+class BestValue(NamedTuple):
     """The best value that was found: the true one if the search was not stopped. None is no bound."""
 
     parameter: str
@@ -66,12 +78,14 @@ class SynthesisResult:
     reason: str  # why the search ended
     complete: bool  # false if a limit ended it
     states: int
-    optimum: Extremum | None = None
+    optimum: BestValue | None = None
     witnesses: tuple[Witness, ...] = ()
     inverse: "InverseResult | None" = None  # of IM and IMconvex, unless they are projected
     # A pattern keeps IMITATOR's meaning, in which a run that ends in a timelock before the deadline breaks nothing.
     timelock: Region = ()  # the part of the region that has such runs
     notes: tuple[str, ...] = ()
+    undecided: Region = ()  # by how much an approximation may err
+    name: str | None = None
 
     def holds(self, point: Valuation | Point) -> bool:
         return in_region(self.region, point if isinstance(point, tuple) else exact_point(point, self.parameters))
@@ -82,9 +96,11 @@ class SynthesisResult:
             "complete": self.complete,
             "stopped": None if self.complete else self.reason,
             "property": self.query,
+            "name": self.name,
             "parameters": list(self.parameters),
             "region": region_texts(self.region, self.parameters),
             "soundness": self.soundness,
+            "undecided": region_texts(self.undecided, self.parameters),
             "reason": self.reason,
             "states": self.states,
             "timelock": region_texts(self.timelock, self.parameters),
@@ -94,7 +110,9 @@ class SynthesisResult:
             value = self.optimum.value
             document["optimum"] = {**self.optimum._asdict(), "value": None if value is None else str(value)}
         for witness in self.witnesses:
-            document["counterexample" if witness.counterexample else "witness"] = witness.document()
+            document.setdefault("counterexample" if witness.counterexample else "witness", witness.document())
+        if self.witnesses:
+            document["examples"] = [{**each.document(), "holds": not each.counterexample} for each in self.witnesses]
         return document
 
     def words(self) -> str:
@@ -121,3 +139,76 @@ class SynthesisResult:
         from synthesis.maps import region_figure
 
         return region_figure(self.parameters, self.region, axes, at, title=self.title)
+
+
+def projected(parts: Sequence[Polyhedron], parameters: Sequence[str], kept: Sequence[str]) -> Sequence[Polyhedron]:
+    return parts if kept == parameters else [project(part, [*map(parameters.index, kept)]) for part in parts]
+
+
+def synthesis_result(
+    found: Property,
+    model: Model,
+    parts: Sequence[Polyhedron],
+    soundness: Soundness,
+    reason: str,
+    states: int,
+    complete: bool = True,
+) -> SynthesisResult:
+    names = found.projection or model.parameters
+    region = as_region(projected(parts, model.parameters, names))
+    return SynthesisResult(found.text, names, region, soundness, reason, complete, states, name=found.name)
+
+
+def stop_of(work: Callable[[], object]) -> str | None:
+    """Do some work, and say what stopped it, if anything did."""
+    try:
+        work()
+    except (LimitReached, KeyboardInterrupt) as reason:
+        return str(reason) or "Ctrl-C"
+    return None
+
+
+@dataclass(frozen=True)
+class Unanswered:
+    """A property among several that was refused."""
+
+    query: str
+    name: str | None
+    error: InputError
+    complete = falls_short = True
+
+    def document(self) -> dict[str, Any]:
+        return {"property": self.query, "name": self.name, "verdict": None, "refused": str(self.error)}
+
+    def words(self) -> str:
+        return "\n  ".join([self.query, *f"refused: {self.error}".splitlines()])
+
+
+def answer_each(
+    properties: Sequence[Property], answer: Callable[[Property], Answered]
+) -> Iterator[Answered | Unanswered]:
+    for found in properties:
+        try:
+            require_read([found])
+            result: Answered | Unanswered = answer(found)
+        except InputError as error:
+            result = Unanswered(found.text, found.name, error)
+        yield result
+        if "Ctrl-C" in (getattr(result, "stopped", None), getattr(result, "reason", None)):
+            return
+
+
+def sift(properties: Sequence[Property], test: Callable[[Property], None]) -> tuple[list[Property], list[Unanswered]]:
+    """Those that pass a test, and those that it refuses."""
+    outcomes = list(answer_each(properties, test))
+    passed = [found for found, outcome in zip(properties, outcomes, strict=True) if outcome is None]
+    return passed, [outcome for outcome in outcomes if outcome]
+
+
+def the_only(answers: Iterator[Answered | Unanswered], call: str) -> Answered:
+    first, *others = answers
+    if others:
+        raise InputError(f"there are {len(others) + 1} properties here", hint=f"call {call}_each")
+    if isinstance(first, Unanswered):
+        raise first.error
+    return first

@@ -1,127 +1,227 @@
-"""From a query to its answer."""
+"""From a property to the valuations that it asks for."""
 
-import os
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
-from pta.errors import InputError
+from pta.errors import InputError, unknown_name
 from pta.geometry.points import rational_point
 from pta.geometry.polyhedra import Polyhedron, polyhedron
-from pta.geometry.polyhedra.motion import project
+from pta.geometry.polyhedra.motion import shadow
 from pta.geometry.regions import as_region, subtract_all
-from pta.linear import piece_words
+from pta.linear import Piece, axis_bound, piece_words
 from pta.model import Model
-from pta.model.expressions import Expression
-from pta.model.operations import operation
-from pta.model.properties import Freedom, Pattern
-from pta.readers.imiprop import Query, parse_query, read_query
+from pta.model.properties import Extremum, Freedom, Pattern, Property, Quantified, Synthesis, Temporal
+from pta.readers.inputs import GivenConstants, GivenRanges, ModelOrPath, as_ranges, read_inputs
+from pta.readers.syntaxes import PropertySources
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import NO_LIMITS, LimitReached, Limits
-from synthesis.properties.ledger import Example, Ledger, OptimumLedger
-from synthesis.properties.questions import Recurring, RunQuestion
+from synthesis.properties.ledger import OptimumLedger
 from synthesis.properties.zones import ALL_REDUCTIONS, Reductions
-from synthesis.queries.answers import Extremum, Soundness, SynthesisResult, Witness
+from synthesis.proving.claims import require_timed
+from synthesis.proving.extrema import LEVEL, Bounding, lifted, reached_by
+from synthesis.proving.proof import Proof
+from synthesis.proving.provers import Prover, RunProver, seeking
+from synthesis.queries.answers import (
+    EXPLORED,
+    BestValue,
+    Soundness,
+    SynthesisResult,
+    Unanswered,
+    Witness,
+    answer_each,
+    projected,
+    stop_of,
+    synthesis_result,
+    the_only,
+)
+from synthesis.queries.functions import FunctionResult
 
-_SAFETY = ("AGnot", "AG", "DeadlockFree", "pattern")  # these hold where no run shows what is sought
 # Nobody asked for the timelocks in a pattern's region, so seeking them may cost only about as much as the region did.
 _LEAST_STATES, _LEAST_WORK, _WORK_PER_STATE = 200, 20_000, 10
+_STATES_FOR_EXAMPLES, _MOST_EXAMPLES = 2_000, 3
 
 
-def _sought(query: Query) -> Expression | Recurring:
-    if query.algorithm == "BCcover":
-        raise InputError("BCcover gives a map of tiles, not one region", query.place, "call cartography on this file")
-    if query.algorithm in ("Cycle", "CycleThrough"):
-        return Recurring(query.predicates)
-    if query.algorithm == "DeadlockFree":
-        return Freedom("deadlock")
-    if query.algorithm == "AG":
-        return operation("not", query.predicates)
-    return query.pattern or query.predicates[0]
+def synthesize_each(
+    model: ModelOrPath,
+    properties: PropertySources,
+    *,
+    within: GivenRanges = None,
+    constants: GivenConstants = None,
+    limits: Limits = NO_LIMITS,
+    time_limit: float | None = None,
+    state_limit: int | None = None,
+    reductions: Reductions = ALL_REDUCTIONS,
+    progress: Progress = no_progress,
+) -> Iterator[SynthesisResult | FunctionResult | Unanswered]:
+    """Like `synthesize`, for each of several properties. One that is refused does not stop the others."""
+    limits, ranges = limits.narrowed(time_limit, state_limit), as_ranges(within)
+    model, wanted, _ = read_inputs(model, properties, constants, tuple(ranges))
+    require_timed(model)
+    for name in ranges.keys() - set(model.parameters):
+        raise unknown_name("parameter", name, model.parameters)
+    size = len(model.parameters)
+    ends = ((model.parameters.index(name), *pair) for name, pair in ranges.items())
+    piece = tuple(
+        face
+        for axis, low, high in ends
+        for face in (axis_bound(size, axis, ">=", low), axis_bound(size, axis, "<=", high))
+    )
 
+    def answer(found: Property) -> SynthesisResult | FunctionResult:
+        if isinstance(found.formula, Extremum):
+            return _function(model, found, piece, ranges, limits, progress)
+        if not isinstance(found.formula, Synthesis):
+            return _region(model, found, piece, reductions, limits, progress)
+        if found.formula.algorithm in ("EFpmin", "EFpmax", "EFtmin"):
+            return _best(model, found, piece, reductions, limits, progress)
+        if found.formula.algorithm in ("BCcover", "PRPC"):
+            raise InputError("this gives a map of tiles, not one region", found.place, "call cartography on this file")
+        if piece:
+            raise InputError(f"{found.formula.algorithm} cannot be kept within a box", found.place)
+        from synthesis.queries.traces import same_reachability, same_traces
 
-def _finish(question: RunQuestion, ledger: Ledger, limits: Limits, progress: Progress) -> str | None:
-    """Returns what stopped it."""
-    try:
-        question.fill(ledger, limits, progress)
-    except (LimitReached, KeyboardInterrupt) as reason:
-        return str(reason) or "Ctrl-C"
-    return None
+        return (same_reachability if found.formula.algorithm == "PRP" else same_traces)(model, found, limits, progress)
+
+    return answer_each(wanted, answer)
 
 
 def synthesize(
-    model: Model,
-    query: Query | str | os.PathLike[str],
+    model: ModelOrPath,
+    query: PropertySources,
     *,
+    within: GivenRanges = None,
+    constants: GivenConstants = None,
     limits: Limits = NO_LIMITS,
+    time_limit: float | None = None,
+    state_limit: int | None = None,
     reductions: Reductions = ALL_REDUCTIONS,
     progress: Progress = no_progress,
-) -> SynthesisResult:
-    """The valuations for which a property holds. `query` may be a file, or text such as `#synth EF(accepting)`.
+) -> SynthesisResult | FunctionResult:
+    """The valuations for which a property holds, or for `sup` and `inf` a function of them.
 
-    A limit or Ctrl-C gives an approximation, which says on which side it errs.
+    `query` is text or a file, in any syntax. A limit or Ctrl-C gives an approximation that says on which side it errs.
     """
-    if not isinstance(query, Query):
-        query = query_of(query, model)
-    if query.point is not None:
-        return _traces(model, query, limits)
-    question, safety = RunQuestion(model, _sought(query), reductions), query.algorithm in _SAFETY
-    allowed = question.zones.allowed()
-    if query.parameter is None:
-        ledger = Ledger(allowed, one=query.witness)
-    else:
-        ledger = OptimumLedger(
-            allowed, model.parameters.index(query.parameter), 1 if query.algorithm == "EFpmin" else -1
-        )
-    stopped = _finish(question, ledger, limits, progress)
-    optimum = _optimum(query, ledger) if isinstance(ledger, OptimumLedger) else None
-
-    parts = ledger.found
-    if safety:
-        parts = [] if ledger.exhausted else subtract_all(allowed, as_region(ledger.found))
-    elif isinstance(ledger, OptimumLedger):
-        parts = [] if stopped else parts  # a better value would void them all
-    elif stopped and ledger.doubts:
-        parts = [rest for part in parts for rest in subtract_all(part, as_region(ledger.doubts))]
-    elif ledger.exhausted and parts:
-        parts = [allowed]
-    soundness: Soundness = "exact"
-    if stopped:
-        soundness, reason = "over" if safety else "under", stopped
-    elif ledger.doubts:
-        soundness, reason = "over", "a loop can be taken as often as one likes, but perhaps not for ever"
-    elif allowed.is_empty():
-        reason = "the model has no initial state"
-    elif ledger.exhausted:
-        reason = "no valuation was left in question"
-    elif ledger.finished:
-        soundness, reason = ("over", "a counterexample was found") if safety else ("under", "a witness was found")
-    else:
-        reason = "no state was left to explore"
-
-    witnesses = []
-    if query.witness:
-        if safety and parts and soundness == "exact":
-            witnesses.append(Witness(_valuation(model, parts[0]), None))
-        if ledger.found and not ledger.doubts:
-            found = _witness(question, _valuation(model, ledger.found[0]), ledger.example, limits)
-            witnesses.append(found._replace(counterexample=safety))
-    names = query.projection or model.parameters
-    region = as_region(projected(parts, model.parameters, names))
-    result = SynthesisResult(
-        query.text, names, region, soundness, reason, not stopped, ledger.all_states, optimum, tuple(witnesses)
+    limits = limits.narrowed(time_limit, state_limit)
+    answers = synthesize_each(
+        model, query, within=within, constants=constants, limits=limits, reductions=reductions, progress=progress
     )
-    return _with_timelocks(result, model, query.pattern, parts, limits) if query.pattern and parts else result
+    return the_only(answers, "synthesize")
+
+
+def _function(
+    model: Model,
+    found: Property,
+    within: Piece,
+    ranges: Mapping[str, tuple[Fraction, Fraction]],
+    limits: Limits,
+    progress: Progress,
+) -> FunctionResult:
+    assert isinstance(found.formula, Extremum)
+    bounding = Bounding(model, found.formula, within)
+    stopped = stop_of(lambda: bounding.advance(limits, progress=progress))
+    pieces, unreached, states = bounding.pieces(), bounding.unreached(), bounding.prover.states
+    return FunctionResult(
+        found.text, bounding.kind, model.parameters, pieces, unreached, stopped, states, ranges, found.name
+    )
+
+
+def _is_universal(found: Property) -> bool:
+    """Then runs only ever refute it, so what is not yet refuted is the better approximation."""
+    formula = found.formula
+    return isinstance(formula, Pattern | Freedom) or (isinstance(formula, Quantified) and formula.quantifier == "A")
+
+
+def _region(
+    model: Model, found: Property, within: Piece, reductions: Reductions, limits: Limits, progress: Progress
+) -> SynthesisResult:
+    proof, universal = Proof(model, [found], within, reductions, one=found.mode == "witness"), _is_universal(found)
+    prover = proof.prover
+
+    def search() -> None:
+        while not proof.advance(limits, _STATES_FOR_EXAMPLES if found.mode == "exemplify" else math.inf, progress):
+            if prover.where(not universal):
+                return
+
+    stopped = stop_of(search)
+    soundness: Soundness = "over" if universal else "under"
+    if stopped:
+        reason = stopped
+    elif proof.notes and proof.finished and not proof.exact:
+        soundness, reason = "over", proof.notes[0]
+    elif prover.allowed.is_empty():
+        soundness, reason = "exact", "the model has no initial state"
+    elif prover.is_exhausted:
+        soundness, reason = "exact", "no valuation was left in question"
+    elif found.mode != "synth" and not proof.exact:
+        reason = "a counterexample was found" if universal else "a witness was found"
+    else:
+        soundness, reason = "exact", EXPLORED
+    parts = subtract_all(prover.allowed, proof.bad) if soundness == "over" else prover.where(True)
+    result = synthesis_result(found, model, parts, soundness, reason, proof.states, not stopped)
+    if soundness != "exact" and not found.projection:
+        result = replace(result, undecided=proof.undecided)
+    if found.mode != "synth":
+        shown = _MOST_EXAMPLES if found.mode == "exemplify" else 1
+        sides = (True, False) if universal or found.mode == "exemplify" else (True,)
+        witnesses = (
+            _witness(model, prover, part, limits)._replace(counterexample=not holds)
+            for holds in sides
+            for part in prover.where(holds)[:shown]
+        )
+        result = replace(result, witnesses=tuple(witnesses))
+    return (
+        _with_timelocks(result, model, found.formula, parts, limits)
+        if isinstance(found.formula, Pattern) and parts
+        else result
+    )
+
+
+def _best(
+    model: Model, found: Property, within: Piece, reductions: Reductions, limits: Limits, progress: Progress
+) -> SynthesisResult:
+    """EFpmin and EFpmax. For EFtmin, a deadline is the parameter to make small."""
+    formula, size = found.formula, len(model.parameters)
+    assert isinstance(formula, Synthesis) and formula.goal
+    searched, reached = model, Quantified("E", Temporal("F", (formula.goal,)))
+    if formula.parameter is None:
+        (searched, reached), within = reached_by(model, formula.goal), lifted(within)
+    least, prover = formula.algorithm != "EFpmax", RunProver(seeking(searched, reached, reductions), within)
+    axis = searched.parameters.index(formula.parameter or LEVEL)
+    ledger = prover.ledger = OptimumLedger(prover.allowed, axis, 1 if least else -1)
+    stopped = stop_of(lambda: prover.advance(limits, progress=progress))
+    parts = [] if stopped else [shadow(part, size) for part in ledger.found]  # a better value would void them all
+    result = synthesis_result(
+        found, model, parts, "under" if stopped else "exact", stopped or EXPLORED, ledger.all_states, not stopped
+    )
+    if ledger.best is None:
+        return result
+    bound, approached = ledger.best
+    value = (bound if least else -bound) if isinstance(bound, Fraction) else None
+    best = BestValue(formula.parameter or "time", "least" if least else "greatest", value, not approached)
+    witnesses = [_witness(model, prover, ledger.found[0], limits)] if found.mode != "synth" else []
+    return replace(result, optimum=best, witnesses=tuple(witnesses))
+
+
+def _witness(model: Model, prover: Prover, part: Polyhedron, limits: Limits) -> Witness:
+    point = rational_point(part)
+    assert point is not None
+    named = dict(zip(model.parameters, map(Fraction, point), strict=False))  # without the deadline of EFtmin
+    with suppress(LimitReached, KeyboardInterrupt):
+        if found := prover.evidence(point, limits):
+            return Witness(named, replace(found.run, point=named), found.loop)
+    return Witness(named, None)
 
 
 def _with_timelocks(
     result: SynthesisResult, model: Model, pattern: Pattern, parts: Sequence[Polyhedron], limits: Limits
 ) -> SynthesisResult:
     """Say where a pattern may hold only because time stops before its deadline."""
-    from synthesis.properties.observers import has_obligation
     from synthesis.properties.timelocks import TimelockQuestion
 
-    if not has_obligation(pattern):
+    if not pattern.has_obligation or pattern.is_broken_by_timelocks:
         return result
     question, found, settled = TimelockQuestion(model, pattern), [], result.complete
     states = _LEAST_STATES + 2 * result.states // len(parts)
@@ -143,58 +243,3 @@ def _with_timelocks(
     if not settled:
         notes.append(f"it was not ruled out that{', elsewhere in the region,' if region else ''} {runs}")
     return replace(result, timelock=region, notes=tuple(notes))
-
-
-def _traces(model: Model, query: Query, limits: Limits) -> SynthesisResult:
-    """The inverse method: the whole class of the point, or for IMconvex one tile of it."""
-    from synthesis.tiling.inverse import inverse_method
-
-    names = query.projection or model.parameters
-    try:
-        result = inverse_method(model, query.point, complete=query.algorithm == "IM", limits=limits)
-    except (LimitReached, KeyboardInterrupt) as stop:
-        return SynthesisResult(query.text, names, (), "under", str(stop) or "Ctrl-C", False, 0)
-    region, reason = result.region, "no state was left to explore"
-    if query.projection:
-        region = as_region(
-            projected([polyhedron(len(result.point), piece) for piece in region], model.parameters, names)
-        )
-    if result.shrunk:
-        reason = "the tile was shrunk to make the exploration stop"
-    elif query.algorithm == "IMconvex":
-        reason = "one convex part of the class was asked for"
-    soundness: Soundness = "under" if result.shrunk or query.algorithm == "IMconvex" else "exact"
-    states, shown = len(result.graph.states), None if query.projection else result
-    return SynthesisResult(
-        query.text, names, region, soundness, result.stopped or reason, not result.stopped, states, inverse=shown
-    )
-
-
-def query_of(file_or_text: str | os.PathLike[str], model: Model) -> Query:
-    is_text = isinstance(file_or_text, str) and "#" in file_or_text and not os.path.exists(file_or_text)
-    return parse_query(str(file_or_text), model) if is_text else read_query(file_or_text, model)
-
-
-def projected(parts: Sequence[Polyhedron], parameters: Sequence[str], kept: Sequence[str]) -> Sequence[Polyhedron]:
-    return parts if kept == parameters else [project(part, [*map(parameters.index, kept)]) for part in parts]
-
-
-def _optimum(query: Query, ledger: OptimumLedger) -> Extremum | None:
-    if ledger.best is None or query.parameter is None:
-        return None
-    (bound, approached), least = ledger.best, query.algorithm == "EFpmin"
-    value = (bound if least else -bound) if isinstance(bound, Fraction) else None
-    return Extremum(query.parameter, "least" if least else "greatest", value, not approached)
-
-
-def _valuation(model: Model, part: Polyhedron) -> dict[str, Fraction]:
-    point = rational_point(part)
-    assert point is not None
-    return dict(zip(model.parameters, map(Fraction, point), strict=True))
-
-
-def _witness(question: RunQuestion, point: dict[str, Fraction], hint: Example | None, limits: Limits) -> Witness:
-    try:
-        return Witness(point, *question.run(tuple(point.values()), limits, hint) or (None, 0))
-    except (LimitReached, KeyboardInterrupt):
-        return Witness(point, None)

@@ -16,6 +16,7 @@ from pta.model.senders import GivenSenders, marks, with_senders
 from pta.model.valuations import NO_CONSTANTS, Exact, exact_number, in_order
 from pta.readers import as_properties
 from pta.readers.boxes import Box, read_box
+from pta.readers.syntaxes import PropertySources
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.files import FilePath
 from pta.runtime.limits import LimitReached, Limits
@@ -49,7 +50,7 @@ def cartography(
     *,
     model: str | os.PathLike[str] | None = None,
     constants: Mapping[str, Value] = NO_CONSTANTS,
-    properties: Sequence[str | Property] = (),
+    properties: PropertySources = (),
     cover: Literal["dense", "grid"] = "dense",
     hole_tiles: int | None = None,
     senders: GivenSenders | None = None,
@@ -75,9 +76,10 @@ def cartography(
         raise InputError("there is no file to resume from", hint="name it with -o")
     with storing(output, box.model_path if isinstance(box, Box) else None) as store:
         if not isinstance(box, Box):
-            box = read_box(box, model, constants)
+            box = read_box(box, model, constants, properties=properties)
+            properties, constants = (), NO_CONSTANTS  # the box has them now
         marked, given = with_senders(box.model, senders), statistics or Statistics()
-        wanted = as_properties(properties, marked) or box.properties
+        wanted = as_properties(properties, marked, constants) or box.properties
         empty = Cartography(
             box.ranges,
             (),

@@ -9,7 +9,6 @@ from pta.model import Model
 from pta.model.properties import Freedom, Pattern, Probability, Property, Quantified
 from pta.model.slicing import idle_variables
 from synthesis.properties.monitors import OrderMonitor, PathMonitor
-from synthesis.properties.observers import has_obligation
 from synthesis.proving.claims import Claim, Junction, Method, as_probability, claims_in, plan
 from synthesis.results import Judgement, Part, Verdict
 from synthesis.runs import TimedRun
@@ -38,12 +37,12 @@ class _Leaf(ClaimChecker):
             assert isinstance(formula, Probability)
             sharing = sum(claim.method is Method.SIMULATION for claim in self._judge.claims)
             return SimulationChecker(model, formula, self._judge.statistics, self._number, sharing)
-        if isinstance(formula, Pattern | Freedom):
-            if isinstance(formula, Pattern) and method is Method.TRACES:
-                return TraceChecker(OrderMonitor(model, formula), False)
+        if isinstance(formula, Pattern) and method is Method.TRACES:
+            return TraceChecker(OrderMonitor(model, formula), False)
+        if method is Method.ZONES:
             if formula == _NO_TIMELOCK:
                 return self._judge.timelocks
-            if isinstance(formula, Pattern) and has_obligation(formula):
+            if isinstance(formula, Pattern) and formula.is_broken_by_timelocks:
                 return _Combination("and", [ZoneChecker(model, formula), TimelockChecker(model, formula)])
             return ZoneChecker(model, formula)
         if isinstance(formula, Quantified) and method is Method.TRACES:

@@ -1,17 +1,17 @@
 """Claims that traces do not decide, proved on zones. Their truth may change within a tile, and then it is cut."""
 
-import math
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
-from fractions import Fraction
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from pta.geometry.polyhedra import polyhedron
-from pta.linear import Piece, box_piece
+from pta.linear import Piece, box_piece, outward
 from pta.model import Model
-from pta.model.properties import Freedom, Pattern, Probability
+from pta.model.expressions import Expression
+from pta.model.properties import Probability
 from pta.runtime.limits import Limits, TooManyStates
+from synthesis.proving.provers import RunProver, seeking
 from synthesis.results import Part
 from synthesis.verdicts.findings import (
     MOST_STATES,
@@ -24,57 +24,49 @@ from synthesis.verdicts.findings import (
     joined_pieces,
 )
 
-if TYPE_CHECKING:
-    from synthesis.properties.ledger import Ledger
-
 
 class ZoneChecker(ClaimChecker):
-    """A timed pattern as IMITATOR means it, or freedom from deadlock."""
+    """A claim that there is a certain run, or that there is none."""
 
-    def __init__(self, model: Model, formula: Pattern | Freedom) -> None:
-        from synthesis.properties import RunQuestion
+    def __init__(self, model: Model, formula: Expression) -> None:
+        self._sought = seeking(model, formula)
+        self._whole_box: RunProver | None = None
 
-        self._question = RunQuestion(model, formula)
-        self._whole_box: tuple[Ledger, bool] | None = None
-        ending = "no step is possible, now or later" if isinstance(formula, Freedom) else "the pattern is broken"
-        self._reason = f"at its end, {ending}"
+    def _search(self, piece: Piece, limits: Limits, most_states: int) -> RunProver:
+        prover = RunProver(self._sought, piece)
+        with suppress(TooManyStates):
+            prover.advance(replace(limits, states=most_states))
+        return prover
 
-    def _search(self, piece: Piece, limits: Limits, most_states: int) -> tuple["Ledger", bool]:
-        """The valuations that fail, and whether those are all."""
-        from synthesis.properties.ledger import Ledger
-
-        ledger = Ledger(self._question.zones.allowed(piece))
-        try:
-            self._question.fill(ledger, replace(limits, states=most_states))
-        except TooManyStates:
-            return ledger, False
-        return ledger, True
-
-    def _failures(self, case: JudgedTile, piece: Piece) -> tuple["Ledger", bool]:
+    def _prover(self, case: JudgedTile, piece: Piece) -> RunProver:
         if budget := case.states_for_the_box():
             if self._whole_box is None:
                 self._whole_box = self._search(box_piece(case.box), case.limits, budget)
-            if self._whole_box[1]:
+            if self._whole_box.finished and not self._whole_box.notes():
                 return self._whole_box
-        ledger, finished = self._search(piece, case.limits, case.limits.states or MOST_STATES)
-        if not finished and case.limits.states:
+        prover = self._search(piece, case.limits, case.limits.states or MOST_STATES)
+        if not prover.finished and case.limits.states:
             case.limits.check(case.limits.states + 1)
-        return ledger, finished
+        return prover
 
     def over(self, case: JudgedTile, piece: Piece) -> Finding:
-        ledger, finished = self._failures(case, piece)
-        whole = polyhedron(len(case.point), piece)
-        failing = [found.constraints() for found in ledger.found if whole.meets(found)]
-        bad, others = divided(piece, len(case.point), failing)
-        parts = [Part(each, "bad") for each in bad] + [Part(each, "good" if finished else "unknown") for each in others]
-        run = self._question.run(case.point_among(bad), case.limits, ledger.example) if bad and case.explained else None
-        notes = [UNFINISHED] if others and not finished else []
-        return Finding(parts, witness=case.witness(run[0], self._reason) if run else None, notes=notes)
-
-
-def _outward(low: Fraction, high: Fraction) -> tuple[float, float]:
-    below, above = float(low), float(high)
-    return math.nextafter(below, 0) if below > low else below, math.nextafter(above, 1) if above < high else above
+        prover, size, wanted = self._prover(case, piece), len(case.point), self._sought.wanted
+        whole, ledger = polyhedron(size, piece), prover.ledger
+        found, others = divided(piece, size, [each.constraints() for each in prover.where(wanted) if whole.meets(each)])
+        parts = [Part(each, colour_of(wanted)) for each in found]
+        doubts = [each.constraints() for each in ledger.doubts + ledger.unsettled] if prover.finished else [()]
+        for other in others:
+            unknown, absent = divided(other, size, doubts)
+            parts += [Part(each, colour_of(not wanted)) for each in absent] + [
+                Part(each, "unknown") for each in unknown
+            ]
+        run = prover.evidence(case.point_among(found), case.limits) if found and case.explained and not wanted else None
+        notes = [f"undecided, since {note}" for note in prover.notes()] if prover.finished else [UNFINISHED]
+        return Finding(
+            parts,
+            witness=case.witness(run.run, run.words) if run else None,
+            notes=notes if any(part.verdict == "unknown" for part in parts) else [],
+        )
 
 
 class SchedulerChecker(ClaimChecker):
@@ -98,10 +90,7 @@ class SchedulerChecker(ClaimChecker):
         found = list(valued if whole else islice(valued, 1))
         is_query = self._formula.threshold is None
         return Finding(
-            [
-                Part(each.constraints, colour_of(is_query or each.holds), _outward(each.low, each.high))
-                for each in found
-            ],
+            [Part(each.constraints, colour_of(is_query or each.holds), outward(each.low, each.high)) for each in found],
             witness=next((case.witness(*each.witness) for each in found if each.witness), None),
             notes=list(dict.fromkeys(note for each in found for note in each.notes)),
         )

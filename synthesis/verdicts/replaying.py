@@ -14,7 +14,7 @@ from pta.runtime.files import FilePath, read_text
 from synthesis.runs import NotARun, TimedRun, Visit, replay
 from synthesis.verdicts.saved import find_model, read_with
 
-_PLACES_OF_A_RUN = ("witness", "counterexample", "run", "properties", "results", "timelock_run")
+_PLACES_OF_A_RUN = ("witness", "counterexample", "run", "properties", "results", "results", "timelock_run")
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def replay_file(
     constants: Mapping[str, Value] = NO_CONSTANTS,
     at: Valuation | None = None,
 ) -> Replay:
-    """Replay the run of a document that `explain`, `imitate` or `synthesize` wrote. `at` moves some parameters."""
+    """Replay the run of a document that a command wrote. `at` moves some parameters."""
     document, run = _load(path)
     for name, value in (at or {}).items():
         if name not in run.point:

@@ -36,7 +36,7 @@ def shortest_trace(
         place = pending.popleft()
         for step, node in graph.arcs[place[0]]:
             state = same_step(place[1], step).target if start else step.target
-            for memory in monitor.read(place[2], state, step.move.action):
+            for memory in monitor.read(place[2], state, step):
                 if memory == monitor.found:
                     steps = [step]
                     while parent := parents[place]:

@@ -174,8 +174,8 @@ def test_the_region_is_printed_stored_and_drawn(tmp_path):
 
 
 def test_what_is_not_built_is_refused_by_name(tmp_path):
-    result = run(tmp_path, WINDOW, "#synth EFtmin(accepting)")
-    assert result.exit_code == 2 and "'EFtmin' is not supported" in result.stderr
+    result = run(tmp_path, WINDOW, "#synth Win(accepting)")
+    assert result.exit_code == 2 and "games ('Win') are not supported" in result.stderr
 
 
 def meets_deadlines(control, logger):

@@ -7,7 +7,18 @@ import pytest
 from pta.errors import InputError, Place
 from pta.model import Automaton, Declaration, Location, Model, Rewards
 from pta.model.expressions import ActionTaken, InLocation, Parameter, Select, Variable, constant
-from pta.model.properties import Bound, Freedom, Pattern, Probability, Quantified, Reward, Steady, Temporal, Threshold
+from pta.model.properties import (
+    Bound,
+    Deadlocked,
+    Freedom,
+    Pattern,
+    Probability,
+    Quantified,
+    Reward,
+    Steady,
+    Temporal,
+    Threshold,
+)
 from pta.readers import parse_model
 from pta.readers.properties import lift_ranges, mentioned_names, parse_properties, parse_property
 
@@ -62,7 +73,7 @@ def formula(text, model=MODEL, **constants):
         ("sequence go, stop", Pattern("sequence", ("go", "stop"))),
         ("no timelock", Freedom("timelock")),
         ("deadlock-free", Freedom("deadlock")),
-        ('A [ G !"deadlock" ]', Freedom("deadlock")),
+        ('E [ F "deadlock" ]', Quantified("E", Temporal("F", (Deadlocked(),)))),
     ],
 )
 def test_formulas(text, expected):
@@ -121,7 +132,7 @@ def test_a_dtmc_counts_steps():
         ("P=? [ F<=1:5 a ]", "range"),
         ("if go then eventually stpo within 1", "did you mean 'stop'"),
         ("if go then stop", "none of the patterns"),
-        ('E [ F "deadlock" ]', "only as"),
+        ('P=? [ F "deadlock" ]', "only under A and E"),
     ],
 )
 def test_refusals(text, message):

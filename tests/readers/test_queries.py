@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import pytest
 
 from pta.errors import InputError
 from pta.model.evaluation import Environment, compile_expression
 from pta.model.expressions import FALSE, TRUE, InLocation, Parameter, constant
-from pta.model.properties import Pattern
+from pta.model.operations import operation
+from pta.model.properties import Bound, Freedom, Pattern, Quantified, Recurrence, Synthesis, Temporal
 from pta.readers import parse_model
 from pta.readers.imiprop import parse_query
 from tests.readers.samples import EVERYTHING
@@ -12,32 +15,43 @@ MODEL = parse_model(EVERYTHING)
 LAST = InLocation(0, 1)
 
 
+def path(quantifier, operator, *operands, bound=None):
+    return Quantified(quantifier, Temporal(operator, operands, bound), "stepping")
+
+
 @pytest.mark.parametrize(
-    ("text", "algorithm", "predicates"),
+    ("text", "formula"),
     [
-        ("EF(loc[main] = last)", "EF", (LAST,)),
-        ("EF main is in last", "EF", (LAST,)),
-        ("EF", "EF", (FALSE,)),
-        ("AGnot(accepting)", "AGnot", (LAST,)),
-        ("AG(loc[w___1] = idle)", "AG", (InLocation(2, 0),)),
-        ("Loop", "Cycle", (TRUE,)),
-        ("AccCycle", "CycleThrough", (LAST,)),
-        ("LoopThrough(accepting, loc[w[0]] = idle,)", "CycleThrough", (LAST, InLocation(1, 0))),
-        ("DeadlockFree", "DeadlockFree", ()),
-        ("BCcover(p = 0..1 & q = 1)", "BCcover", ()),
+        ("EF(loc[main] = last)", path("E", "F", LAST)),
+        ("EF main is in last", path("E", "F", LAST)),
+        ("EF", path("E", "F", FALSE)),
+        ("AGnot(accepting)", path("A", "G", operation("not", [LAST]))),
+        ("AG(loc[w___1] = idle)", path("A", "G", InLocation(2, 0))),
+        ("AF_[0, infinity) (accepting)", path("A", "F", LAST)),
+        ("EG_(p, q] accepting", path("E", "G", LAST, bound=Bound(Parameter(0), Parameter(1), True))),
+        ("E True U_[0, q) (accepting)", path("E", "U", TRUE, LAST, bound=Bound(None, Parameter(1), False, True))),
+        ("Valid", path("E", "F", TRUE)),
+        ("Loop", Recurrence((TRUE,))),
+        ("NZCycle", Recurrence((TRUE,), divergent=True)),
+        ("AccCycle", Recurrence((LAST,))),
+        ("LoopThrough(accepting, loc[w[0]] = idle,)", Recurrence((LAST, InLocation(1, 0)))),
+        ("DeadlockFree", Freedom("deadlock")),
+        ("BCcover(p = 0..1 & q = 1)", Synthesis("BCcover")),
+        ("BCrandom(p = 0..1 & q = 1, 50, step = 1)", Synthesis("BCcover")),
     ],
 )
-def test_algorithms(text, algorithm, predicates):
-    query = parse_query(f"(* a comment *) property := #synth {text};", MODEL)
-    assert (query.algorithm, query.predicates, query.witness, query.projection) == (algorithm, predicates, False, None)
+def test_algorithms(text, formula):
+    found = parse_query(f"(* a comment *) property := #synth {text};", MODEL)
+    assert (found.formula, found.mode, found.projection) == (formula, "synth", None)
+    assert parse_query(found.text, MODEL).formula == formula
 
 
 def test_arguments():
     for text in ("EFpmin(accepting, q)", "EFpmin accepting, q"):
-        query = parse_query(f"#witness {text}; projectresult(q)", MODEL)
-        assert (query.predicates, query.parameter, query.witness, query.projection) == ((LAST,), "q", True, ("q",))
-    query = parse_query("#synth TracePreservation(q = 2 & p = 1)", MODEL)
-    assert (query.algorithm, query.point) == ("IM", {"p": 1, "q": 2})
+        found = parse_query(f"#witness {text}; projectresult(q)", MODEL)
+        assert (found.formula, found.mode, found.projection) == (Synthesis("EFpmin", LAST, "q"), "witness", ("q",))
+    assert parse_query("#synth TracePreservation(q = 2 & p = 1)", MODEL).formula == Synthesis("IM", point=(1, 2))
+    assert parse_query("#synth PRP(cells[0] > total(1), q = 2 & p = 1)", MODEL).formula.point == (1, 2)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +65,7 @@ def test_arguments():
     ],
 )
 def test_predicates(predicate, truth):
-    (expression,) = parse_query(f"#synth EF({predicate})", MODEL).predicates
+    (expression,) = parse_query(f"#synth EF({predicate})", MODEL).formula.path.operands
     assert compile_expression(expression)(Environment([0, 0, 0], [1, 0, False, 3, 4])) is truth
 
 
@@ -68,18 +82,17 @@ def test_predicates(predicate, truth):
     ],
 )
 def test_patterns(text, pattern):
-    assert parse_query(f"#synth pattern({text})", MODEL).pattern == pattern
+    assert parse_query(f"#synth pattern({text})", MODEL).formula == replace(pattern, runs="stepping")
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("#synth AF(accepting)", "'AF' is not supported"),
-        ("#synth EF_[0, 2] accepting", "'EF_' is not supported"),
-        ("#synth A (True) U (accepting)", "'A' is not supported"),
-        ("#exemplify EF(accepting)", "'#exemplify' is not supported"),
+        ("#synth Win(accepting)", "games"),
+        ("#synth EF_[0, x] accepting", "no clock"),
+        ("#synth PRP(accepting)", "takes a predicate, a comma"),
         ("#synth AGnto(accepting)", "did you mean 'AGnot'"),
-        ("#synth EF(x > 1)", "cannot depend on a clock"),
+        ("#synth CycleThrough(x > 1)", "cannot depend on a clock"),
         ("#synth EFpmax(accepting, x)", "unknown parameter 'x'"),
         ("#synth pattern(c within 3)", "1:16: unknown action 'c'"),
         ("#synth pattern(a within x)", "no clock"),

@@ -202,7 +202,7 @@ def test_runs_alone_never_show_zero_or_one():
     ]:
         answer = smc.check(model, query, seed=1, **options)
         assert answer.verdict is None
-    assert "imitate" in repr(answer)
+    assert "check MODEL" in repr(answer)
     assert smc.check(timed, "P>0 [ F<=40 loc[A]=l2 ]", seed=1).verdict is False
 
 

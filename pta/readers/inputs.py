@@ -1,0 +1,85 @@
+"""What every entry point takes: a path or a model, with properties as text, as files or already read."""
+
+import os
+from collections.abc import Collection, Mapping
+from fractions import Fraction
+
+from pta.errors import InputError
+from pta.linear import Point
+from pta.model import Model
+from pta.model.expressions import Value
+from pta.model.properties import Property
+from pta.model.valuations import Exact, Valuation, exact_number, exact_point
+from pta.readers import LANGUAGES, extension, read_model
+from pta.readers.parsing import Source
+from pta.readers.points import parse_assignments, read_point, read_values
+from pta.readers.syntaxes import PropertySources, loaded, read_each, without_own_constants
+from pta.readers.values import as_number, parse_values
+
+ModelOrPath = Model | str | os.PathLike[str]
+GivenConstants = Mapping[str, Exact | bool] | str | None
+GivenPoint = Valuation | str | os.PathLike[str] | None
+GivenRanges = Mapping[str, tuple[Exact, Exact]] | str | None
+
+
+def as_constants(given: GivenConstants) -> dict[str, Value]:
+    """From a mapping, or from text such as `N=5, rate=1/2`."""
+    if isinstance(given, str):
+        return parse_assignments(given) if given.strip() else {}
+    values = (given or {}).items()
+    return {name: value if isinstance(value, bool | Fraction) else exact_number(value, name) for name, value in values}
+
+
+def as_point(given: GivenPoint, model: Model) -> Point:
+    """From a mapping, a file, or text such as `delay=30, period=1/2`."""
+    return exact_point(given if isinstance(given, Mapping) else read_point(given, model), model.parameters)
+
+
+def as_ranges(given: GivenRanges) -> dict[str, tuple[Fraction, Fraction]]:
+    """From a mapping to pairs, or from text such as `delay=1..50, period=2..3`."""
+    if isinstance(given, str):
+        entries = parse_values(Source("--within", given)).entries.items()
+        given = {
+            name: (as_number(name, each), as_number(name, each) if each.high is None else each.high)
+            for name, each in entries
+        }
+    ranges = {
+        name: (Fraction(exact_number(low, name)), Fraction(exact_number(high, name)))
+        for name, (low, high) in (given or {}).items()
+    }
+    for name, (low, high) in ranges.items():
+        if high < low:
+            raise InputError(f"the range of '{name}' is empty", hint=f"write {name} = {high} .. {low}")
+    return ranges
+
+
+def with_point(path: ModelOrPath, constants: GivenConstants, at: GivenPoint) -> tuple[GivenConstants, GivenPoint]:
+    """A UPPAAL model declares no parameters, so there a point gives values to its constants."""
+    if isinstance(path, Model) or not at or LANGUAGES.get(extension(path)) in ("imi", "prism", None):
+        return constants, at
+    point = as_constants(at if isinstance(at, Mapping) else read_values(at))
+    whole = {name: int(value) if value == int(value) else value for name, value in point.items()}
+    return {**as_constants(constants), **whole}, None
+
+
+def read_inputs(
+    model: ModelOrPath, properties: PropertySources, constants: GivenConstants = None, parameters: Collection[str] = ()
+) -> tuple[Model, list[Property], dict[str, Value]]:
+    """The model, the properties, and those of the constants that are the model's. The others are the properties' own.
+
+    Of several properties, some may be `Refused`.
+    """
+    items, values = loaded(properties), as_constants(constants)
+    if isinstance(model, Model):
+        for name in values:
+            if name in model.definitions or name in model.parameters:
+                hint = "give the path of the model, or give the value to read_model"
+                raise InputError(f"'{name}' cannot be given a value, since the model is already read", hint=hint)
+            if not any(not isinstance(item, Property) and item.mentions(name) for item in items):
+                raise InputError(f"no property mentions the constant '{name}'")
+        return model, read_each(items, model, values), {}
+    path = model
+    model, its_own = without_own_constants(lambda own: (read_model(path, own, parameters), own), values, items)
+    if clash := {*model.clocks, *(variable.name for variable in model.variables)} & values.keys() - its_own.keys():
+        raise InputError(f"'{min(clash)}' is not a constant of the model, and cannot be given a value")
+    return model, read_each(items, model, values), its_own

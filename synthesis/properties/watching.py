@@ -1,0 +1,106 @@
+"""Questions that are asked of a product: courses, and what a monitor of traces looks for."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import TYPE_CHECKING
+
+from pta.linear import Point
+from pta.model import Model
+from pta.model.evaluation import is_timed, nodes_read
+from pta.model.expressions import ActionTaken, Expression, Operation, constant
+from pta.model.operations import operation
+from pta.runtime.limits import NO_LIMITS, Limits
+from synthesis.properties.ledger import Example, Ledger
+from synthesis.properties.monitors import TraceMonitor
+from synthesis.properties.products.cells import reads_deadlock
+from synthesis.properties.products.courses import Course, CourseProduct
+from synthesis.properties.products.traces import TraceProduct
+from synthesis.properties.products.watcher import Phase, Reading, with_watcher
+from synthesis.properties.questions import Advancing, RunQuestion
+from synthesis.properties.reachability import Reachability
+from synthesis.properties.zones import ALL_REDUCTIONS, OpenZones, Reductions
+
+if TYPE_CHECKING:
+    from synthesis.properties.lasting import DivergenceQuestion
+    from synthesis.runs import TimedRun
+
+
+def is_discrete(condition: Expression) -> bool:
+    """Whether locations and variables alone decide it."""
+    nodes = list(nodes_read([condition]))
+    return not (any(map(is_timed, nodes)) or reads_deadlock(condition) or ActionTaken in map(type, nodes))
+
+
+def _at_best(node: Expression, wanted: bool = True) -> Expression:
+    """A discrete condition that has the wanted value wherever this one may have it."""
+    if is_discrete(node):
+        return node
+    if isinstance(node, Operation) and node.operator in ("and", "or", "not"):
+        return operation(node.operator, [_at_best(each, wanted != (node.operator == "not")) for each in node.operands])
+    return constant(wanted)
+
+
+class CourseQuestion(RunQuestion):
+    """For which valuations does some run take a course? With `only_loops`, it must keep moving, and time diverge."""
+
+    def __init__(
+        self, model: Model, course: Course, reductions: Reductions = ALL_REDUCTIONS, only_loops: bool = False
+    ) -> None:
+        self._model, self._observed, self._kind = model, True, Reachability
+        self._course, self._only_loops = course, only_loops
+        watched = course.watching(model)
+        goal = watched.phase(Phase.FOUND)
+        stuck_matters = bool(course.endless) or any(map(reads_deadlock, course.conditions))
+        if (
+            not stuck_matters and not only_loops
+        ):  # then the search may steer by the goal, and leave out what cannot lead there
+            goal = operation("and", [goal, _at_best(course.goal)])
+        unfold = partial(CourseProduct, course, watched.kept, len(model.clocks))
+        self.zones = OpenZones(watched.model, (goal,), reductions, stuck_matters, unfold)
+        self._divergence = cache(self._divergence_question)
+
+    def _divergence_question(self) -> "DivergenceQuestion":
+        from synthesis.properties.lasting import DivergenceQuestion
+
+        return DivergenceQuestion(self._model, self._course, trapped=not self._only_loops)
+
+    @property
+    def _needs_divergence(self) -> bool:
+        return self._only_loops or self._course.endless == "divergent"
+
+    def start(self, ledger: Ledger, merging: bool = True) -> Advancing:
+        if not (self._course.endless or self._only_loops):
+            return super().start(ledger, merging)
+        from synthesis.properties.lasting import Lasting
+
+        return Lasting(ledger, self.zones, merging, self._divergence if self._needs_divergence else None)
+
+    def run(
+        self, point: Point, limits: Limits = NO_LIMITS, hint: Example | None = None
+    ) -> "tuple[TimedRun, int] | None":
+        found = super().run(point, limits, hint)
+        if found is None and self._needs_divergence and (lasting := self._divergence().run(point, limits)):
+            return lasting.run, 0
+        return found
+
+
+class TraceQuestion(RunQuestion):
+    """For which valuations is there a trace that a monitor finds? With `loops`, or one that it follows for ever."""
+
+    def __init__(
+        self,
+        model: Model,
+        monitor: TraceMonitor,
+        reads: Sequence[Expression],
+        reductions: Reductions = ALL_REDUCTIONS,
+        loops: bool = False,
+    ) -> None:
+        self._model, self._observed, self._kind, self._loops = model, True, Reachability, loops
+        watched = with_watcher(model, [Reading(Phase.DURING, each, None) for each in reads])
+        goals = (watched.phase(Phase.FOUND),)
+        self.zones = OpenZones(watched.model, goals, reductions, unfold=partial(TraceProduct, monitor))
+
+    def start(self, ledger: Ledger, merging: bool = True) -> Advancing:
+        from synthesis.properties.lasting import Lasting
+
+        return Lasting(ledger, self.zones, merging, None) if self._loops else super().start(ledger, merging)
