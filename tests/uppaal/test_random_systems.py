@@ -1,0 +1,45 @@
+"""Channels, committed locations, priorities and guards that are not convex, against the plain explorer."""
+
+import itertools
+import random
+
+import pytest
+
+import smc
+from pta.errors import InputError
+from pta.model.semantics import Network
+from pta.readers import parse_model
+from pta.readers.uppaal.queries import parse_query
+from synthesis.exploration.sweep import graph_at
+from tests.general.hybrid import ROUNDS
+from tests.uppaal.explorer import Explorer, RandomSystem
+
+
+def discrete_steps(explorer):
+    return {(here[:2], there[:2]) for here, targets in explorer.arcs.items() for there in targets}
+
+
+@pytest.mark.parametrize("seed", range(60 * ROUNDS))
+def test_the_zone_graph_takes_the_same_steps(seed):
+    system, k = RandomSystem(random.Random(seed)), seed % 4
+    graph = graph_at(Network(parse_model(system.text(9), "xta", parameters=["k"])), (k,))
+    steps = {step for arcs in graph.arcs for step, _ in arcs}
+    found = {tuple((state.locations, *state.values) for state in (step.move.source, step.target)) for step in steps}
+    assert found == discrete_steps(Explorer(system, k))
+
+
+@pytest.mark.parametrize("seed", range(12 * ROUNDS))
+def test_simulated_runs_take_only_steps_that_exist(seed):
+    system, k = RandomSystem(random.Random(seed)), seed % 4
+    model = parse_model(system.text(k), "xta")
+    allowed = discrete_steps(Explorer(system, k))
+    try:
+        simulation = smc.Simulation(model, parse_query("Pr[#<=12](<> v > 2)", model)[0])
+        runs = [simulation.replay({}, seed, number=number) for number in range(25)]
+    except InputError as error:
+        assert "cannot rank a broadcast" in error.message or "does not hold" in error.message
+        return
+    for run in runs:
+        names = [f"loc[{automaton.name}]" for automaton in model.automata]
+        states = [(tuple(int(step.state[name][1]) for name in names), step.state["v"]) for step in run.steps]
+        assert set(itertools.pairwise(states)) <= allowed
