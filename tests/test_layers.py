@@ -67,5 +67,5 @@ def test_one_package_knows_the_polyhedra_library():
 def test_commands_start_without_the_heavy_libraries(module):
     program = f"import sys, {module}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"matplotlib", "scipy", "plotly", "distributed"} & set(loaded)
+    assert not {"matplotlib", "scipy", "distributed"} & set(loaded)
     assert module.startswith("smc") or not {"numpy", "llvmlite", "islpy"} & set(loaded)

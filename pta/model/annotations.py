@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
 
-from pta.linear import number_text
+from pta.linear import Number, number_text
 
 
 class Tolerance(NamedTuple):
@@ -31,6 +31,9 @@ class Annotations:
     def quantity(self, name: str, text: str) -> str:
         """A value of a parameter, followed by its unit if it has one."""
         return f"{text} {self.units[name]}" if name in self.units else text
+
+    def point_text(self, point: Mapping[str, Number]) -> str:
+        return ", ".join(f"{name} = {self.quantity(name, number_text(value))}" for name, value in point.items())
 
     def axis_label(self, name: str) -> str:
         return f"{name} ({self.units[name]})" if name in self.units else name

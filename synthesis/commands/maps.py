@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pta.errors import InputError
-from pta.model.properties import Probability, Property
+from pta.model.properties import Probability, Property, Reward
 from pta.runtime import console, outputs
 from pta.runtime.console import Progress
 from synthesis.commands.options import Gate, gate_options, grouped
 from synthesis.maps import options, save_map
-from synthesis.maps.scene import Colouring, has_only_queries, heat_scale, map_view
+from synthesis.maps.heat import heat_scale
+from synthesis.maps.layers import Colouring, has_only_queries
+from synthesis.maps.scene import map_view
 from synthesis.maps.view import SliceValues
 from synthesis.reports.advice import advice
 from synthesis.reports.cartography import Cartography
@@ -27,16 +29,19 @@ class Drawing(NamedTuple):
     axes: tuple[str, ...] | None
     at: SliceValues | None
     colour: Colouring
+    tiles: bool | None = None
 
     def check(self, result: Cartography, properties: Sequence[Property]) -> None:
         """A slip should not come to light only after the work."""
         if self.plot:
             map_view(result, self.axes, self.at)
-        elif self.axes or self.at or self.colour != "verdict":
-            raise InputError("--axes, --at and --colour shape a picture, and none is asked for", hint="add --plot FILE")
+        elif self.axes or self.at or self.colour != "verdict" or self.tiles is not None:
+            raise InputError(
+                "--axes, --at, --colour and --tiles shape a picture, and none is asked for", hint="add --plot FILE"
+            )
         parts = (part for found in properties for part in found.formula.walk())
-        if self.colour == "probability" and not any(isinstance(part, Probability) for part in parts):
-            raise InputError("there is no probability to draw", hint="give a P, Pmin or Pmax property")
+        if self.colour != "verdict" and not any(isinstance(part, Probability | Reward) for part in parts):
+            raise InputError(f"there is no {self.colour} to draw", hint="give a P, Pmin, Pmax or R property")
 
 
 drawing_options = grouped(
@@ -46,6 +51,7 @@ drawing_options = grouped(
     axes=options.axes_option,
     at=options.at_option,
     colour=options.colour_option,
+    tiles=options.tiles_option,
 )
 
 
@@ -103,4 +109,4 @@ def _raise(error: Exception) -> None:
 def _draw(result: MapData, path: Path, drawing: Drawing) -> None:
     colour = drawing.colour if heat_scale(result) else "verdict"  # a limit may come before any probability
     with console.time_limited():
-        save_map(result, path, drawing.axes, drawing.at, colour)
+        save_map(result, path, drawing.axes, drawing.at, colour, drawing.tiles)

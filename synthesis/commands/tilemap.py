@@ -7,8 +7,8 @@ import click
 from pta.runtime.console import command
 from pta.runtime.outputs import OutputPath, refuse_overwriting
 from synthesis.maps import check_map_path, save_map
-from synthesis.maps.options import at_option, axes_option, colour_option
-from synthesis.maps.scene import Colouring
+from synthesis.maps.layers import Colouring
+from synthesis.maps.options import at_option, axes_option, colour_option, tiles_option
 from synthesis.maps.view import SliceValues
 
 
@@ -27,8 +27,14 @@ from synthesis.maps.view import SliceValues
 @axes_option
 @at_option
 @colour_option
+@tiles_option
 def main(
-    result: Path, outputs: tuple[Path, ...], axes: tuple[str, ...] | None, at: SliceValues | None, colour: Colouring
+    result: Path,
+    outputs: tuple[Path, ...],
+    axes: tuple[str, ...] | None,
+    at: SliceValues | None,
+    colour: Colouring,
+    tiles: bool | None,
 ) -> None:
     """Draw a result that `cartography -o` saved: as a picture, an explorable page, or a table of its tiles.
 
@@ -43,4 +49,4 @@ def main(
     refuse_overwriting(map(check_map_path, outputs), [result])
     cartography = load_cartography(result)
     for output in outputs:
-        save_map(cartography, output, axes, at, colour)
+        save_map(cartography, output, axes, at, colour, tiles)

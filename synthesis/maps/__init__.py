@@ -1,6 +1,6 @@
 """Maps of cartographies and of bare regions: pictures, an explorable page, and a table.
 
-Importing this is cheap: matplotlib and plotly are loaded only when something is drawn.
+Importing this is cheap: matplotlib is loaded only when something is drawn.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from pta.errors import InputError
 from pta.linear import Region
 from pta.runtime.files import check_writable, write_atomically
-from synthesis.maps.scene import Colouring, map_scene, map_view
+from synthesis.maps.layers import Colouring
+from synthesis.maps.scene import map_scene, map_view
 from synthesis.maps.view import AxisRanges, SliceValues, box_view
 from synthesis.results import MapData
 
@@ -40,10 +41,14 @@ def check_region_path(path: str | Path) -> Path:
 
 
 def map_figure(
-    result: MapData, axes: Sequence[str] | None = None, at: SliceValues | None = None, colour: Colouring = "verdict"
+    result: MapData,
+    axes: Sequence[str] | None = None,
+    at: SliceValues | None = None,
+    colour: Colouring = "verdict",
+    tiles: bool | None = None,
 ) -> "Figure":
-    """The map over one or two `axes`, sliced where `at` says, or else through the middle of the box."""
-    scene = map_scene(result, map_view(result, axes, at), colour)
+    """The map over one or two `axes`, sliced where `at` says. By default, tiles are drawn only if they are few."""
+    scene = map_scene(result, map_view(result, axes, at), colour, tiles)
     from synthesis.maps.figure import draw
 
     return draw(scene)
@@ -55,20 +60,21 @@ def save_map(
     axes: Sequence[str] | None = None,
     at: SliceValues | None = None,
     colour: Colouring = "verdict",
+    tiles: bool | None = None,
 ) -> None:
     """Write a picture (.png, .svg, .pdf), an explorable page (.html) or a table of all the tiles (.csv)."""
     path = check_map_path(path)
     if path.suffix.lower() == ".html":
         from synthesis.maps.page import map_page
 
-        write_atomically(path, map_page(result, map_view(result, axes, at), colour))
+        write_atomically(path, map_page(result, map_view(result, axes, at), colour, tiles))
     elif path.suffix.lower() == ".csv":
         from synthesis.maps.table import tile_table
 
         box_view(result.ranges, result.order, axes, at)  # the table has no use for them, but a slip is still a slip
         write_atomically(path, tile_table(result))
     else:
-        _save_picture(map_figure(result, axes, at, colour), path)
+        _save_picture(map_figure(result, axes, at, colour, tiles), path)
 
 
 def region_figure(

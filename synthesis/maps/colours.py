@@ -11,21 +11,28 @@ class Paint(NamedTuple):
     hatch: str = ""
 
 
-# Sky blue, vermilion and yellow after Okabe and Ito. They differ in lightness too, so they survive a grey print.
+# Sky blue and vermilion after Okabe and Ito. They differ in lightness too, so they survive a grey print.
 # Later ones are painted over earlier ones: where tiles overlap, a verdict hides the lack of one, and bad hides good.
 PAINTS = {
     "uncovered": Paint("#ffffff", "uncovered", "."),
-    "excluded": Paint("#e4e4e4", "excluded", "/"),
-    "unknown": Paint("#b4b4b4", "unknown"),
-    "no probability": Paint("#b4b4b4", "no probability"),
-    "mixed": Paint("#f5e663", "mixed"),
+    "undecided": Paint("#c9cbce", "undecided"),
+    "no value": Paint("#c9cbce", "no value"),
+    "excluded": Paint("#f4f4f4", "excluded", "/"),
     "good": Paint("#7cc4ef", "good"),
     "timelock": Paint("#c8e5f8", "good, timelock reachable", "\\"),
     "bad": Paint("#ea7c3c", "bad"),
     "region": Paint("#7cc4ef", "in the region"),
+    # For two maps of one box. What has not changed is pale.
+    "still undecided": Paint("#eeeeef", "undecided in both"),
+    "still good": Paint("#dcedf9", "good in both"),
+    "still bad": Paint("#fae3d3", "bad in both"),
+    "became undecided": Paint("#8d9197", "became undecided"),
+    "became good": Paint("#1f7fc4", "became good"),
+    "became bad": Paint("#d9560f", "became bad"),
 }
 # Paul Tol's light scheme, without its grey and orange, and paler: no tint may pass for a verdict.
 TINTS = tuple(Paint(colour) for colour in ("#b5cfec", "#f3e8b4", "#ffcbd6", "#9bdbca", "#d5c4e8", "#d7e18e", "#c9edff"))
+TINT_MEANING = "tile (tints only tell neighbours apart)"
 INK = "#22262b"
 HATCH_INK = "#8a8f96"
 HEAT = "viridis"

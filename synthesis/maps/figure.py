@@ -16,13 +16,16 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
 
+from pta.linear import number_text
 from synthesis.maps.colours import HEAT, INK, PAINTS
+from synthesis.maps.heat import HeatScale
 from synthesis.maps.numbering import CROWD, Paper, cluster_window, place_numbers
-from synthesis.maps.panel import PLAIN, Panel
+from synthesis.maps.panel import PLAIN, Panel, printable
 from synthesis.maps.scene import Scene
 
-_LEFT, _RIGHT, _BOTTOM, _HEADING, _LINE = 72, 24, 76, 38, 13
-_HEAT_BAR = 66
+_LEFT, _RIGHT, _BOTTOM, _HEADING, _LINE = 72, 24, 48, 38, 13
+_HEAT_BAR = 82
+_LEGEND_ROW, _CAPTION_LINE = 17, 10.5
 _DETAIL_GAP, _DETAIL_WIDTH, _DETAIL_HEIGHT = 26, 250, 220
 _MOST_NOTE_LINES = 8
 _PALE_INK = "#4a5058"
@@ -35,13 +38,17 @@ def draw(scene: Scene) -> Figure:
     window = None if flat else cluster_window(scene.numbers, paper)
     notes = _note_lines(scene, width)
     beside = _LEFT + width + _RIGHT + _HEAT_BAR * bool(scene.heat) + _DETAIL_GAP
-    bottom = _BOTTOM - 28 * bool(window)  # the legend then stands below the detail
+    caption = textwrap.wrap(scene.caption or "", int(width / 4.1))
+    foot = _CAPTION_LINE * len(caption) + 6 * bool(caption)
+    bottom = foot + _BOTTOM + 2 * _LEGEND_ROW * (not window) + 8  # with a detail, the legend stands below that
     top = bottom + paper.height
     sheet = _Sheet(beside + (_DETAIL_WIDTH + _RIGHT if window else -_DETAIL_GAP), top + _LINE * len(notes) + _HEADING)
     title = _shortened(scene.title, int(width / 7))
     sheet.write(_LEFT, sheet.height - 24, title, fontsize=12, weight="bold", color=INK)
     for row, note in enumerate(notes):
         sheet.write(_LEFT, sheet.height - _HEADING - 2 - _LINE * row, note, fontsize=9, color=_PALE_INK)
+    for row, line in enumerate(caption, 1):
+        sheet.write(_LEFT, foot + 4 - _CAPTION_LINE * row, line, fontsize=7.5, color=_PALE_INK)
 
     axes = sheet.axes(_LEFT, bottom, width, paper.height)
     numbers = place_numbers(scene.numbers, paper, window)
@@ -50,11 +57,9 @@ def draw(scene: Scene) -> Figure:
         if name is None:
             axis.set_ticks([])
         else:
-            axis.set_label_text(_printable(name), color=INK, fontsize=11, **PLAIN)
-    if scene.heat:
-        bar = sheet.axes(_LEFT + width + 14, bottom, 12, paper.height)
-        sheet.figure.colorbar(ScalarMappable(Normalize(*scene.heat), HEAT), cax=bar).set_label("probability", color=INK)
-        bar.tick_params(colors=INK, labelsize=9, length=3)
+            axis.set_label_text(printable(scene.annotations.axis_label(name)), color=INK, fontsize=11, **PLAIN)
+    if scene.heat and (level := _heat_bar(sheet.axes(_LEFT + width + 14, bottom, 12, paper.height), scene.heat)):
+        legend["threshold, on the scale"] = level
 
     numbered = {number.text for number in numbers}
     if window:
@@ -72,9 +77,9 @@ def draw(scene: Scene) -> Figure:
         sheet.write(
             beside + close.width / 2, top + 9, "The framed area, enlarged", ha="center", fontsize=9, color=_PALE_INK
         )
-        sheet.legend(legend, beside + close.width / 2, bottom + 44, most_columns=2)
+        sheet.legend(legend, beside + close.width / 2, bottom + 44, close.width + _RIGHT)
     else:
-        sheet.legend(legend, _LEFT + width / 2, 22, most_columns=5 if len(legend) > 6 else 6)
+        sheet.legend(legend, sheet.width / 2, foot + _LEGEND_ROW + 10, sheet.width - _RIGHT)
     if missing := len(scene.numbers) - len(numbered):
         note = f"{missing:,} too small to number"
         sheet.write(sheet.width - _RIGHT, bottom - 30, note, ha="right", fontsize=7.5, color=_PALE_INK)
@@ -93,17 +98,20 @@ class _Sheet:
         return self.figure.add_axes((left / self.width, bottom / self.height, width / self.width, height / self.height))
 
     def write(self, x: float, y: float, text: str, **look: Any) -> None:
-        self.figure.text(x / self.width, y / self.height, _printable(text), **look, **PLAIN)
+        self.figure.text(x / self.width, y / self.height, printable(text), **look, **PLAIN)
 
-    def legend(self, samples: Mapping[str, Artist], x: float, y: float, most_columns: int) -> None:
-        first = [PAINTS[name].meaning for name in ("good", "timelock", "bad", "mixed", "unknown", "region")]
+    def legend(self, samples: Mapping[str, Artist], x: float, y: float, width: float) -> None:
+        first = [
+            PAINTS[name].meaning
+            for name in ("good", "timelock", "bad", "became good", "became bad", "became undecided", "undecided")
+        ]
         if labels := [label for label in dict.fromkeys([*first, *samples]) if label in samples]:
             self.figure.legend(
                 [samples[label] for label in labels],
                 labels,
                 loc="center",
                 bbox_to_anchor=(x / self.width, y / self.height),
-                ncols=most_columns,
+                ncols=_columns(labels, width),
                 frameon=False,
                 fontsize=9,
                 labelcolor=INK,
@@ -113,8 +121,32 @@ class _Sheet:
             )
 
 
+def _columns(labels: list[str], width: float) -> int:
+    """As few rows as fit the width. A legend fills its columns first."""
+    for rows in range(1, len(labels)):
+        columns = [labels[start : start + rows] for start in range(0, len(labels), rows)]
+        if sum(36 + 4.7 * max(map(len, column)) for column in columns) <= width:
+            return len(columns)
+    return 1
+
+
+def _heat_bar(bar: Axes, scale: HeatScale) -> Artist | None:
+    """Returns the line that marks the threshold, if there is one."""
+    beyond = {"nines": "max", "logarithmic": "min"}.get(scale.kind, "neither")
+    colours = ScalarMappable(Normalize(scale.low, scale.high), HEAT)
+    drawn = bar.figure.colorbar(colours, cax=bar, extend=beyond)
+    drawn.set_label(scale.quantity, color=INK)
+    if ticks := scale.ticks():
+        drawn.set_ticks(list(ticks), labels=list(ticks.values()))
+    bar.tick_params(colors=INK, labelsize=9, length=3)
+    if scale.threshold is None or not scale.low < (height := scale.height(scale.threshold)) < scale.high:
+        return None
+    return bar.axhline(height, color=PAINTS["bad"].colour, linewidth=2)
+
+
 def _note_lines(scene: Scene, width: float) -> list[str]:
-    values = ", ".join(f"{name}={value}" for name, value in scene.view.at.items())
+    quantity = scene.annotations.quantity
+    values = ", ".join(f"{name}={quantity(name, number_text(value))}" for name, value in scene.view.at.items())
     notes = [f"Slice at {values}", *scene.notes] if values else scene.notes
     lines = [line for note in notes for line in textwrap.wrap(note, int(width / 5.2))]
     if len(lines) > _MOST_NOTE_LINES:
@@ -124,8 +156,3 @@ def _note_lines(scene: Scene, width: float) -> list[str]:
 
 def _shortened(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: length // 2]}…{text[-length // 2 :]}"
-
-
-def _printable(text: str) -> str:
-    """Control characters would make an SVG file ill-formed."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)

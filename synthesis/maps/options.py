@@ -52,7 +52,10 @@ colour_option = click.option(
     "--colour",
     "--color",
     "colour",
-    type=click.Choice(["verdict", "probability"]),
+    type=click.Choice(["verdict", "probability", "reward"]),
     default="verdict",
-    help="Colour by verdict, or draw the probability as a heat map. [default: verdict]",
+    help="Colour by verdict, or draw the probability or the reward as a heat map. [default: verdict]",
+)
+tiles_option = click.option(
+    "--tiles/--no-tiles", default=None, help="Draw the tiles, or only the colours. [default: the tiles if they are few]"
 )

@@ -34,17 +34,17 @@ class Outline(NamedTuple):
             corners = _clipped(corners, (0, sign * y.denominator, -sign * y.numerator))
         if not corners or (self.sides and len(corners) < 3):
             return None
-        kinds = {_through(*edge): side for edge, side in zip(_edges(self.corners), self.sides, strict=False)}
-        sides = tuple(kinds.get(_through(*edge), "frame") for edge in _edges(corners)) if self.sides else ()
+        kinds = {through(*edge): side for edge, side in zip(edges(self.corners), self.sides, strict=False)}
+        sides = tuple(kinds.get(through(*edge), "frame") for edge in edges(corners)) if self.sides else ()
         return Outline(tuple(corners), sides, tuple(hole for hole in self.holes if hole in corners))
 
 
-def _through(start: Corner, end: Corner) -> PlaneLine:
+def through(start: Corner, end: Corner) -> PlaneLine:
     (x, y, w), (u, v, z) = start, end
     return _reduced(y * z - w * v, w * u - x * z, x * v - y * u)
 
 
-def _edges(corners: Sequence[Corner]) -> Iterator[tuple[Corner, Corner]]:
+def edges(corners: Sequence[Corner]) -> Iterator[tuple[Corner, Corner]]:
     return zip(corners, (*corners[1:], corners[0]), strict=True)
 
 
@@ -93,8 +93,8 @@ def neighbours(outlines: Sequence[Outline]) -> list[set[int]]:
     """For each outline, the others with which it shares a stretch of border."""
     stretches: defaultdict[PlaneLine, list[tuple[float, float, int]]] = defaultdict(list)
     for index, outline in enumerate(outlines):
-        for (x, y, w), (u, v, z) in _edges(outline.corners) if len(outline.corners) > 1 else ():
-            a, b, c = _through((x, y, w), (u, v, z))
+        for (x, y, w), (u, v, z) in edges(outline.corners) if len(outline.corners) > 1 else ():
+            a, b, c = through((x, y, w), (u, v, z))
             start, end = sorted((x / w, u / z) if b else (y / w, v / z))
             stretches[max((a, b, c), (-a, -b, -c))].append((start, end, index))
     found: list[set[int]] = [set() for _ in outlines]

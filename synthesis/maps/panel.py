@@ -6,18 +6,30 @@ from collections.abc import Sequence
 from typing import Any
 
 import matplotlib
+import numpy
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import Normalize, to_hex
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch as Swatch
-from matplotlib.patches import PathPatch
+from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path
 from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Affine2D
 
-from synthesis.maps.colours import HATCH_INK, HEAT, INK, TIMELOCK_HATCH, VAGUE, VAGUE_WIDTH, Paint
+from synthesis.maps.colours import (
+    HATCH_INK,
+    HEAT,
+    INK,
+    PAINTS,
+    TIMELOCK_HATCH,
+    TINT_MEANING,
+    TINTS,
+    VAGUE,
+    VAGUE_WIDTH,
+    Paint,
+)
 from synthesis.maps.numbering import CROWD, Paper, TileNumber, area
 from synthesis.maps.outlines import Outline, PlanePosition
 from synthesis.maps.scene import Patch, ProbabilityRange, Scene
@@ -26,6 +38,15 @@ PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # users' text is
 _DASHES = (0, (3.2, 2.2))
 _STROKE = 0.8
 _SLIVER = 0.5  # a tile thinner than this would be hidden by its own border
+
+
+def printable(text: str) -> str:
+    """Control characters would make an SVG file ill-formed."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def _marker(shape: str, fill: str, size: float, edge: str = INK) -> Line2D:
+    return Line2D([], [], linestyle="", marker=shape, markeredgecolor=edge, markerfacecolor=fill, markersize=size)
 
 
 class Panel:
@@ -41,14 +62,33 @@ class Panel:
         axes.ticklabel_format(useOffset=False, scilimits=(-4, 6))
         axes.locator_params(steps=[1, 2, 5, 10])
         axes.spines[:].set(color=INK if scene.tiled else HATCH_INK, linewidth=_STROKE if scene.tiled else 0.4)
+        self._grid()
         self._fill([patch for patch in scene.patches if patch.outline.sides])
         self._borders()
+        self._good_border()
         self._thin()
         self._numbers(numbers)
+        self._pins()
 
     def _heat(self, intervals: Sequence[ProbabilityRange]) -> Any:
-        assert self._scene.heat
-        return matplotlib.colormaps[HEAT](Normalize(*self._scene.heat)([(low + high) / 2 for low, high in intervals]))
+        scale = self._scene.heat
+        assert scale
+        return matplotlib.colormaps[HEAT](Normalize(scale.low, scale.high)(list(map(scale.middle, intervals))))
+
+    def _grid(self) -> None:
+        """Each value of the grid is the centre of a pixel, so the image overhangs the box by half a pixel."""
+        heights, scale = self._scene.heights, self._scene.heat
+        if heights is None or not scale:
+            return
+        (left, right), (bottom, top) = (map(float, ends) for ends in self._scene.view.frame)
+        if left == right or bottom == top:
+            (left, right), (bottom, top) = self._paper.across, self._paper.up
+        across, up = (right - left) / max(heights.shape[1] - 1, 1) / 2, (top - bottom) / max(len(heights) - 1, 1) / 2
+        extent = (left - across, right + across, bottom - up, top + up)
+        look: dict[str, Any] = {"interpolation": "bilinear", "interpolation_stage": "data", "aspect": "auto"}
+        self._axes.imshow(heights, HEAT, Normalize(scale.low, scale.high), origin="lower", extent=extent, **look)
+        if numpy.isnan(heights).any():
+            self._axes.set_facecolor(self._style(PAINTS["no value"])["facecolor"])
 
     def _colour(self, paint: Paint | ProbabilityRange) -> str:
         return paint.colour if isinstance(paint, Paint) else to_hex(self._heat([paint])[0])
@@ -82,8 +122,8 @@ class Panel:
     def _style(self, paint: Paint) -> dict[str, Any]:
         """How to fill with a paint, which thereby earns its place in the legend."""
         style: dict[str, Any] = {"facecolor": paint.colour, "edgecolor": HATCH_INK, "hatch": paint.hatch * 3}
-        if paint.meaning and paint.meaning not in self.legend:
-            self.legend[paint.meaning] = Swatch(linewidth=0.6, **style)
+        if (meaning := TINT_MEANING if paint in TINTS else paint.meaning) not in self.legend:
+            self.legend[meaning] = Swatch(linewidth=0.6, **style)
         return style
 
     def _borders(self) -> None:
@@ -102,13 +142,23 @@ class Panel:
                     shifts.append(self._inwards(corners[index], corners[after], thickness))
         look: dict[str, Any] = {"colors": INK, "linewidths": self._stroke, "zorder": 2}
         self._axes.add_collection(LineCollection(closed, capstyle="round", **look), autolim=False)
+        if closed:
+            self.legend["closed face"] = Line2D([], [], color=INK, linewidth=_STROKE)
         if dashed:
             in_points = Affine2D().scale(1 / 72) + self._axes.figure.dpi_scale_trans
             lines = LineCollection(dashed, linestyles=[_DASHES], offsets=shifts, offset_transform=in_points, **look)
             lines.set_transform(self._axes.transData)
             self._axes.add_collection(lines, autolim=False)
-            self.legend["closed face"] = Line2D([], [], color=INK, linewidth=_STROKE)
             self.legend["open face"] = Line2D([], [], color=INK, linewidth=_STROKE, linestyle=_DASHES)
+
+    def _good_border(self) -> None:
+        halo = [withStroke(linewidth=2.6, foreground="white")] if self._scene.heat else []
+        for is_closed, meaning in ((False, "border, itself not good"), (True, "border of the good region")):
+            if ends := [stretch[:2] for stretch in self._scene.good_border if stretch.is_closed == is_closed]:
+                look: dict[str, Any] = {"color": INK, "linewidth": 1.1, "linestyle": "-" if is_closed else _DASHES}
+                xs, ys = ([x for start, end in ends for x in (start[k], end[k], math.nan)] for k in (0, 1))
+                self._axes.add_line(Line2D(xs, ys, solid_capstyle="round", path_effects=halo, zorder=2.5, **look))
+                self.legend[meaning] = Line2D([], [], **look)
 
     def _inwards(self, start: PlanePosition, end: PlanePosition, size: float) -> PlanePosition:
         length = math.dist(start, end)
@@ -143,6 +193,8 @@ class Panel:
         scale = max(0.3, self._stroke)
         if segments := [(ends, self._colour(paint)) for ends, paint in thin if len(ends) == 2]:
             lines, colours = zip(*segments, strict=True)
+            edged = [withStroke(linewidth=4.6, foreground=INK)]
+            self.legend["a line only"] = Line2D([], [], color=colours[0], linewidth=3.2, path_effects=edged)
             for width, layer in ((4.6, [INK]), (3.2, colours)):
                 drawn = LineCollection(lines, colors=layer, linewidths=width * scale, zorder=3, clip_on=False)
                 self._axes.add_collection(drawn, autolim=False)
@@ -153,10 +205,46 @@ class Panel:
         if uncovered := sorted(holes - points.keys()):
             xs, ys = zip(*uncovered, strict=True)
             self._axes.scatter(xs, ys, s=(5 * scale) ** 2, c="white", **look)
-            self.legend["open end"] = Line2D([], [], linestyle="", marker="o", color=INK, markerfacecolor="white", ms=5)
+            self.legend["open end"] = _marker("o", "white", 5)
         if points:
             xs, ys = zip(*points, strict=True)
             self._axes.scatter(xs, ys, s=(7 * scale) ** 2, c=list(points.values()), marker="D", **look)
+            self.legend["a point only"] = _marker("D", next(iter(points.values())), 5)
+
+    def _pins(self) -> None:
+        (left, right), (bottom, top) = self._paper.across, self._paper.up
+        for kind, label, (x, y), spread in self._scene.pins:
+            if not (left <= x <= right and bottom <= y <= top):
+                continue
+            look = ("o", INK, 7, "white") if kind == "design point" else ("*", "white", 14, INK)
+            self.legend[kind], drawn = _marker(*look), _marker(*look)
+            drawn.set(data=([x], [y]), zorder=7, clip_on=False)
+            self._axes.add_line(drawn)
+            if spread:
+                style: dict[str, Any] = {
+                    "facecolor": (1, 1, 1, 0.35),
+                    "edgecolor": INK,
+                    "linestyle": ":",
+                    "linewidth": 1,
+                }
+                corner = (x - spread[0], y - spread[1])
+                self._axes.add_artist(Rectangle(corner, 2 * spread[0], 2 * spread[1], zorder=6, **style))
+                self.legend["its tolerances"] = Swatch(**style)
+            # The label leans towards the middle, where there is room for it.
+            across, up = (1 if x < (left + 3 * right) / 4 else -1), (1 if y < (bottom + 9 * top) / 10 else -1)
+            self._axes.annotate(
+                printable(label),
+                (x, y),
+                (7 * across, 6 * up),
+                textcoords="offset points",
+                ha="left" if across > 0 else "right",
+                va="bottom" if up > 0 else "top",
+                bbox={"boxstyle": "round,pad=0.2", "facecolor": "white", "alpha": 0.85, "linewidth": 0},
+                color=INK,
+                fontsize=9,
+                zorder=7,
+                **PLAIN,
+            )
 
     def _numbers(self, numbers: Sequence[TileNumber]) -> None:
         box = {"boxstyle": "round,pad=0.18", "facecolor": "white", "edgecolor": INK, "linewidth": 0.4}

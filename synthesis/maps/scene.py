@@ -1,27 +1,52 @@
-"""What a map of a cartography shows, apart from how it is drawn."""
+"""What one slice of a map shows, apart from how it is drawn."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import PurePath
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from pta.errors import InputError
-from pta.linear import Piece
+from pta.linear import number_text
+from pta.model.annotations import Annotations
 from synthesis.maps.colours import PAINTS, TINTS, Paint, tints
-from synthesis.maps.outlines import Outline, Slicer, neighbours
+from synthesis.maps.heat import HeatScale, heat_scale, heat_slice
+from synthesis.maps.layers import (
+    Colouring,
+    PaintedPiece,
+    chosen_colouring,
+    has_colours,
+    has_only_queries,
+    heat_caption,
+    map_notes,
+    map_title,
+    marked_points,
+    painted_pieces,
+    part_paint,
+    shows_tiles,
+)
+from synthesis.maps.outlines import Outline, PlanePosition, Slicer, neighbours
+from synthesis.maps.unions import OutlineUnion, Stretch
 from synthesis.maps.view import AxisRange, SliceValues, View, box_view
-from synthesis.results import Judgement, MapData, Part, Tile
+from synthesis.results import MapData, Tile
 
-Colouring = Literal["verdict", "probability"]
+if TYPE_CHECKING:
+    from synthesis.maps.heat import Heights
+
 ProbabilityRange = tuple[float, float]
 
-_MOST_CONSTANTS = 6
+_GOOD = ("good", "timelock")
 
 
 class Patch(NamedTuple):
     outline: Outline
     paint: Paint | ProbabilityRange  # an interval is a probability
+
+
+class Pin(NamedTuple):
+    """A marked point in the plane of a view."""
+
+    kind: str
+    label: str
+    position: PlanePosition
+    spread: PlanePosition | None  # its tolerances across and up
 
 
 @dataclass
@@ -30,10 +55,15 @@ class Scene:
     title: str
     notes: list[str]
     patches: list[Patch] = field(default_factory=list)  # from the back to the front
-    borders: list[Outline] = field(default_factory=list)
+    borders: list[Outline] = field(default_factory=list)  # of tiles, or of the pieces of a bare region
     numbers: list[tuple[str, Outline]] = field(default_factory=list)
+    good_border: list[Stretch] = field(default_factory=list)  # drawn where tiles are not
     timelocks: list[Outline] = field(default_factory=list)  # to hatch over a heat map
-    heat: ProbabilityRange | None = None  # the ends of the colour scale
+    heat: HeatScale | None = None
+    heights: "Heights | None" = None  # a grid on that scale, which lies behind the patches
+    pins: list[Pin] = field(default_factory=list)
+    annotations: Annotations = field(default_factory=Annotations)
+    caption: str | None = None  # how sure the picture is
     tiled: bool = True  # what lies across an open face has the same border as a closed one
 
     def within(self, frame: tuple[AxisRange, AxisRange]) -> "Scene":
@@ -47,116 +77,116 @@ class Scene:
 
 
 def map_view(result: MapData, axes: Sequence[str] | None, at: SliceValues | None) -> View:
-    """If the middle of the box meets no tile, the slice goes through the reference point nearest to it."""
+    """Values that `at` leaves open come from the first marked point, or else from the middle of the box.
+
+    If the map has only tiles to show and the middle meets none, they come from the nearest reference point.
+    """
     view = box_view(result.ranges, result.order, axes, at)
     free = {name: result.parameters.index(name) for name in view.at if name not in (at or {})}
     slicer = Slicer(view)
-    if not free or not result.tiles or any(slicer.outline(tile.constraints) for tile in result.tiles):
+    if marks := marked_points(result):
+        point = marks[0].point
+    elif not free or not result.tiles or result.colours or any(slicer.outline(t.constraints) for t in result.tiles):
         return view
-    nearest = min(result.tiles, key=lambda tile: sum(abs(tile.point[i] - view.at[name]) for name, i in free.items()))
-    return box_view(
-        result.ranges, result.order, view.axes or None, {**view.at, **{n: nearest.point[i] for n, i in free.items()}}
-    )
-
-
-def has_verdicts(result: MapData) -> bool:
-    return any(tile.judgement for tile in result.tiles)
-
-
-def heat_scale(result: MapData) -> ProbabilityRange | None:
-    """Round numbers about all the probabilities of a map, so that its slices share a scale. None if it has none."""
-    parts = (part for tile in result.tiles if tile.judgement for part in tile.judgement.parts)
-    ends = [end for part in parts for end in part.probability or ()]
-    if not ends:
-        return None
-    low, high = min(ends), max(ends)
-    if high - low <= high * 1e-6:  # a solver's rounding must not look like a difference
-        return 0.0, 1.0
-    step = 10.0 ** math.floor(math.log10((high - low) / 2))
-    return math.floor(low / step + 1e-9) * step, min(1.0, math.ceil(high / step - 1e-9) * step)
-
-
-def has_only_queries(result: MapData) -> bool:
-    return bool(result.properties) and all("=?" in "".join(text.split()) for text in result.properties)
-
-
-def chosen_colouring(result: MapData, colour: Colouring) -> Colouring:
-    """Queries give no verdicts, so their probabilities are drawn."""
-    if colour not in ("verdict", "probability"):
-        raise InputError(f"cannot colour a map by '{colour}'", hint="choose 'verdict' or 'probability'")
-    if colour == "probability" and not heat_scale(result):
-        raise InputError(
-            "the result holds no probability to draw", hint="run cartography with a P, Pmin or Pmax property"
-        )
-    return "probability" if has_only_queries(result) and heat_scale(result) else colour
-
-
-def part_paint(judgement: Judgement, part: Part) -> str:
-    """What a mixed tile leaves undecided is painted as mixed."""
-    if part.timelock:
-        return "timelock"
-    return "mixed" if (judgement.verdict, part.verdict) == ("mixed", "unknown") else part.verdict
-
-
-def _verdict_areas(tile: Tile) -> list[tuple[Piece, str]]:
-    """The pieces of a tile, with the names of their paints."""
-    judgement = tile.judgement
-    if not judgement or not judgement.parts:
-        return [(tile.constraints, "unknown")]
-    areas = [(part.constraints, part_paint(judgement, part)) for part in judgement.parts]
-    return [(tile.constraints, areas[0][1])] if len({name for _, name in areas}) == 1 else areas
-
-
-def map_notes(result: MapData) -> list[str]:
-    given = [f"{name}={value}" for name, value in {**result.constants, **result.fixed}.items()]
-    if len(given) > _MOST_CONSTANTS:
-        given[_MOST_CONSTANTS - 1 :] = [f"and {len(given) - _MOST_CONSTANTS + 1} more"]
-    return [
-        *result.properties,
-        *([f"With {', '.join(given)}"] if given else []),
-        *([f"Incomplete: stopped by {result.stopped}"] if result.stopped else []),
-    ]
-
-
-def map_title(result: MapData) -> str:
-    return PurePath(result.model).name or "Cartography"
-
-
-def map_scene(result: MapData, view: View, colour: Colouring) -> Scene:
-    colour = chosen_colouring(result, colour)
-    slicer = Slicer(view)
-    shown = [(tile, outline) for tile in result.tiles if (outline := slicer.outline(tile.constraints))]
-    total = f"{len(result.tiles):,} tile{'s' * (len(result.tiles) != 1)}"
-    count = f"{len(shown):,} of {total}" if len(shown) < len(result.tiles) else total
-    scene = Scene(
-        view,
-        f"{map_title(result)}: {count}",
-        map_notes(result),
-        heat=heat_scale(result) if colour == "probability" else None,
-    )
-    scene.borders = [outline for _, outline in shown]
-    scene.numbers = [(str(tile.id), outline) for tile, outline in shown]
-
-    areas: list[tuple[Outline | None, Paint | ProbabilityRange]] = [
-        *((slicer.outline(piece), PAINTS["uncovered"]) for piece in result.uncovered),
-        *((slicer.outline(piece), PAINTS["excluded"]) for piece in result.excluded),
-    ]
-    if scene.heat:
-        areas += [(outline, PAINTS["no probability"]) for tile, outline in shown if not tile.judgement]
-        parts = [part for tile, _ in shown if tile.judgement for part in tile.judgement.parts]
-        scene.timelocks = [outline for part in parts if part.timelock and (outline := slicer.outline(part.constraints))]
-        areas += [(slicer.outline(part.constraints), part.probability or PAINTS["no probability"]) for part in parts]
-    elif has_verdicts(result):
-        areas += [
-            (outline if piece is tile.constraints else slicer.outline(piece), PAINTS[name])
-            for tile, outline in shown
-            for piece, name in _verdict_areas(tile)
-        ]
     else:
-        areas += zip(scene.borders, (TINTS[tint] for tint in tints(neighbours(scene.borders))), strict=True)
-    depth: dict[Paint | ProbabilityRange, int] = {
-        paint: index for index, paint in reversed(list(enumerate(PAINTS.values())))
-    }
-    scene.patches = [Patch(outline, paint) for outline, paint in areas if outline]
-    scene.patches.sort(key=lambda patch: depth.get(patch.paint, len(PAINTS)))
+        points = (tile.point for tile in result.tiles)
+        point = min(points, key=lambda point: sum(abs(point[axis] - view.at[name]) for name, axis in free.items()))
+    values = {**view.at, **{name: point[axis] for name, axis in free.items()}}
+    return box_view(result.ranges, result.order, view.axes or None, values)
+
+
+def blank_scene(result: MapData, view: View, title: str, notes: list[str]) -> Scene:
+    """With the marked points that lie in the slice. A note names the others."""
+    scene, elsewhere = Scene(view, title, notes, annotations=result.annotations), []
+    for kind, label, point, tolerances in marked_points(result):
+        values, spread = (dict(zip(result.parameters, each, strict=False)) for each in (point, tolerances))
+        if differing := [f"{name}={number_text(values[name])}" for name in view.at if values[name] != view.at[name]]:
+            elsewhere.append(f"{label} ({', '.join(differing)})")
+            continue
+        x, y, *_ = *(float(values[name]) for name in view.axes), 0.5, 0.5
+        across, up, *_ = *(float(spread.get(name, 0)) for name in view.axes), 0.15, 0.15
+        scene.pins.append(Pin(kind, label, (x, y), (across, up) if any(map(spread.get, view.axes)) else None))
+    scene.notes += [f"In other slices: {'; '.join(elsewhere)}"] if elsewhere else []
     return scene
+
+
+def map_scene(result: MapData, view: View, colour: Colouring, tiles: bool | None = None) -> Scene:
+    colour, slicer = chosen_colouring(result, colour), Slicer(view)
+    shown = [(tile, outline) for tile in result.tiles if (outline := slicer.outline(tile.constraints))]
+    tiles = shows_tiles(result, colour, len(shown), tiles)
+    total = f"{len(result.tiles):,} tile{'s' * (len(result.tiles) != 1)}"
+    count = f": {len(shown):,} of {total}" if len(shown) < len(result.tiles) else f": {total}"
+    scene = blank_scene(result, view, map_title(result) + count * tiles, map_notes(result))
+    scene.caption = None if has_only_queries(result) else result.guarantee
+
+    pieces = [(outline, piece) for piece in painted_pieces(result) if (outline := slicer.outline(piece.constraints))]
+    good = [outline for outline, piece in pieces if piece.paint in _GOOD]
+    is_proved = all(judgement.basis == "proof" for judgement in result.judgements())
+    # On a statistical map, the undecided band is the border.
+    if (not tiles and is_proved) or (colour != "verdict" and result.heat):
+        scene.good_border = _inner_border(good, view, is_proved)
+    if tiles:
+        scene.borders = [outline for _, outline in shown]
+        scene.numbers = [(str(tile.id), outline) for tile, outline in shown]
+    if colour != "verdict":
+        _add_heat(scene, result, pieces)
+        return scene
+    scene.patches = merged_patches((outline, PAINTS[piece.paint]) for outline, piece in pieces)
+    if not has_colours(result):
+        scene.patches += map(Patch, scene.borders, (TINTS[tint] for tint in tints(neighbours(scene.borders))))
+    elif tiles:  # a thin tile is drawn wide, even beside others of its colour
+        scene.patches += (patch for tile, outline in shown for patch in _tile_patches(tile, outline, slicer))
+    scene.patches = in_painting_order(scene.patches)
+    return scene
+
+
+def merged_patches(painted: Iterable[tuple[Outline, Paint]]) -> list[Patch]:
+    """Without the segments and points that only join polygons of their own colour."""
+    groups: dict[Paint, list[Outline]] = {}
+    for outline, paint in painted:
+        groups.setdefault(paint, []).append(outline)
+    patches = []
+    for paint, outlines in groups.items():
+        union = None if all(outline.sides for outline in outlines) else OutlineUnion(outlines)
+        patches += [Patch(each, paint) for each in outlines if each.sides or not (union and union.absorbs(each))]
+    return in_painting_order(patches)
+
+
+def in_painting_order(patches: list[Patch]) -> list[Patch]:
+    depths: dict[Paint | ProbabilityRange, int] = {paint: depth for depth, paint in enumerate(PAINTS.values())}
+    return sorted(dict.fromkeys(patches), key=lambda patch: depths.get(patch.paint, len(PAINTS)))
+
+
+def _tile_patches(tile: Tile, outline: Outline, slicer: Slicer) -> list[Patch]:
+    parts = tile.judgement.parts if tile.judgement else ()
+    if len(paints := set(map(part_paint, parts))) == 1:
+        return [Patch(outline, PAINTS[paints.pop()])]
+    thin = () if outline.sides else parts
+    return [Patch(found, PAINTS[part_paint(part)]) for part in thin if (found := slicer.outline(part.constraints))]
+
+
+def _inner_border(good: list[Outline], view: View, is_proved: bool) -> list[Stretch]:
+    """Without what runs along the frame. Whether a border itself is good matters only for a proof."""
+
+    def is_on_frame(stretch: Stretch) -> bool:
+        ends = zip(stretch.start, stretch.end, view.frame, strict=True)
+        return any(first == last and first in map(float, frame) for first, last, frame in ends)
+
+    border = (each if is_proved else each._replace(is_closed=True) for each in OutlineUnion(good).border())
+    return [stretch for stretch in border if not (stretch.is_closed and is_on_frame(stretch))]
+
+
+def _add_heat(scene: Scene, result: MapData, pieces: list[tuple[Outline, PaintedPiece]]) -> None:
+    scale = scene.heat = heat_scale(result)
+    assert scale
+    scene.timelocks = [outline for outline, piece in pieces if piece.paint == "timelock"]
+    patches = [Patch(outline, PAINTS["excluded"]) for outline, piece in pieces if piece.paint == "excluded"]
+    if result.heat:
+        scene.heights, scene.caption = heat_slice(result.heat, scale, scene.view), heat_caption(result)
+    else:
+        patches += [
+            Patch(outline, (piece.part and piece.part.probability) or PAINTS["no value"])
+            for outline, piece in pieces
+            if piece.paint != "excluded"
+        ]
+    scene.patches = in_painting_order(patches)

@@ -6,9 +6,10 @@ import os
 import warnings
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from pta.errors import InputWarning
+from synthesis.maps.layers import Colouring
 from synthesis.reports.words import cartography_words
 from synthesis.results import MapData
 from synthesis.results.coverage import LOST_TILES, with_gaps_uncovered
@@ -33,11 +34,12 @@ class Cartography(MapData):
         self,
         axes: Sequence[str] | None = None,
         at: Mapping[str, Any] | None = None,
-        colour: Literal["verdict", "probability"] = "verdict",
+        colour: Colouring = "verdict",
+        tiles: bool | None = None,
     ) -> "Figure":
         from synthesis.maps import map_figure
 
-        return map_figure(self, axes, at, colour)
+        return map_figure(self, axes, at, colour, tiles)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the result file, which `load_cartography` and the commands read."""

@@ -4,14 +4,15 @@ import math
 from collections import Counter
 from typing import get_args
 
-from pta.linear import Region, box_piece, piece_words
+from pta.linear import Region, box_piece, number_text, piece_words
 from pta.runtime.rounding import estimate_text
-from synthesis.maps.scene import has_only_queries
+from synthesis.maps.layers import has_only_queries, optimum_lines, verdict_name
 from synthesis.maps.table import probability_range
 from synthesis.reports.advice import advice
 from synthesis.results import Judgement, MapData, Tile, Verdict
 
 _MOST_TILES_LISTED = 40
+_FIRST_TILES_LISTED = 10  # of a coloured map with more than that, whose summary says more than its tiles do
 _MOST_PIECES_LISTED = 4
 
 
@@ -31,7 +32,7 @@ def _region_lines(title: str, region: Region, result: MapData) -> list[str]:
 
 
 def _verdict(tile: Tile) -> str:
-    return tile.judgement.verdict if tile.judgement else "unknown"
+    return verdict_name(tile.judgement.verdict if tile.judgement else "unknown")
 
 
 def interval_words(interval: tuple[float, float]) -> str:
@@ -52,33 +53,74 @@ def _probability_words(tile: Tile) -> str:
     return f"   (probability {interval_words(ends)})" if ends else ""
 
 
-def cartography_words(result: MapData) -> str:
-    box = ", ".join(f"{n} in [{result.ranges[n][0]}, {result.ranges[n][1]}]" for n in result.order or result.parameters)
-    count, coloured = len(result.tiles), result.properties and not has_only_queries(result)
-    lines = [first, ""] if (first := advice(result)) else []
-    lines += [f"{count} tile{'s' * (count != 1)} for {box or 'a model without parameters'}"]
-    for tile in result.tiles[:_MOST_TILES_LISTED]:
-        basis = basis_words(tile.judgement) if tile.judgement else ""
-        verdict = f"{f'{_verdict(tile)} {basis}':17}" if coloured else f"{basis:10}" if result.properties else ""
-        lines.append(f"{tile.id:4}  {verdict}{tile_words(result, tile)}{_probability_words(tile)}")
-    if count > _MOST_TILES_LISTED:
-        lines.append(f"      and {count - _MOST_TILES_LISTED} more: --json and -o give them all")
-    why = "" if result.stopped else ", between grid points" if result.cover == "grid" else ", as --hole-tiles ran out"
-    lines += _region_lines("Uncovered" + why, result.uncovered, result)
-    lines += _region_lines("Excluded by the model's initial constraint", result.excluded, result)
-    if result.properties:
-        from synthesis.summary import summarise
+def _box_words(result: MapData) -> str:
+    ranges = ((name, *map(number_text, result.ranges[name])) for name in result.order or result.parameters)
+    words = (f"{name} in {result.annotations.quantity(name, f'[{low}, {high}]')}" for name, low, high in ranges)
+    return ", ".join(words) or "a model without parameters"
 
-        notes = Counter(note for tile in result.tiles if tile.judgement for note in tile.judgement.notes)
-        lines += ["", *(f"Property: {text}" for text in result.properties)]
-        if coloured:
-            verdicts = Counter(map(_verdict, result.tiles))
-            counts = (f"{verdicts[verdict]} {verdict}" for verdict in get_args(Verdict) if verdicts[verdict])
-            lines.append(f"Tiles: {', '.join(counts) or 'none'}")
-        lines += [f"Note, on {n} tile{'s' * (n != 1)}: {note}" for note, n in notes.most_common(_MOST_PIECES_LISTED)]
-        lines += filter(None, [summarise(result).words() if coloured else None, result.guarantee])
-        if "seed" in result.statistics:
-            lines.append(f"Seed: {result.statistics['seed']}")
-    if result.stopped:
-        lines.append(f"Stopped by {result.stopped}: the map is incomplete.")
-    return "\n".join(lines)
+
+def _is_coloured(result: MapData) -> bool:
+    return bool(result.properties) and not has_only_queries(result)
+
+
+def tiling_words(result: MapData) -> str:
+    """The tiles, and what they leave of the box."""
+    count, coloured = len(result.tiles), _is_coloured(result)
+    lines = [f"{count} tile{'s' * (count != 1)} for {_box_words(result)}"]
+    if result.cover == "none":
+        lines = [f"A map without tiles for {_box_words(result)}"]
+    listed = result.tiles[: _MOST_TILES_LISTED if count <= _MOST_TILES_LISTED or not coloured else _FIRST_TILES_LISTED]
+    verdicts = [basis_words(tile.judgement) if tile.judgement else "" for tile in listed]
+    if coloured:
+        verdicts = [f"{_verdict(tile)} {basis}" for tile, basis in zip(listed, verdicts, strict=True)]
+    width = max([15 if coloured else 8, *map(len, verdicts)]) + 2 if result.properties else 0
+    for tile, verdict in zip(listed, verdicts, strict=True):
+        lines.append(f"{tile.id:4}  {verdict:{width}}{tile_words(result, tile)}{_probability_words(tile)}")
+    if count > len(listed):
+        lines.append(f"      and {count - len(listed)} more: --json and -o give them all")
+    if coloured and count:
+        tally = Counter(map(_verdict, result.tiles))
+        names = map(verdict_name, get_args(Verdict))
+        lines.append(f"Tiles: {', '.join(f'{tally[name]} {name}' for name in names if tally[name])}")
+    if not (result.colours and result.colours.is_final):
+        why = ", between grid points" if result.cover == "grid" else ", as --hole-tiles ran out"
+        uncovered = () if result.cover == "none" else result.uncovered
+        lines += _region_lines("Uncovered" + why * (not result.stopped), uncovered, result)
+    elif result.uncovered and result.cover != "none":
+        going_on = "" if result.stopped or result.cover == "dense" else "; --cover dense computes more of them"
+        lines.append(f"These tiles cover only a part of the box. Its colours do not depend on them{going_on}.")
+    return "\n".join(lines + _region_lines("Excluded by the model's initial constraint", result.excluded, result))
+
+
+def _note_lines(result: MapData) -> list[str]:
+    general = result.colours.judgement.notes if result.colours else ()
+    notes = Counter(note for tile in result.tiles if tile.judgement for note in tile.judgement.notes)
+    particular = [(note, count) for note, count in notes.most_common() if note not in general][:_MOST_PIECES_LISTED]
+    return [
+        *(f"Note: {note}" for note in general),
+        *(f"Note, on {count} tile{'s' * (count != 1)}: {note}" for note, count in particular),
+    ]
+
+
+def _heat_lines(result: MapData) -> list[str]:
+    if not result.heat or not (values := [value for value in result.heat.values if value is not None]):
+        return []
+    quantity = "expected reward" if result.heat.quantity == "reward" else "probability"
+    least, greatest = (f"{value:.{10 if 0.999 < value < 1 else 4}g}" for value in (min(values), max(values)))
+    return [f"On a grid over the box, the estimated {quantity} runs from {least} to {greatest}. --plot draws it."]
+
+
+def colour_words(result: MapData) -> str:
+    """The properties, and what is known about them. It needs no tile."""
+    from synthesis.summary import summarise
+
+    lines = [f"Property: {text}" for text in result.properties] + _note_lines(result)
+    lines += [summarise(result).words()] if _is_coloured(result) else _heat_lines(result)
+    lines += [*optimum_lines(result), *filter(None, [result.guarantee])]
+    return "\n".join(lines + [f"Seed: {result.statistics.get('seed')}"] * ("seed" in result.statistics))
+
+
+def cartography_words(result: MapData) -> str:
+    blocks = [advice(result), tiling_words(result), colour_words(result) if result.properties else None]
+    ending = f"\nStopped by {result.stopped}: the map is incomplete." if result.stopped else ""
+    return "\n\n".join(filter(None, blocks)) + ending

@@ -19,7 +19,7 @@ from synthesis.summary.margins import Gauge, GivenTolerances, Margin, RegionResu
 from synthesis.summary.region import GoodRegion
 from synthesis.summary.timelocks import UNSETTLED, TimelockSummary
 from synthesis.summary.volume import CONFIDENCE
-from synthesis.summary.wording import distance_text, margin_document, margin_lines, point_document, point_words
+from synthesis.summary.wording import distance_text, margin_document, margin_lines, point_document
 
 __all__ = ["GoodRegion", "Margin", "Summary", "TimelockSummary", "margin", "summarise"]
 
@@ -70,7 +70,7 @@ class Summary:
             return []
         found = "" if self.proved else " found (a better one may exist)"
         clearance = self.timelocks.clearance if self.timelocks else None
-        where = point_words(self.point, self.annotations)
+        where = self.annotations.point_text(self.point)
         lines = [f"Most robust point{found}{'' if clearance is None else ' outside those parts'}: {where}"]
         lines += margin_lines(self.margin, self.annotations, list(self.ranges))
         if clearance is not None and clearance < self.margin:

@@ -22,7 +22,6 @@ from synthesis.summary.wording import (
     margin_lines,
     margin_words,
     point_document,
-    point_words,
 )
 
 Standing = Literal["good", "bad", "undecided", "excluded", "outside the box"]
@@ -133,7 +132,7 @@ class Design:
         return f"{self.place_words(limit[0])} is {limit[1]}" if limit else "the search for its limit was cut short"
 
     def place_words(self, point: Point) -> str:
-        return point_words(self.terrain.named(point), self.terrain.annotations) or "the model"
+        return self.terrain.annotations.point_text(self.terrain.named(point)) or "the model"
 
     @property
     def label(self) -> str:

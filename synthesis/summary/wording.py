@@ -26,10 +26,6 @@ def distance_text(number: Length) -> str:
     return f"about {float(math.trunc(exact / step) * step):.{_DIGITS}g}"
 
 
-def point_words(point: Mapping[str, Fraction], annotations: Annotations) -> str:
-    return ", ".join(f"{name} = {annotations.quantity(name, number_text(value))}" for name, value in point.items())
-
-
 def length_words(distance: Length, annotations: Annotations, names: Sequence[str], is_relative: bool = False) -> str:
     """A move of all the parameters has a unit only if they share one."""
     text = distance_text(distance)

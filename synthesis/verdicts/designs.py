@@ -14,7 +14,7 @@ from pta.readers import as_properties
 from pta.readers.points import read_values
 from pta.runtime.files import FilePath
 from pta.runtime.limits import NO_LIMITS, LimitReached, Limits
-from synthesis.maps.scene import has_only_queries
+from synthesis.maps.layers import has_only_queries
 from synthesis.reports.cartography import Cartography
 from synthesis.reports.words import basis_words
 from synthesis.results import MapData

@@ -15,6 +15,7 @@ from pta.readers import as_properties
 from pta.runtime.files import FilePath
 from pta.runtime.limits import NO_LIMITS, Limits
 from synthesis.exploration.traces import distinguishing_trace
+from synthesis.maps.layers import verdict_name
 from synthesis.reports.cartography import Cartography
 from synthesis.reports.words import basis_words, interval_words, tile_words
 from synthesis.results import Tile
@@ -37,7 +38,7 @@ def _tile(result: Cartography, number: int) -> Tile:
 
 def _heading(result: Cartography, tile: Tile) -> str:
     judgement = tile.judgement
-    verdict = f" ({judgement.verdict}, {basis_words(judgement)})" if judgement else ""
+    verdict = f" ({verdict_name(judgement.verdict)}, {basis_words(judgement)})" if judgement else ""
     return f"Tile {tile.id}{verdict}: {tile_words(result, tile)}"
 
 
@@ -80,7 +81,10 @@ class Explanation:
     def words(self) -> str:
         judgement = self.tile.judgement
         assert judgement
-        lines, colours = [_heading(self.result, self.tile)], Counter(part.verdict for part in judgement.parts)
+        lines, colours = (
+            [_heading(self.result, self.tile)],
+            Counter(verdict_name(part.verdict) for part in judgement.parts),
+        )
         if len(colours) > 1:
             lines.append("Parts: " + ", ".join(f"{count} {colour}" for colour, count in sorted(colours.items())))
         where = "" if judgement.verdict == "bad" and len(judgement.violated) == 1 else " on a part of the tile"
@@ -88,7 +92,12 @@ class Explanation:
         if judgement.verdict == "good":
             lines += [f"Holds: {text}" for text in self.result.properties]
         for colour in sorted(colours):
-            if ends := [end for part in judgement.parts if part.verdict == colour for end in part.probability or ()]:
+            if ends := [
+                end
+                for part in judgement.parts
+                if verdict_name(part.verdict) == colour
+                for end in part.probability or ()
+            ]:
                 which = f" of the {colour} parts" if len(colours) > 1 else ""
                 lines.append(f"Probability{which}: {interval_words((min(ends), max(ends)))}")
         lines += [f"Note: {note}" for note in judgement.notes]

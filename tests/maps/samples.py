@@ -5,8 +5,9 @@ from fractions import Fraction
 
 from pta.geometry.polyhedra import Polyhedron, find_point
 from pta.linear import Constraint, box_piece, parse_piece
+from pta.model.annotations import Annotations, Tolerance
 from synthesis.reports.cartography import Cartography
-from synthesis.results import Judgement, Part, Tile
+from synthesis.results import BoxColours, Heat, Judgement, Optimum, Part, Tile
 
 
 def piece(text, names="ab"):
@@ -54,6 +55,30 @@ def showcase():
         excluded=(piece("a + b < 2") + box,),
         model="models/showcase.imi",
         properties=("P>=0.75 [ F done ]",),
+    )
+
+
+def designed():
+    designs = {"nominal": {"a": Fraction(3), "b": Fraction(4)}}
+    annotations = Annotations(designs, {"a": "ms"}, {"a": Tolerance(Fraction(1)), "b": Tolerance(Fraction(25), True)})
+    return by_hand({"a + b < 12": "good", "a + b >= 12": "bad"}, annotations=annotations)
+
+
+def untiled():
+    """Colours and a heat grid for the whole box. The probability has 5 - 0.4*a nines."""
+    box, text = box_piece([(0, 10)] * 2), "P>=0.999 [ F done ]"
+    areas = {"a < 4 & b < 5": "good", "a < 4 & b >= 5": "good", "a >= 4 & a <= 6": "unknown", "a > 6": "bad"}
+    parts = tuple(Part(piece(area) + box, verdict) for area, verdict in areas.items())
+    values = tuple(1 - 10 ** (2 * column - 5) for column in range(3) for _ in range(2))
+    return by_hand(
+        {},
+        cover="none",
+        uncovered=(box,),
+        properties=(text,),
+        colours=BoxColours(Judgement("mixed", "statistical", parts), True),
+        heat=Heat("probability", text, (3, 2), values, 10**6),
+        objective="maximise: a",
+        optimum=Optimum((3, 2), 3.0, (3.0, 3.0)),
     )
 
 

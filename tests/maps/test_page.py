@@ -9,6 +9,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 import pytest
+from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from matplotlib.image import imread
 
@@ -18,7 +19,7 @@ from synthesis.maps.colours import PAINTS
 from synthesis.maps.outlines import Slicer
 from synthesis.maps.view import box_view
 from synthesis.summary import GoodRegion, region
-from tests.maps.samples import at_random, by_hand, showcase
+from tests.maps.samples import at_random, by_hand, designed, showcase, untiled
 
 playwright = pytest.importorskip("playwright.sync_api")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -41,7 +42,9 @@ def show(context, tmp_path):
     page, faults, path = context.new_page(), [], tmp_path / "map.html"
     page.on("pageerror", faults.append)
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
+    page.on(
+        "request", lambda request: request.url.startswith((tmp_path.as_uri(), "data:")) or faults.append(request.url)
+    )
 
     def opened(result, **options):
         save_map(result, path, **options)
@@ -53,9 +56,19 @@ def show(context, tmp_path):
     assert not faults
 
 
+def settle(page):
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+
+def zoom_to(page, window):
+    page.evaluate("window => update({ window })", window)
+    settle(page)
+
+
 def pixel(page, a, b, size=10):
-    """From where plotly really drew the axes."""
-    frame = page.locator(".nsewdrag").bounding_box()
+    """From where the axes were really drawn."""
+    settle(page)
+    frame = page.evaluate("document.querySelector('.frame').getBoundingClientRect().toJSON()")
     return frame["x"] + frame["width"] * a / size, frame["y"] + frame["height"] * (1 - b / size)
 
 
@@ -82,10 +95,10 @@ def test_hover_click_and_zoom(show):
     details = page.locator("#details")
     for place, words in {
         (1, 8): ["Tile 5", "bad (proof)", "b >= 5", "0.5", "Reference point", "4.5 crash"],
-        (9, 1): ["Tile 4", "mixed (statistical)", "good, probability 0.8 to 0.9"],
+        (9, 1): ["Tile 4", "mixed (statistical)", "good, probability 0.8 to 0.9", "2*b + 12 <= 2*a"],
         (4.02, 2): ["Tile 2"],
         (4, 5): ["Tile 6"],
-        (9, 9): ["No tile covers this"],
+        (9, 9): ["Part of the box", "undecided"],
         (0.5, 0.5): ["initial constraint"],
     }.items():
         page.mouse.move(*pixel(page, *place))
@@ -102,20 +115,20 @@ def test_hover_click_and_zoom(show):
     page.mouse.down()
     page.mouse.move(*pixel(page, 9.5, 4.5), steps=3)
     page.mouse.up()
-    expect(page.locator(".textpoint")).to_have_text(["4"])
+    expect(page.locator(".number")).to_have_text(["4"])
     page.mouse.move(*pixel(page, 1, 8))
     expect(details).to_contain_text("bad, probability 0.2 to 0.3")
     page.mouse.dblclick(*pixel(page, 5, 5))
-    expect(page.locator(".textpoint")).to_have_count(5)
+    expect(page.locator(".number")).to_have_count(5)
 
     page.select_option("#colour", "probability")
-    expect(page.locator(".colorbar")).to_contain_text("probability")
+    expect(page.locator(".heat")).to_contain_text("probability")
 
 
 def test_overlapping_tiles_keep_their_colour_at_any_zoom(show):
     page = show(by_hand({"a + b < 12": "good", "a > 2 & a + b < 12": "good", "a + b >= 12": "bad"}))
     for window in (None, [[5.999999, 6.000001]] * 2):
-        page.evaluate("zoomTo", window)
+        zoom_to(page, window)
         picture = imread(io.BytesIO(page.screenshot()))
         found = [to_hex(picture[int(y), int(x)]) for x, y in (pixel(page, 3, 2), pixel(page, 9, 8))]
         assert found == [PAINTS["good"].colour, PAINTS["bad"].colour]
@@ -130,7 +143,10 @@ def test_typed_points_are_decided_exactly(show):
         "a=5, b=7/3": "Margin 1:",
         "a=9, b=3.25": "undecided",
         "a=1, b=.99": "excluded",
-        "a=5, b=10": "uncovered",
+        "a=5, b=10": "undecided",
+        "a=4 b = 1": "in tile 2",
+        "& a := 4 & b := 1": "in tile 2",
+        "4 1": "Write name=value",
         "a=11, b=1": "outside the box, where a = 0 .. 10",
         "a=1": "Give 'b' a value",
         "a=0,5, b=1": "0.5, not 0,5",
@@ -169,9 +185,9 @@ def test_axes_and_sliders_give_the_slices_of_the_pictures(show):
     def check(axes, at):
         slicer = Slicer(box_view(result.ranges, axes=axes, at=at))
         outlines = {tile.id: outline for tile in result.tiles if (outline := slicer.outline(tile.constraints))}
-        page.evaluate("new Promise(requestAnimationFrame)")
+        settle(page)
         expect(page.locator("#title")).to_contain_text(f"{len(outlines)} of {len(result.tiles)} tiles")
-        for number, drawn in page.evaluate("slice.borders.map(({tile, outline}) => [tile.id, outline])"):
+        for number, drawn in page.evaluate("currentSlice().tiles.map(({item, outline}) => [item.id, outline])"):
             assert list(map(tuple, drawn["positions"])) == outlines[number].positions
             assert len(drawn["holes"]) == len(outlines[number].holes) or not outlines[number].sides
             assert all(
@@ -187,7 +203,7 @@ def test_axes_and_sliders_give_the_slices_of_the_pictures(show):
     check(("p2", "p1"), {"p0": "7/3"})
     page.select_option("#up", label="p2")
     check(("p1", "p2"), {"p0": "7/3"})
-    expect(page.locator(".xtitle")).to_have_text("p1")
+    expect(page.locator(".across")).to_have_text("p1")
     assert "it stays in tile" in find(page, "p0=4.1, p1=3.37, p2=15.73")
     check(("p1", "p2"), {"p0": "4.1"})
 
@@ -200,9 +216,9 @@ def test_text_stays_text(show):
     tiles = (replace(result.tiles[0], judgement=judgement),)
     page = show(replace(result, ranges=ranges, tiles=tiles, properties=(odd,), model="<b>&amp;$.imi"))
     page.mouse.move(*pixel(page, 1, 1))
-    for selector in (".xtitle", "#notes", "pre.run", "#across option:checked"):
+    for selector in (".across", "#notes", "pre.run", "#across option:checked"):
         expect(page.locator(selector)).to_have_text(odd)
-    expect(page.locator(".ytitle")).to_have_text("<i>b</i>")
+    expect(page.locator(".up")).to_have_text("<i>b</i>")
     assert page.title() == "<b>&amp;$.imi"
     assert page.locator("b, i").count() == 0
 
@@ -219,4 +235,132 @@ def test_five_thousand_tiles_need_few_elements(show):
     page = show(result)
     holder = next(tile for tile in result.tiles if in_piece(tile.constraints, (1001, 77)))
     assert f"in tile {holder.id}." in find(page, "p0=1001, p1=77")
-    assert page.locator("#map *").count() < 2000
+    assert page.locator("#map *").count() < 1000
+
+
+def view(page):
+    """What the controls say, and what is drawn."""
+    settle(page)
+    controls = "[...document.querySelectorAll('main :is(select, input)')].map((each) => [each.value, each.checked])"
+    return page.evaluate(controls), page.inner_html("#map"), page.inner_text("aside")
+
+
+def test_a_view_survives_a_reload_and_back_and_travels_in_the_link(show, tmp_path):
+    page = show(at_random(2, 3, 25, size=20))
+    first, address = view(page), page.url
+    page.select_option("#across", label="p2")
+    page.get_by_label("value of p0").fill("7/3")
+    page.keyboard.press("Enter")
+    page.select_option("#colour", "probability")
+    page.click("#closer")
+    page.mouse.click(*pixel(page, 3, 3))
+    page.hover("#point")
+    chosen = view(page)
+    page.wait_for_url(re.compile("tile="))
+    assert chosen != first and "Tile" in chosen[2]
+
+    page.reload()
+    assert view(page) == chosen
+    (tmp_path / "other.html").write_text("elsewhere")
+    page.goto((tmp_path / "other.html").as_uri())
+    page.go_back()
+    assert view(page) == chosen
+    link = page.url
+    page.goto(f"{address}#axes=p0,p0&at=99&window=1,0,x&tile=1000&part=length&colour=red")
+    assert view(page) == first
+    page.goto(link)
+    assert view(page) == chosen
+
+
+def test_a_value_that_is_refused_does_not_stay_beside_the_slider(show):
+    page = show(by_hand({"": "good"}, "abc"))
+    page.get_by_label("value of c").fill("14")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("value of c")).to_have_value("5")
+
+
+def test_a_saved_picture_states_its_model_property_and_slice(show):
+    page = show(by_hand({"a < 5": "good"}, "abc", model="m.imi", properties=("A [ G safe ]",)), at={"c": "1/3"})
+    lines = page.evaluate("[...standalonePicture().querySelectorAll('text')].map((text) => text.textContent)")
+    assert lines[:3] == ["m.imi: 1 tile", "Slice at c=1/3", "A [ G safe ]"]
+    with page.expect_download() as saved:
+        page.click("#save")
+    picture = imread(saved.value.path(), "png")
+    assert to_hex(picture[len(picture) // 2, picture.shape[1] // 4]) == PAINTS["good"].colour
+
+
+def test_changes_in_one_tick_are_drawn_once(show):
+    page = show(showcase())
+    settle(page)
+    page.evaluate("""() => {
+        window.drawings = 0;
+        new MutationObserver((changes) => (window.drawings += changes.length)).observe(map, { childList: true });
+        zoom(2), zoom(2);
+    }""")
+    settle(page), settle(page)
+    assert page.evaluate("[drawings, state.window]") == [1, [[3.75, 6.25]] * 2]
+
+
+def test_a_close_zoom_keeps_numbers_and_dashes(show):
+    page = show(by_hand({"a + b < 12": "good", "a + b >= 12": "bad"}))
+    zoom_to(page, [[5.9999, 6.0001]] * 2)
+    expect(page.locator(".number")).to_have_text(["1", "2"])
+    assert 100 < page.evaluate("document.querySelector('path.open').getTotalLength()") < 2000
+
+
+def test_a_point_in_a_corner_answers_on_all_its_mark(show):
+    page = show(by_hand({"a = 0 & b = 0": "bad", "a + b > 0": "good"}))
+    x, y = pixel(page, 0, 0)
+    for across, down in ((-3, 3), (3, 3), (-3, -3), (3, -3)):
+        page.mouse.move(x + 50, y - 50)
+        expect(page.locator("#details h2")).to_have_text("Tile 2good")
+        page.mouse.move(x + across, y + down)
+        expect(page.locator("#details h2")).to_have_text("Tile 1bad")
+    expect(page.locator("#details")).to_contain_text("explain RESULT.json 1")
+
+
+def test_a_double_click_keeps_the_chosen_tile_and_its_run_opens_wide(show):
+    page = show(showcase())
+    page.mouse.click(*pixel(page, 1, 8))
+    page.click("#closer")
+    page.mouse.dblclick(*pixel(page, 5, 2))
+    page.hover("#point")
+    expect(page.locator("#details h2")).to_have_text("Tile 5bad")
+    assert page.evaluate("state.window") is None
+    page.get_by_text("Show it at full width").click()
+    expect(page.locator("#wide")).to_contain_text("4.5 crash")
+
+
+def test_the_keyboard_zooms_pans_and_chooses(show):
+    page = show(by_hand({"a < 6": "good", "a >= 6": "bad"}))
+    page.focus("#map")
+    for key in ("+", "+", *["ArrowRight"] * 9, "ArrowUp", "Enter"):
+        page.keyboard.press(key)
+        settle(page)
+    (_, right), (bottom, top) = page.evaluate("state.window")
+    assert right == pytest.approx(10) and bottom + top > 10
+    expect(page.locator("#details h2")).to_have_text("Tile 2bad")
+    expect(page.locator("#map")).to_be_focused()
+    page.press("#farther", "Enter")
+    settle(page)
+    expect(page.locator("#farther")).to_be_focused()
+
+
+def test_designs_units_and_the_view_without_tiles(show):
+    page = show(designed())
+    expect(page.locator(".across")).to_have_text("a (ms)")
+    expect(page.locator(".legend")).to_contain_text("design point")
+    page.get_by_role("button", name="nominal").click()
+    expect(page.locator("#found")).to_contain_text("Margin 2.5:")
+    page.uncheck("#tiles")
+    expect(page.locator(".number, path.closed")).to_have_count(0)
+
+
+def test_colours_and_heat_without_tiles(show):
+    page = show(untiled())
+    assert "a=1, b=1 is good." in find(page, "a=1 b=1")
+    page.select_option("#colour", "probability")
+    expect(page.locator(".heat")).to_contain_text("0.9999")
+    x, y = pixel(page, 6.3, 8)
+    found = imread(io.BytesIO(page.screenshot()))[int(y), int(x)]
+    assert found[:3] == pytest.approx(colormaps["viridis"]((5 - 0.4 * 6.3 - 1) / 4)[:3], abs=0.02)

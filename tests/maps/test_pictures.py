@@ -13,7 +13,7 @@ import pytest
 from matplotlib import colormaps
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
-from matplotlib.colors import to_hex
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.image import imread
 
 from pta.errors import InputError
@@ -24,9 +24,9 @@ from synthesis.maps import map_figure, region_figure, save_map, save_region
 from synthesis.maps.colours import PAINTS
 from synthesis.reports.cartography import Cartography
 from synthesis.summary.volume import volume
-from tests.maps.samples import at_random, by_hand, piece, showcase, tile
+from tests.maps.samples import at_random, by_hand, designed, piece, showcase, tile, untiled
 
-GOOD, BAD, MIXED, UNKNOWN = (PAINTS[name].colour for name in ("good", "bad", "mixed", "unknown"))
+GOOD, BAD, UNKNOWN = (PAINTS[name].colour for name in ("good", "bad", "undecided"))
 
 
 def colours(figure, *points):
@@ -49,9 +49,10 @@ def numbers(figure):
 def test_each_point_has_the_colour_of_its_verdict():
     figure = map_figure(showcase())
     found = colours(figure, (3, 3), (1, 8), (9, 1), (7, 4), (9, 3.25), (5, 6), (4, 1), (4, 5))
-    assert found == [GOOD, BAD, GOOD, BAD, MIXED, UNKNOWN, BAD, GOOD]  # the last two are a segment and a point
+    assert found == [GOOD, BAD, GOOD, BAD, UNKNOWN, UNKNOWN, BAD, GOOD]  # the last two are a segment and a point
     assert numbers(figure) == set(range(1, 8))
-    assert {"good", "bad", "mixed", "unknown", "uncovered", "excluded", "open face"} <= set(texts(figure))
+    legend = {"good", "bad", "undecided", "excluded", "open face", "closed face", "a line only", "a point only"}
+    assert {text.get_text() for text in figure.legends[0].get_texts()} == legend
 
 
 def test_only_open_faces_are_dashed():
@@ -73,11 +74,11 @@ def test_where_tiles_overlap_bad_hides_good_and_good_hides_unknown():
 def test_the_heat_map_shows_the_middle_of_each_interval():
     figure = map_figure(showcase(), colour="probability")
     assert colours(figure, (3, 3), (9, 1)) == [to_hex(colormaps["viridis"](value)) for value in (1.0, 0.85)]
-    assert {"no probability", "known only to ±0.1 or worse"} <= set(texts(figure))
+    assert {"no value", "known only to ±0.1 or worse"} <= set(texts(figure))
 
 
 @pytest.mark.parametrize(
-    ("values", "scale"), [((0.882, 0.954), (0.88, 0.96)), ((1e-5, 3.3e-4), (0, 4e-4)), ((0.5, 0.5 + 1e-12), (0, 1))]
+    ("values", "scale"), [((0.882, 0.954), (0.88, 0.96)), ((0.011, 0.33), (0, 0.4)), ((0.5, 0.5 + 1e-12), (0, 1))]
 )
 def test_the_heat_scale_fits_the_probabilities(values, scale):
     tiles = tuple(tile(k, piece(text), 2, "good", (values[k],) * 2) for k, text in enumerate(("a < 5", "a >= 5")))
@@ -123,13 +124,59 @@ def test_a_cluster_of_tiny_tiles_is_enlarged_and_numbered():
 
 def test_numbers_of_a_crowded_map_lie_in_their_tiles():
     result = at_random(0, 2, 500, size=200)
-    figure = map_figure(result)
+    figure = map_figure(result, tiles=True)
     labels = figure.axes[0].texts
     sizes = {t.id: volume(Polyhedron(2, t.constraints), Budget(math.inf)) for t in result.tiles}
     assert set(sorted(sizes, key=sizes.get)[-50:]) <= numbers(figure)
     assert f"{len(result.tiles) - len(labels)} too small to number" in texts(figure)
     for label in labels:
         assert all(face.holds(label.get_position()) for face in result.tiles[int(label.get_text()) - 1].constraints)
+
+
+def border_length(figure, style):
+    lines = [line.get_xydata().reshape(-1, 3, 2) for line in figure.axes[0].lines if line.get_linestyle() == style]
+    return sum(math.dist(start, end) for line in lines for start, end, _ in line)
+
+
+def test_many_tiles_are_merged_into_their_colours():
+    strips = {f"b >= {b} & b < {b + 1} & a < 30": "good" for b in range(40)}
+    others = {"b > 3 & b < 9 & a > 5 & a <= 30": "good", "a = 30 & b < 10": "good", "a = 30 & b >= 10": "bad"}
+    result = by_hand(strips | others | {"a > 30": "bad", "b = 40 & a < 30": "good"}, size=40)
+    figure = map_figure(result)
+    assert numbers(figure) == set() and "a line only" not in texts(figure)
+    assert (border_length(figure, "-"), border_length(figure, "--")) == (16, 30)  # two tiles share 6 of it
+    assert colours(figure, (10, 7), (10, 20), (35, 20)) == [GOOD, GOOD, BAD]
+    assert len(numbers(map_figure(result, tiles=True))) > 30
+
+
+def test_a_bad_line_shows_among_merged_tiles():
+    figure = map_figure(by_hand({"a < 5": "good", "a = 5": "bad", "a > 5": "good"}), tiles=False)
+    assert colours(figure, (5, 5), (4, 5)) == [BAD, GOOD]
+
+
+def test_designs_and_units_are_drawn():
+    figure = map_figure(designed())
+    axes = figure.axes[0]
+    assert axes.get_xlabel() == "a (ms)" and "nominal" in [text.get_text() for text in axes.texts]
+    assert [patch.get_bbox().bounds for patch in axes.patches if hasattr(patch, "get_bbox")] == [(2, 3, 2, 2)]
+    assert {"design point", "its tolerances"} <= set(texts(figure))
+    assert "Slice at b=4" in texts(map_figure(designed(), ["a"]))
+    assert "In other slices: nominal (b=4)" in texts(map_figure(designed(), ["a"], {"b": 5}))
+
+
+def test_colours_need_no_tiles():
+    figure = map_figure(untiled())
+    assert colours(figure, (1, 5), (5, 5), (8, 5)) == [GOOD, UNKNOWN, BAD]
+    assert {text.get_text() for text in figure.legends[0].get_texts()} == {"good", "bad", "undecided", "best point"}
+
+
+@pytest.mark.parametrize("axes", ["ab", "ba", "a"])
+def test_a_grid_is_interpolated_on_a_scale_of_nines(axes):
+    figure = map_figure(untiled(), list(axes), colour="probability")
+    assert [label.get_text() for label in figure.axes[1].get_yticklabels()] == ["0." + "9" * n for n in range(1, 6)]
+    for a in (1.2, 6.3, 9):
+        (found,) = colours(figure, (0.8, a) if axes == "ba" else (a, 0.8))
+        assert to_rgb(found) == pytest.approx(colormaps["viridis"](1 - a / 10)[:3], abs=0.02)
 
 
 def test_formats_are_chosen_by_extension_and_repeat_exactly(tmp_path):
@@ -201,6 +248,6 @@ def test_regions_over_one_parameter_or_none_and_with_a_given_window(tmp_path):
 
 
 def test_importing_loads_nothing_heavy():
-    heavy = "{'numpy', 'matplotlib', 'plotly', 'ppl'}"
+    heavy = "{'numpy', 'matplotlib', 'ppl'}"
     code = f"import sys, synthesis.commands.tilemap; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, timeout=60)

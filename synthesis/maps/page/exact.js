@@ -46,6 +46,7 @@ function fractionText([a, b]) {
 }
 
 const ranges = data.ranges.map((ends) => ends.map(parseFraction));
+const floatRanges = ranges.map((ends) => ends.map(toFloat));
 const faces = data.faces.map(([relation, constant, ...coefficients]) => {
   const terms = coefficients.flatMap((c, axis) => (c ? [[axis, BigInt(c)]] : []));
   return { relation, constant: BigInt(constant), terms, size: terms.reduce((sum, [, c]) => sum + abs(c), 0n) };
@@ -130,7 +131,7 @@ function slicer(axes, at) {
     return lines.get(index);
   }
 
-  return (piece) => {
+  function outlineOf(piece) {
     let corners = frame;
     for (const index of piece) {
       corners = clipped(corners, lineOf(index));
@@ -151,6 +152,13 @@ function slicer(axes, at) {
     }
     const positions = corners.map(([x, y, w]) => [toFloat([x, w]), toFloat([y, w])]);
     return { positions, open, holes: positions.filter((_, k) => missing.has(k) && !open[k] && !open.at(k - 1)) };
+  }
+
+  const outlines = new Map(); // a tile and its only part are the same piece
+  return (piece) => {
+    const key = `${piece}`;
+    if (!outlines.has(key)) outlines.set(key, outlineOf(piece));
+    return outlines.get(key);
   };
 }
 
