@@ -76,7 +76,7 @@ def _share(corner: Corner, start: Corner, end: Corner) -> float:
     """How far along an edge a corner on its line lies, from 0 to 1."""
     axis = 0 if start[0] * end[2] != end[0] * start[2] else 1
     here, first, last = (Fraction(each[axis], each[2]) for each in (corner, start, end))
-    return float(min(max((here - first) / (last - first), 0), 1))
+    return min(max(float((here - first) / (last - first)), 0), 1)
 
 
 def _extent(outline: Outline) -> tuple[float, float, float, float]:
