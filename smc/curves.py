@@ -9,6 +9,7 @@ from smc.results import Answer, exact_text
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")  # Okabe and Ito's
 _DASHES = ("-", "--", ":", "-.")
+_MARKERS = ("o", "s", "^", "D")
 _MOST_IN_LEGEND = 14
 
 
@@ -44,7 +45,11 @@ def curves_bytes(table: Sequence[Answer], names: Sequence[str], caption: str, ki
         for number, (label, answers) in enumerate(curves.items()):
             places, colour = [float(each.values[axis]) for each in answers], _COLOURS[number % len(_COLOURS)]
             dashes = _DASHES[number // len(_COLOURS) % len(_DASHES)] if answers[0].interval else ""
-            axes.plot(places, list(map(_height, answers)), "o" + dashes, color=colour, markersize=3, label=f" {label}")
+            # Verdicts have only three heights, so each series gets a lane of its own about them.
+            lane = 0 if answers[0].interval else (number - (len(curves) - 1) / 2) * min(0.06, 0.36 / len(curves))
+            marker = "o" if answers[0].interval else _MARKERS[number // len(_COLOURS) % len(_MARKERS)]
+            heights = [_height(answer) + lane for answer in answers]
+            axes.plot(places, heights, marker + dashes, color=colour, markersize=3, label=f" {label}")
             if answers[0].interval:
                 low, high = zip(*(each.interval or (math.nan, math.nan) for each in answers), strict=True)
                 axes.fill_between(places, low, high, color=colour, alpha=0.22, linewidth=0)
@@ -52,11 +57,12 @@ def curves_bytes(table: Sequence[Answer], names: Sequence[str], caption: str, ki
                 axes.set_ylabel("probability" if is_probability else "expected value")
             else:
                 axes.set_yticks([0, 0.5, 1], ["false", "undecided", "true"])
+                axes.set_ylim(-0.25, 1.25)
         axes.set_title(" ".join(query.split())[:200], fontsize=10, parse_math=False, wrap=True)
         axes.set_xlabel(axis, parse_math=False)
         axes.grid(alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
         if 1 < len(curves) <= _MOST_IN_LEGEND:
-            axes.legend(frameon=False, fontsize=8)
+            axes.legend(frameon=False, fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5))
     figure.supxlabel(caption, fontsize=8, color="#4a5058")
     return picture_bytes(figure, kind)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from synthesis.inspection import inspect_model
     from synthesis.queries.checking import check, check_each
     from synthesis.queries.solving import synthesize, synthesize_each
-    from synthesis.reports.cartography import Cartography, load_cartography
+    from synthesis.reports.cartography import Cartography, compare_maps, load_cartography
     from synthesis.results import Tile
     from synthesis.results.store import NotStored
     from synthesis.tiling.inverse import InverseResult, inverse_method
@@ -20,30 +20,10 @@ if TYPE_CHECKING:
     from synthesis.verdicts import Statistics, compare_tiles, explain_point, explain_tile, reclassify
 
 __all__ = [
-    "Cartography",
-    "InputError",
-    "InverseResult",
-    "LimitReached",
-    "Limits",
-    "ModelBuilder",
-    "NotStored",
-    "Statistics",
-    "Tile",
-    "cartography",
-    "check",
-    "check_each",
-    "compare_tiles",
-    "explain_point",
-    "explain_tile",
-    "inspect_model",
-    "inverse_method",
-    "load_cartography",
-    "make_box",
-    "parse_model",
-    "read_model",
-    "reclassify",
-    "synthesize",
-    "synthesize_each",
+    "Cartography", "InputError", "InverseResult", "LimitReached", "Limits", "ModelBuilder", "NotStored", "Statistics",
+    "Tile", "cartography", "check", "check_each", "compare_maps", "compare_tiles", "explain_point", "explain_tile",
+    "inspect_model", "inverse_method", "load_cartography", "make_box", "parse_model", "read_model", "reclassify",
+    "synthesize", "synthesize_each",
 ]  # fmt: skip
 
 __getattr__ = lazy_exports(
@@ -57,7 +37,7 @@ __getattr__ = lazy_exports(
         ".tiling.inverse": "InverseResult inverse_method",
         ".queries.checking": "check check_each",
         ".queries.solving": "synthesize synthesize_each",
-        ".reports.cartography": "Cartography load_cartography",
+        ".reports.cartography": "Cartography compare_maps load_cartography",
         ".results": "Tile",
         ".results.store": "NotStored",
         ".tiling.job": "cartography make_box",

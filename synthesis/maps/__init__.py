@@ -18,12 +18,16 @@ from synthesis.results import MapData
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from synthesis.summary.changes import MapComparison
+
 __all__ = [
     "box_view",
     "check_map_path",
     "check_region_path",
+    "comparison_figure",
     "map_figure",
     "region_figure",
+    "save_comparison",
     "save_map",
     "save_region",
 ]
@@ -75,6 +79,24 @@ def save_map(
         write_atomically(path, tile_table(result))
     else:
         _save_picture(map_figure(result, axes, at, colour, tiles), path)
+
+
+def comparison_figure(
+    comparison: "MapComparison", axes: Sequence[str] | None = None, at: SliceValues | None = None
+) -> "Figure":
+    """What has changed between two maps, in one slice."""
+    from synthesis.maps.changes import comparison_scene
+    from synthesis.maps.figure import draw
+
+    return draw(comparison_scene(comparison, axes, at))
+
+
+def save_comparison(
+    comparison: "MapComparison", path: str | Path, axes: Sequence[str] | None = None, at: SliceValues | None = None
+) -> None:
+    """Write `comparison_figure` to a .png, .svg or .pdf file."""
+    path = check_region_path(path)
+    _save_picture(comparison_figure(comparison, axes, at), path)
 
 
 def region_figure(

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from synthesis.summary import Summary
+    from synthesis.summary.changes import MapComparison
 
 
 class Cartography(MapData):
@@ -55,6 +56,13 @@ class Cartography(MapData):
         self.figure().savefig(picture := io.BytesIO(), format="png", dpi=90)
         source = f"data:image/png;base64,{b64encode(picture.getvalue()).decode()}"
         return f'<img alt="The map" src="{source}"><pre>{html.escape(str(self))}</pre>'
+
+
+def compare_maps(before: MapData | str | os.PathLike[str], after: MapData | str | os.PathLike[str]) -> "MapComparison":
+    """What became good and what became bad, between two maps or their files."""
+    from synthesis.summary.changes import MapComparison
+
+    return MapComparison(*(each if isinstance(each, MapData) else load_cartography(each) for each in (before, after)))
 
 
 def load_cartography(path: str | os.PathLike[str]) -> Cartography:

@@ -4,13 +4,12 @@ The most robust point is the centre of the largest cube that is good and lies in
 parts without a timelock mark, if there are any.
 """
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
-from pta.linear import Point, Region, box_piece, piece_words, region_texts
+from pta.linear import Point, Region, box_piece, region_texts
 from pta.model.annotations import Annotations
 from pta.model.valuations import Valuation, exact_point
 from synthesis.results import MapData
@@ -18,12 +17,16 @@ from synthesis.summary.designs import Design, Terrain
 from synthesis.summary.margins import Gauge, GivenTolerances, Margin, RegionResult, as_tolerances
 from synthesis.summary.region import GoodRegion
 from synthesis.summary.timelocks import UNSETTLED, TimelockSummary
-from synthesis.summary.volume import CONFIDENCE
-from synthesis.summary.wording import distance_text, margin_document, margin_lines, point_document
+from synthesis.summary.wording import (
+    distance_text,
+    margin_document,
+    margin_lines,
+    point_document,
+    region_lines,
+    share_words,
+)
 
 __all__ = ["GoodRegion", "Margin", "Summary", "TimelockSummary", "margin", "summarise"]
-
-_PRINTED_PIECES = 8
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,11 @@ class Summary:
     designs: tuple[Design, ...] = ()  # the points that the box names
 
     def words(self) -> str:
-        designs = ["Design points:", *(f"  {design.brief()}" for design in self.designs)] if self.designs else []
+        designs = (
+            ["Design points:", *(f"  {design.label}: {design.outcome()}" for design in self.designs)]
+            if self.designs
+            else []
+        )
         return "\n".join([*self._region_lines(), *self._point_lines(), *designs])
 
     def _region_lines(self) -> list[str]:
@@ -52,15 +59,18 @@ class Summary:
             lines = ["The whole box is good."]
         else:
             count = f", in {len(self.good):,} pieces" if len(self.good) > 1 else ""
-            share = _share_words(self.share, self.share_interval)
+            share = share_words(self.share, self.share_interval)
             lines = [f"Good region ({share}{count}{'' if self.merged else ', too large to merge'}):"]
-            lines += self._piece_lines(self.good)
+            lines += region_lines(self.good, list(self.ranges))
         if marked := self.timelocks:
             if marked.region == self.good:
                 lines.append("A timelock is reachable at every good point.")
             else:
-                share = _share_words(marked.share, marked.share_interval)
-                lines += [f"Good, but a timelock is reachable ({share}):", *self._piece_lines(marked.region)]
+                share = share_words(marked.share, marked.share_interval)
+                lines += [
+                    f"Good, but a timelock is reachable ({share}):",
+                    *region_lines(marked.region, list(self.ranges)),
+                ]
         if count_open := self.unsettled_tiles:
             lines.append(f"In {count_open:,} tile{'s' * (count_open > 1)}, timelocks were not ruled out.")
         return lines
@@ -76,12 +86,6 @@ class Summary:
         if clearance is not None and clearance < self.margin:
             lines.append(f"A move of {distance_text(clearance)} may lead to where a timelock is reachable.")
         return lines
-
-    def _piece_lines(self, region: Region) -> list[str]:
-        pieces = [piece_words(piece, list(self.ranges)) for piece in region[:_PRINTED_PIECES]]
-        lines = [f"  {'or' if index else '  '} {piece}" for index, piece in enumerate(pieces)]
-        more = len(region) - len(pieces)
-        return lines + [f"  or one of {more:,} more, which `cartography --json` lists"] * bool(more)
 
     def document(self) -> dict[str, Any]:
         """The JSON form. Exact numbers are strings."""
@@ -151,13 +155,3 @@ def _rounded(region: GoodRegion, point: Point) -> Point:
         if value.denominator > 2 and (found := region.clearance(trial)) is not None and found >= best:
             point, best = trial, found
     return point
-
-
-def _share_words(share: Fraction | float, interval: tuple[float, float] | None) -> str:
-    if interval:
-        low, high = math.floor(interval[0] * 1000) / 10, math.ceil(interval[1] * 1000) / 10
-        return f"an estimated {low:g}% to {high:g}% of the box, at {CONFIDENCE:.0%} confidence"
-    if share in (0, 1):
-        return "almost all of the box" if share else "too thin to have a volume"
-    percent = float(share) * 100
-    return f"{'over 99.9' if percent > 99.9 else f'{percent:.3g}'}% of the box"

@@ -1,7 +1,7 @@
 """Cutting a box into convex cells, each wholly inside or wholly outside a union of overlapping pieces."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from pta.geometry.polyhedra import Polyhedron
@@ -56,25 +56,35 @@ class OpenCell(NamedTuple):
             if not holes:
                 return True
             pieces = full
-        face = _best_face(holes if full else pieces)
-        halves = zip((face, face.negated()), _split(pieces, face, budget), _split(holes, face, budget), strict=True)
-        return {side: OpenCell(self.shape.where(side), *kept) for side, *kept in halves}
+        return OpenCell(self.shape, pieces, holes).halves(_best_face(holes if full else pieces), budget)
+
+    def halves(self, face: Constraint, budget: Budget) -> "dict[Constraint, OpenCell]":
+        sides = face, face.negated()
+        kept = zip(sides, _split(self.pieces, face, budget), _split(self.holes, face, budget), strict=True)
+        return {side: OpenCell(self.shape.where(side), pieces, holes) for side, pieces, holes in kept}
 
 
 def cut(box: Polyhedron, pieces: Iterable[Piece], holes: Iterable[Piece], budget: Budget) -> Cells:
     """Disjoint cells that make up the box. The inside ones make up the union of `pieces`, less the `holes`."""
-    return _cut(OpenCell.of(box, pieces, holes), budget, 0)
+    found = overlay([OpenCell.of(box, pieces, holes)], budget)
+    return Cells(found.get((True,), []), found.get((False,), []))
 
 
-def _cut(cell: OpenCell, budget: Budget, depth: int) -> Cells:
+def overlay(layers: Sequence[OpenCell], budget: Budget, depth: int = 0) -> dict[tuple[bool, ...], list[Polyhedron]]:
+    """Cuts one cell by several unions at once. Each part is filed under whether it lies inside each of them."""
     if depth > _DEEPEST:
         raise OverBudget
-    found, whole = cell.examined(budget), [cell.shape]
-    if isinstance(found, bool):
-        return Cells(whole, []) if found else Cells([], whole)
-    first, second = (_cut(half, budget, depth + 1) for half in found.values())
-    inside, outside = first.inside + second.inside, first.outside + second.outside
-    return Cells(inside, outside) if inside and outside else Cells(whole, []) if inside else Cells([], whole)
+    first, *others = layers
+    parts: defaultdict[tuple[bool, ...], list[Polyhedron]] = defaultdict(list)
+    if isinstance(found := first.examined(budget), bool):
+        rest = overlay(others, budget, depth) if others else {(): [first.shape]}
+        return {(found, *key): shapes for key, shapes in rest.items()}
+    budget.spend(sum(len(other.pieces) + len(other.holes) for other in others))
+    split = [found, *(other.halves(next(iter(found)), budget) for other in others)]
+    for side in found:
+        for key, shapes in overlay([halves[side] for halves in split], budget, depth + 1).items():
+            parts[key] += shapes
+    return {key: [first.shape] for key in parts} if len(parts) == 1 else parts
 
 
 def _inequalities(piece: Piece) -> Piece:

@@ -138,13 +138,13 @@ class Design:
     def label(self) -> str:
         return f"{self.title} ({self.place_words(self.point)})" if self.title else self.place_words(self.point)
 
-    def brief(self) -> str:
-        """One line, for the report of a map."""
+    def outcome(self) -> str:
+        """The verdict and the margins, in a few words."""
         margins = (each for each in (self.margin, self.relative_margin) if each is not None)
         room = " or ".join(
             dict.fromkeys(margin_words(m, self.terrain.annotations, self.terrain.order) for m in margins)
         )
-        return f"{self.label}: {self._standing_words()}{f', margin {room}' if room else ''}"
+        return f"{self._standing_words()}{f', margin {room}' if room else ''}"
 
     def _standing_words(self) -> str:
         if self.standing == "excluded":

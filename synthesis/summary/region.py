@@ -18,7 +18,7 @@ from synthesis.summary.cells import Cells, cut
 from synthesis.summary.clearance import Clearance, deepest_point
 from synthesis.summary.extents import Grid
 from synthesis.summary.margins import Gauge, Margin
-from synthesis.summary.volume import ShareEstimate, estimate_share, volume
+from synthesis.summary.volume import SamplePoints, estimated_share, volume
 from synthesis.summary.wording import doubt_words
 
 N = TypeVar("N")
@@ -117,14 +117,14 @@ class GoodRegion:
         return Clearance(self._box, self._cells.outside, self._grid)
 
     @cached_property
-    def _estimate(self) -> ShareEstimate:
-        return estimate_share(self._sides, self._narrowed(self.parts), self._narrowed(self.holes))
+    def _samples(self) -> SamplePoints:
+        return SamplePoints(self._ranges)
 
     def pieces(self) -> tuple[Region, bool]:
         """The region within the box, large pieces first, and whether its pieces are merged."""
         if not self._cells:
-            ranked = sorted(zip(self._estimate.hits, self.parts, strict=True), key=lambda pair: -pair[0])
-            return tuple(piece for _, piece in ranked), len(self.parts) < 2
+            ranked = sorted(self.parts, key=lambda piece: -self._samples.within((piece,)).sum())
+            return tuple(ranked), len(self.parts) < 2
         shapes = self._joined
         if len(shapes) > 1 and len(self.parts) * self._effort**2 <= _FEW_PIECES and not self.holes:
             # Pieces that may overlap can be fewer than disjoint ones.
@@ -140,7 +140,7 @@ class GoodRegion:
             with contextlib.suppress(OverBudget):
                 filled = sum((volume(shape, budget) for shape in self._joined), Fraction(0))
                 return filled / math.prod(high - low for low, high in self._sides), None
-        return self._estimate.share, self._estimate.interval
+        return estimated_share(self._samples.within(self.parts, self.holes))
 
     def margin(self, point: Point) -> Margin | None:
         """None if the point is not known to be good."""

@@ -1,15 +1,19 @@
 """How much of a box a region fills."""
 
+import functools
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from operator import mul
-from typing import NamedTuple
+from operator import and_, mul
+from typing import TYPE_CHECKING
 
 from pta.geometry.polyhedra import Polyhedron
-from pta.linear import Piece, Region
+from pta.linear import Constraint, Region
 from pta.runtime.limits import Budget
 from smc.statistics.binomial import Interval, clopper_pearson, interval
+
+if TYPE_CHECKING:
+    import numpy
 
 SAMPLES = 20_000
 CONFIDENCE = 0.99
@@ -57,37 +61,43 @@ def _determinants(rows: dict[int, list[int]], faces: set[int], divisor: int, bud
     )
 
 
-class ShareEstimate(NamedTuple):
-    share: float
-    interval: Interval  # holds the true share, with `CONFIDENCE`
-    hits: list[int]  # how many of the sampled points each piece holds
+class SamplePoints:
+    """Random points of a box, always the same ones."""
+
+    def __init__(self, ranges: Sequence[tuple[Fraction, Fraction]]) -> None:
+        import numpy
+
+        self.points = numpy.random.default_rng(0).random((len(ranges), SAMPLES))  # each range scaled to run from 0 to 1
+        self._lows, self._widths = [float(low) for low, _ in ranges], [float(high - low) for low, high in ranges]
+        self._sides: dict[Constraint, numpy.typing.NDArray[numpy.uint8]] = {}
+
+    def _side(self, face: Constraint) -> "numpy.typing.NDArray[numpy.uint8]":
+        import numpy
+
+        if face not in self._sides:
+            size = max(map(abs, (*face.coefficients, face.constant))) or 1
+            slope = [coefficient / size for coefficient in face.coefficients]
+            values = numpy.multiply(slope, self._widths) @ self.points + sum(
+                map(mul, slope, self._lows), face.constant / size
+            )
+            self._sides[face] = numpy.packbits(
+                values == 0 if face.relation == "=" else values > 0 if face.relation == ">" else values >= 0
+            )
+        return self._sides[face]
+
+    def within(self, region: Region, holes: Region = ()) -> "numpy.typing.NDArray[numpy.bool_]":
+        """For each point, whether it lies in the region and in none of the holes."""
+        import numpy
+
+        everything = numpy.packbits(numpy.ones(SAMPLES, bool))
+        found = everything ^ everything
+        for piece in region:
+            found |= functools.reduce(and_, map(self._side, piece), everything)
+        inside = numpy.unpackbits(found, count=SAMPLES).view(bool)
+        return inside & ~self.within(holes) if holes else inside
 
 
-def estimate_share(ranges: Sequence[tuple[Fraction, Fraction]], pieces: Region, holes: Region) -> ShareEstimate:
-    """From random points, always the same ones."""
-    import numpy
-
-    points = numpy.random.default_rng(0).random((len(ranges), SAMPLES))
-    lows, widths = [low for low, _ in ranges], [high - low for low, high in ranges]
-    tests = {}
-
-    def members(piece: Piece) -> "numpy.typing.NDArray[numpy.intp]":
-        found = None
-        for face in piece:
-            if face not in tests:
-                slope = list(map(mul, face.coefficients, widths))
-                size = max(map(abs, slope)) or 1
-                values = numpy.array([float(x / size) for x in slope]) @ points + float(face.value(lows) / size)
-                inside = values == 0 if face.relation == "=" else values > 0
-                tests[face] = numpy.packbits(inside)
-            found = tests[face] if found is None else found & tests[face]
-        return numpy.arange(SAMPLES) if found is None else numpy.unpackbits(found).view(bool).nonzero()[0]
-
-    good, hits = numpy.zeros(SAMPLES, bool), []
-    for piece in pieces:
-        good[found := members(piece)] = True
-        hits.append(len(found))
-    for hole in holes:
-        good[members(hole)] = False
-    count = int(good.sum())
-    return ShareEstimate(count / SAMPLES, interval(clopper_pearson, count, SAMPLES, 1 - CONFIDENCE), hits)
+def estimated_share(inside: "numpy.typing.NDArray[numpy.bool_]") -> tuple[float, Interval]:
+    """With an interval that holds the true share, at `CONFIDENCE`."""
+    count = int(inside.sum())
+    return count / SAMPLES, interval(clopper_pearson, count, SAMPLES, 1 - CONFIDENCE)

@@ -5,13 +5,15 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from pta.linear import number_text
+from pta.linear import Region, number_text, piece_words
 from pta.model.annotations import Annotations
 from synthesis.results import MapData
 from synthesis.summary.distances import Length
 from synthesis.summary.margins import Margin
+from synthesis.summary.volume import CONFIDENCE
 
 _DIGITS = 5
+_PRINTED_PIECES = 8
 
 
 def distance_text(number: Length) -> str:
@@ -56,6 +58,23 @@ def margin_lines(margin: Margin, annotations: Annotations, names: Sequence[str])
     if margin.doubt and not margin.is_relative:
         lines.append(f"This margin is read off the map's colours, and {margin.doubt}.")
     return lines
+
+
+def share_words(share: Fraction | float, interval: tuple[float, float] | None) -> str:
+    if interval:
+        low, high = math.floor(interval[0] * 1000) / 10, math.ceil(interval[1] * 1000) / 10
+        return f"an estimated {low:g}% to {high:g}% of the box, at {CONFIDENCE:.0%} confidence"
+    if share in (0, 1):
+        return "almost all of the box" if share else "too thin to have a volume"
+    percent = float(share) * 100
+    return f"{'over 99.9' if percent > 99.9 else f'{percent:.3g}'}% of the box"
+
+
+def region_lines(region: Region, names: Sequence[str]) -> list[str]:
+    pieces = [piece_words(piece, names) if piece else "the whole box" for piece in region[:_PRINTED_PIECES]]
+    lines = [f"  {'or' if index else '  '} {piece}" for index, piece in enumerate(pieces)]
+    more = len(region) - len(pieces)
+    return lines + [f"  or one of {more:,} more, which --json lists"] * bool(more)
 
 
 def doubt_words(result: MapData) -> str | None:
