@@ -38,6 +38,7 @@ def _number_or_word(_context: click.Context, _option: click.Parameter, text: str
 @console.delta_option
 @click.option("--method", type=click.Choice(METHODS), help="The statistical procedure.")
 @click.option("--least", metavar="NAME", help="Search NAME's range for the least value at which a threshold holds.")
+@click.option("--require", is_flag=True, help="Exit with status 1 unless every threshold is found to hold.")
 @click.option("--csv", "csv_path", type=OutputPath(), help="Write the table of answers to this file.")
 @click.option("--plot", type=OutputPath(), help="Draw a sweep to this .png, .svg or .pdf file.")
 @click.option(
@@ -62,6 +63,7 @@ def main(
     queries: tuple[str, ...],
     constants: tuple[str, ...],
     least: str | None,
+    require: bool,
     csv_path: Path | None,
     plot: Path | None,
     as_json: bool,
@@ -106,3 +108,7 @@ def main(
         finally:
             if plot:
                 table.plot(plot)
+    if require and isinstance(found, LeastBound):
+        outputs.require([f"no value of {least} was found at which the property holds"] * (found.value is None))
+    elif require:
+        outputs.require(table.shortfalls())

@@ -8,6 +8,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from pta.errors import InputError
 from pta.model.expressions import Value
 from pta.runtime.files import write_atomically
 from pta.runtime.rounding import estimate_text
@@ -44,6 +45,16 @@ class Table:
             "alpha": self.alpha,
             "results": results,
         }
+
+    def shortfalls(self) -> list[str]:
+        """For a gate: each threshold that is not found to hold. Estimates ask for nothing."""
+        if not (tests := [answer for answer in self if isinstance(answer.outcome, Decision)]):
+            raise InputError("there is nothing to require", hint="give a property with a threshold, such as P>=0.9")
+
+        def where(answer: Answer) -> str:
+            return "".join(f", at {name} = {exact_text(value)}" for name, value in answer.values.items())
+
+        return [f"{each.query} is not shown to hold{where(each)}" for each in tests if not each.verdict]
 
     def csv(self) -> str:
         text = io.StringIO()

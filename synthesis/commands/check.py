@@ -10,7 +10,7 @@ from pta.runtime.console import command, constants_option, json_option, sender_o
 from pta.runtime.limits import Limits, no_garbage_collection
 from pta.runtime.outputs import OutputPath, output_option, refuse_overwriting, report
 from synthesis.commands.answers import report_each
-from synthesis.commands.options import graph_files, property_option
+from synthesis.commands.options import Gate, gate_options, graph_files, property_option
 
 
 @command
@@ -18,7 +18,7 @@ from synthesis.commands.options import graph_files, property_option
 @property_option
 @click.option("--stored", is_flag=True, help="Check the queries that a UPPAAL model stores.")
 @click.option("--at", metavar="POINT", help="The parameters' values: a file, or text such as 'delay=30, period=1/2'.")
-@click.option("--require", is_flag=True, help="Exit with status 1 unless every property holds.")
+@gate_options("every property holds")
 @click.option(
     "--draw", "--plot", type=OutputPath(), metavar="FILE", help="Draw the automata: .svg, .png, .pdf or .dot."
 )
@@ -33,7 +33,7 @@ def main(
     properties: tuple[str, ...],
     stored: bool,
     at: str | None,
-    require: bool,
+    gate: Gate,
     draw: Path | None,
     constants: tuple[str, ...],
     senders: tuple[str, ...],
@@ -67,8 +67,12 @@ def main(
         from pta.readers.uppaal.queries import stored_queries
 
         wanted = stored_queries(model) + wanted
-    if not wanted and (at or require):
+    if not wanted and (at or gate):
         raise InputError(f"{'--at' if at else '--require'} needs a property", hint="give one with --property")
+    if gate.margin is not None:
+        from synthesis.tiling.surroundings import margin_shortfalls, required_margin
+
+        required_margin(model, gate.margin)
     try:
         if not wanted:
             from synthesis.inspection import inspect_model
@@ -76,7 +80,7 @@ def main(
             inspection = inspect_model(model)
             report(inspection.document(), inspection.__str__, as_json, output)
             return
-        from synthesis.queries.checking import check_at
+        from synthesis.queries.checking import CheckResult, check_at
 
         with console.progress_bar() as progress, no_garbage_collection(for_good=True):
             answers = list(check_at(model, wanted, point, values, limits, progress))
@@ -86,5 +90,13 @@ def main(
             from synthesis.inspection import draw_automata
 
             draw_automata(model, draw)
-    if require:
+    if gate:
         outputs.require([f"{each.query} is not shown to hold" for each in answers if each.falls_short])
+        judged = [
+            (q, each) for q, each in zip(wanted, answers, strict=True) if isinstance(each, CheckResult) and each.verdict
+        ]
+        if not judged:
+            raise InputError("there is nothing to require", hint="give a property that holds or fails")
+        if gate.margin is not None:
+            claims, named = [query for query, _ in judged], judged[0][1].point
+            outputs.require(margin_shortfalls(model, claims, named, gate.margin, limits=limits))

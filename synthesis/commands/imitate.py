@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from pta.errors import InputError
 from pta.model.senders import with_senders
 from pta.readers.inputs import read_inputs
 from pta.readers.points import read_point
@@ -11,7 +12,14 @@ from pta.runtime import console, outputs
 from pta.runtime.graphviz import write_graph
 from pta.runtime.limits import LimitReached, Limits
 from synthesis.commands.answers import warn_of
-from synthesis.commands.options import graph_files, graph_option, property_option, statistics_options
+from synthesis.commands.options import (
+    Gate,
+    gate_options,
+    graph_files,
+    graph_option,
+    property_option,
+    statistics_options,
+)
 from synthesis.tiling.inverse import inverse_method, unfinished_document
 from synthesis.verdicts.settings import Statistics
 
@@ -21,6 +29,7 @@ from synthesis.verdicts.settings import Statistics
 @click.option("--pi0", metavar="POINT", help="The reference point: a file, or text such as 'delay=30, period=1/2'.")
 @click.option("--complete", is_flag=True, help="Give the whole class of the point, which may not be convex.")
 @property_option
+@gate_options("every property holds at the point")
 @graph_option("Draw the trace set in this .dot, .svg, .png or .pdf file.")
 @console.constants_option
 @console.sender_option
@@ -35,6 +44,7 @@ def main(
     pi0: str | None,
     complete: bool,
     properties: tuple[str, ...],
+    gate: Gate,
     traces: Path | None,
     constants: tuple[str, ...],
     senders: tuple[str, ...],
@@ -57,6 +67,12 @@ def main(
     model, wanted, values = read_inputs(model_path, properties, ", ".join(constants))
     model = with_senders(model, senders)
     point = read_point(pi0, model)
+    if gate and not properties:
+        raise InputError("--require needs a property", hint="give one with --property")
+    if gate.margin is not None:
+        from synthesis.tiling.surroundings import margin_shortfalls, required_margin
+
+        required_margin(model, gate.margin)
     if properties:
         from synthesis.queries.answers import sift
         from synthesis.verdicts import assess, check_properties
@@ -89,3 +105,12 @@ def main(
     finally:
         if traces and document["stopped"] != "Ctrl-C":
             write_graph(result.traces_dot(), traces)
+    if gate:
+        judged = [(q, each.verdict) for q, each in zip(wanted, assessment.outcomes, strict=True) if each.verdict]
+        unmet = [*(each.query for each in refused), *(query.text for query, verdict in judged if verdict != "good")]
+        outputs.require(f"{text} is not shown to hold" for text in unmet)
+        if not judged:
+            raise InputError("there is nothing to require", hint="give a property that holds or fails")
+        if gate.margin is not None:
+            claims = [query for query, _ in judged]
+            outputs.require(margin_shortfalls(model, claims, point, gate.margin, statistics, limits))

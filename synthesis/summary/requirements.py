@@ -22,6 +22,7 @@ class Requirement:
 
     moves: Mapping[str, Tolerance]
     text: str = ""
+    warns_of_edge: bool = True
 
     @staticmethod
     def of(margin: str | None, names: Sequence[str], tolerances: Mapping[str, Tolerance]) -> "Requirement":
@@ -52,7 +53,7 @@ class Requirement:
             return [
                 f"{design.label} has {self._room_words(design, Fraction(found.distance))}: {design.limit_words(found)}"
             ]
-        if found.edge < 1:
+        if found.edge < 1 and self.warns_of_edge:
             message = f"a margin of {self.text} about {design.label} reaches past the box, and is known only within it"
             warnings.warn(message, InputWarning, stacklevel=2)
         return []

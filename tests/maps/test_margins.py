@@ -9,12 +9,13 @@ from fractions import Fraction
 import pytest
 from click.testing import CliRunner
 
+import smc.command
 from pta.errors import InputError
 from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.regions import subtract_all
 from pta.linear import axis_bound, box_piece, in_region
 from synthesis import explain_point, read_model, synthesize
-from synthesis.commands import cartography, classify, explain, replay
+from synthesis.commands import cartography, check, classify, explain, imitate, replay
 from synthesis.results import Audit, BoxColours
 from synthesis.summary import margin, margins
 from synthesis.summary.designs import Terrain
@@ -164,6 +165,35 @@ def test_a_map_is_a_gate(run):
     assert map_shortfalls(by_hand({"a < 9": "good"})) == [
         "not all of the box is known to be good: a = 9, b = 5 is undecided"
     ]
+
+
+@pytest.mark.parametrize(("command", "option"), [(check, "--at"), (imitate, "--pi0")])
+def test_a_point_is_a_gate_without_a_map(run, command, option):
+    safe = ("--property", "A [ G loc[m] != failed ]")
+    for point, arguments, status in (
+        ("timeout=156, latency=6", (*safe, "--require"), 0),
+        ("timeout=156, latency=6", (*safe, "--require-margin", "75"), 0),
+        ("timeout=156, latency=6", (*safe, "--require-margin", "75.5"), 1),
+        ("timeout=156, latency=6", (*safe, "--require-margin", "timeout=150"), 0),
+        ("timeout=156, latency=6", (*safe, "--require-margin", "93%"), 1),
+        ("timeout=156, latency=6", (*safe, "--require-margin", "2x"), 2),
+        ("timeout=156, latency=6", ("--require",), 2),
+        ("timeout=156, latency=6", ("--property", "Pmax=? [ F loc[m] = failed ]", "--require"), 2),
+        ("timeout=6, latency=6", safe, 0),
+        ("timeout=6, latency=6", (*safe, "--require"), 1),
+    ):
+        answer = run(command, "m.imi", option, point, *arguments)
+        assert answer.exit_code == status, (arguments, answer.stderr)
+        assert "warning" not in answer.stderr
+
+
+def test_simulation_is_a_gate(run):
+    served = ("--property", "P>=0.9 [ F loc[m] = served ]", "--require")
+    assert run(smc.command, "m.imi", "--at", "timeout=2, latency=1", *served).exit_code == 0
+    answer = run(smc.command, "m.imi", "--at", "timeout=2, latency=1:2:3", *served)
+    assert answer.exit_code == 1 and "is not shown to hold, at latency = 3" in answer.stderr
+    estimate = ("--property", "P=? [ F loc[m] = served ]", "--require")
+    assert run(smc.command, "m.imi", "--at", "timeout=2, latency=1", *estimate).exit_code == 2
 
 
 def test_a_synthesized_region_has_margins(run, tmp_path):
