@@ -25,14 +25,19 @@ from pta.zones.polyhedral import Solid
 from synthesis.properties.ledger import Example, Ledger
 from synthesis.properties.zones import OpenZones
 
-# Work is counted in zones that the native core expands.
-_WORK_OF_A_STATE = 300  # that is expanded with polyhedra
-_WORK_OF_A_POINT = 2000
+# Work is counted in states that are expanded with polyhedra, of about half a millisecond each.
+_WORK_OF_A_ZONE = 1 / 250  # that the native core expands
+_WORK_OF_A_POINT, _WORK_OF_A_TERM, _WORK_OF_A_COMPARISON = 6, 0.05, 0.2
+_WORK_OF_AN_EDGE = 0.5  # to generate its code
+# The native loop may work this many times as much as the polyhedra. The more points it has needed, the likelier it is
+# that they have no end, so its share then falls. The work around it gains nothing by being native, and gets little.
+_NATIVE_SHARE, _POINTS_AT_FULL_SHARE = 8, 8
+_OTHER_SHARE = 1 / 4
 _SLICE = 5000
-_POINTS_AT_FULL_SHARE = 8
-_SHARE = 8  # at first, the points get this many times the work of the polyhedra
 _MOST_PIECES = 500
 _MOST_TWINS = 16  # traces with the same keys
+
+_Effort = tuple[float, float]  # in the native loop, and around it
 
 
 class PointProver:
@@ -47,33 +52,28 @@ class PointProver:
         self._packings = list(packings(len(self._axes)))
         self._open = [allowed]
         self._points = 0
-        self._spent, self._credit, self._states = 0, 0.0, 0.0
+        self.work = 0.0
+        self._owed = 0.0  # the work that the polyhedra must have done before it goes on
         self._limits = Limits()
         self._steps = self._work()
 
-    @property
-    def work_in_states(self) -> float:
-        return self._spent / _WORK_OF_A_STATE
-
-    def turn(self, states: float, limits: Limits) -> bool:
-        """Catch up with the polyhedra, which have expanded so many usual states. True if the ledger is final.
-
-        The more points it has needed, the likelier it is that they have no end, and the smaller is the share.
-        """
-        share = _SHARE / max(self._points / _POINTS_AT_FULL_SHARE, 1) ** 2
-        self._credit += (states - self._states) * _WORK_OF_A_STATE * share
-        self._states = states
+    def turn(self, work: float, limits: Limits) -> bool:
+        """Catch up with the polyhedra, which have done so much work in all. True if the ledger is now final."""
         with limits.enforced() as self._limits:
-            while self._open and not self._ledger.finished and self._spent < self._credit:
+            while self._open and not self._ledger.finished and self._owed < work:
                 self._limits.check(min(self._ledger.all_states, limits.states or self._ledger.all_states))
-                if (work := next(self._steps, None)) is None:
+                if (step := next(self._steps, None)) is None:
                     break
-                self._spent += work
+                native, other = step
+                self.work += native + other
+                share = max(_NATIVE_SHARE / max(self._points / _POINTS_AT_FULL_SHARE, 1), 1)
+                self._owed += native / share + other / _OTHER_SHARE
         return not self._open or self._ledger.finished
 
-    def _work(self) -> Iterator[int]:
+    def _work(self) -> Iterator[_Effort]:
         """It ends early if the native core cannot do the job."""
         with suppress(Unsupported):
+            yield 0, sum(len(port.edges) for port in self._zones.network.table.ports) * _WORK_OF_AN_EDGE
             while self._open and len(self._open) < _MOST_PIECES and self._ledger.allowed.keeps_vertices:
                 if not self._ledger.wants(piece := self._open[0]):
                     del self._open[0]
@@ -84,13 +84,14 @@ class PointProver:
                 faces = (known or (yield from self._settle(point))).constraints()
                 left = [rest for part in self._open for rest in subtract(part, faces)]
                 self._open = sorted(left, key=lambda part: -part.affine_dimension())
-                yield _WORK_OF_A_POINT
+                yield 0, _WORK_OF_A_POINT + len(left) / 10
 
-    def _settle(self, point: Point) -> Generator[int, None, Polyhedron]:
+    def _settle(self, point: Point) -> Generator[_Effort, None, Polyhedron]:
         """Returns a polyhedron around the point that the ledger now knows the answer for."""
         zones, ledger, learnt = self._zones, self._ledger, b""
         while self._packings:
             kernel = kernel_for(zones.network, zones.goals[0], zones.thresholds, self._packings[0])
+            yield 0, len(kernel.lowering.terms) * _WORK_OF_A_TERM
             try:
                 search = PointSearch(kernel, ledger.allowed, self._axes, point, learnt)
                 learnt = search.learnt
@@ -103,7 +104,7 @@ class PointProver:
                 ledger.cleared.append(search.region)
                 return search.region
             keys = search.trace(to_goal=outcome is PointOutcome.GOAL)
-            yield len(keys) * _WORK_OF_A_STATE
+            yield 0, len(keys) / 2
             if part := self._confirm(keys, point):
                 return part
             if learnt == search.learnt:
@@ -111,14 +112,18 @@ class PointProver:
             learnt = search.learnt  # extrapolation had overlooked a bound
         raise Unsupported("very large numbers, or very many parameters")
 
-    def _finish(self, search: PointSearch) -> Generator[int, None, PointOutcome]:
+    def _finish(self, search: PointSearch) -> Generator[_Effort, None, PointOutcome]:
         while True:
             expanded, nodes, most = search.expanded, search.nodes, self._limits.states
             if most is not None and nodes > most:
                 raise Unsupported("more states than the limit allows")
+            comparisons = search.comparisons
             outcome = search.advance(_SLICE if most is None else min(_SLICE, most))
             self._ledger.native_states += search.nodes - nodes
-            yield search.expanded - expanded
+            yield (
+                (search.expanded - expanded) * _WORK_OF_A_ZONE,
+                (search.comparisons - comparisons) * _WORK_OF_A_COMPARISON,
+            )
             if outcome is not PointOutcome.UNFINISHED:
                 return outcome
 

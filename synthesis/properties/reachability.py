@@ -12,7 +12,6 @@ from synthesis.properties.ledger import Example
 from synthesis.properties.search import Parent, Search
 
 STATES_BEFORE_NATIVE = 160  # they take about as long as compiling does
-_EDGES_THAT_DOUBLE_IT = 600
 
 
 class Reachability(Search):
@@ -20,7 +19,7 @@ class Reachability(Search):
         network = self.domain.network
         if not self.reductions.native or type(network) is not Network or not runs_at_rate_one(network.model):
             return math.inf
-        return STATES_BEFORE_NATIVE * (1 + sum(len(port.edges) for port in network.table.ports) / _EDGES_THAT_DOUBLE_IT)
+        return STATES_BEFORE_NATIVE
 
     @cached_property
     def _is_goal(self) -> Evaluator:

@@ -207,7 +207,7 @@ class Filling:
     @property
     def _work(self) -> float:
         """In states that are expanded with polyhedra."""
-        return self.ledger.states + (self._prover.work_in_states if self._prover else 0)
+        return self.ledger.states + (self._prover.work if self._prover else 0)
 
     def _native_turn(self, expanded: Sequence[Solid], limits: Limits) -> bool:
         for state, zone in expanded:

@@ -35,7 +35,7 @@ def only(point):
     return tuple(axis_bound(len(point), axis, "=", value) for axis, value in enumerate(point))
 
 
-def natively(asked, within=(), work=100):
+def natively(asked, within=(), work=2000):
     """The ledger that the native core fills alone, and whether it is final."""
     ledger = Ledger(asked.zones.allowed(within))
     return ledger, PointProver(asked.zones, ledger).turn(work, Limits(states=20_000))

@@ -8,12 +8,13 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from pta.linear import Constraint, Number
 from pta.model.evaluation import NEGATIONS, is_timed, nodes_read
 from pta.model.expressions import (
     COMPARISONS,
+    TRUE,
     Clock,
     Constant,
     Expression,
@@ -56,6 +57,10 @@ def convex_cases(guard: Expression, wanted: bool = True) -> list[Expression]:
         return [operation("and", chosen) for chosen in itertools.product(*parts)]
     cases = [case for part in parts for case in part]
     return cases if sum(map(is_timed, cases)) > 1 else [operation("or", cases)]
+
+
+def _is_linear(node: Expression) -> TypeGuard[Operation]:
+    return isinstance(node, Operation) and node.kind == "real" and node.operator in ("+", "-", "*", "/", "negate")
 
 
 def _product(left: _LinearSum, right: _LinearSum) -> _LinearSum:
@@ -138,7 +143,7 @@ class Lowering:
                 yield from self._sums(node.operands[1])
                 start_else()
                 yield from self._sums(node.operands[2])
-        elif isinstance(node, Operation) and node.kind == "real" and node.operator in ("+", "-", "*", "/", "negate"):
+        elif _is_linear(node):
             yield from self._combined(node.operator, node.operands)
         else:
             yield {(None, node): Fraction(1)}
@@ -199,6 +204,34 @@ class Lowering:
 
     # Conditions
 
+    def _sides(self, relation: str, operands: Sequence[Expression]) -> Iterator[tuple[_LinearSum, bool]]:
+        for total in self._combined("-", operands):
+            for sign in [1] * ("<" not in relation) + [-1] * (">" not in relation):
+                yield _sum({}, total, sign), "=" not in relation
+
+    def split(self, node: Expression) -> tuple[Expression, list[int]]:
+        """The part of a condition that needs code, and the atoms that do not, for `push_fixed`.
+
+        Generated models have thousands of different bounds, and tables cost nothing to compile.
+        """
+        rest, atoms, size = [], [], self._matrix.size
+        for part in node.operands if isinstance(node, Operation) and node.operator == "and" else [node]:
+            fixed = all(
+                isinstance(each, Constant | Clock | Parameter) or _is_linear(each)
+                for side in part.children
+                for each in side.walk()
+            )
+            if fixed and isinstance(part, Operation) and part.operator in COMPARISONS - {"!="}:
+                found = (self.difference(*side) for side in self._sides(part.operator, part.operands))
+                atoms += [(position * size + row) * size + column for row, column, position, _ in found]
+            else:
+                rest.append(part)
+        return operation("and", [TRUE, *rest]), atoms
+
+    def push_fixed(self, atom: Term) -> None:
+        size = self._matrix.size
+        self._atoms.push(atom // size % size, atom % size, self.bounds.load(atom // (size * size)))
+
     def condition(self, node: Expression, false: str, wanted: bool = True) -> None:
         """Push the atoms under which a condition has the value `wanted`, or else jump to the label."""
         code = self.code
@@ -217,9 +250,8 @@ class Lowering:
             if relation == "!=":
                 raise Unsupported("'!=' on clocks")
             varying = any(isinstance(each, Variable) for each in nodes_read([node]))
-            for total in self._combined("-", node.operands):
-                for sign in [1] * ("<" not in relation) + [-1] * (">" not in relation):
-                    self.push(_sum({}, total, sign), "=" not in relation, varying)
+            for total, strict in self._sides(relation, node.operands):
+                self.push(total, strict, varying)
         elif (node.operator == "and") == wanted:
             for operand in node.operands:
                 self.condition(operand, false, wanted)

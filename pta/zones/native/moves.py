@@ -104,8 +104,7 @@ class NativeMoves:
         self._leaving = Lists(code, [each for own in leaving for each in own])
         self._cases = {name: code.table(INT, (getattr(case, name) for case in cases)) for name in _GuardCase._fields}
 
-        sizes: list[int] = []
-        self._holds = code.routine(INT, result=BOOL)(lowering.conditions(list(conditions), sizes))
+        self._holds, sizes = self._conditions(lowering, list(conditions))
         self._update = code.routine(INT)(lambda number: self._updates(lowering, number, list(updates)))
         offered = sum(max(sum(sizes[cases[case].guard] for case in each) for each in own) for own in leaving)
         self.most_atoms = offered + (len(automata) + 1) * max(sizes)
@@ -117,6 +116,26 @@ class NativeMoves:
         ways = table.synchronisations
         self._needed = Lists(code, [[port.number for port in way.ports] for way in ways])
         self._optional = Lists(code, [[port.number for port in way.optional] for way in ways])
+
+    def _conditions(self, lowering: Lowering, conditions: Sequence[Expression]) -> tuple[Routine, list[int]]:
+        """A routine that says whether one of them may hold, and pushes its atoms; and how many those can be."""
+        code, parts, sizes = self.code, [lowering.split(each) for each in conditions], list[int]()
+        coded: dict[Expression, int] = {TRUE: 0}
+        numbers = [_number(coded, rest) for rest, _ in parts]
+        evaluate = code.routine(INT, result=BOOL)(lowering.conditions(list(coded), sizes))
+
+        @code.routine(INT, result=BOOL)
+        def holds(condition: Term) -> Operand:
+            with (
+                code.when((number := code.table(INT, numbers)[condition].get()).differs(0)),
+                code.when(~evaluate(number)),
+            ):
+                code.leave(False)
+            with Lists(code, [atoms for _, atoms in parts]).each(condition) as atom:
+                lowering.push_fixed(atom)
+            return True
+
+        return holds, [sizes[number] + len(atoms) for number, (_, atoms) in zip(numbers, parts, strict=True)]
 
     def _updates(self, lowering: Lowering, number: Term, updates: Sequence[Sequence[Statement]]) -> None:
         for case in self.code.switch(number, len(updates)):

@@ -17,6 +17,7 @@ from pta.zones.native.kernel import ACCEPTED_SLOTS, Kernel, Pause, comparison_ke
 from pta.zones.native.store import KEY, PARENT
 from pta.zones.native.variables import Unsupported
 
+_COMPARISONS_AT_A_TIME = 50
 _FIRST_SLOTS = 1 << 10
 _BLOCK_BYTES = range(1 << 18, 1 << 24)  # each block is twice the last, within these limits
 
@@ -53,7 +54,8 @@ class PointSearch:
             self._machine.reserve(buffer, kernel.most_atoms * kernel.arithmetic.words(1) + 1)
         self._blocks: list[mmap.mmap] = []
         self._slots: mmap.mmap | None = None
-        self._accepted: dict[int, int] = {}  # by slot
+        self._accepted: set[int] = set()
+        self._slots_taken: set[int] = set()
         self._make_room()
 
     def _fill_table(self, learnt: bytes) -> None:
@@ -87,6 +89,11 @@ class PointSearch:
     def nodes(self) -> int:
         return int(self._machine[self._kernel.store.nodes])
 
+    @property
+    def comparisons(self) -> int:
+        """That the proof rests on."""
+        return len(self._accepted)
+
     def _make_room(self) -> None:
         machine, store = self._machine, self._kernel.store
         try:
@@ -108,12 +115,14 @@ class PointSearch:
             raise MemoryError from None
 
     def advance(self, zones: int) -> PointOutcome:
-        """Expand so many more zones, or fewer if that ends the search."""
+        """Expand so many more zones, or fewer if the search ends or has had many comparisons accepted."""
         kernel, machine = self._kernel, self._machine
         machine[kernel.allowance] = zones
         try:
+            enough = self.comparisons + _COMPARISONS_AT_A_TIME
             while (outcome := self._resume()) is None:
-                pass
+                if self.comparisons > enough:
+                    return PointOutcome.UNFINISHED
         finally:
             self.expanded += zones - machine[kernel.allowance]
         return outcome
@@ -182,7 +191,7 @@ class PointSearch:
         """Narrow the region to where one of several sets of comparisons holds: the one that cuts it least often."""
         if not reasons or len(self._accepted) > ACCEPTED_SLOTS // 2:
             raise Unsupported("a proof that rests on thousands of comparisons")
-        packing, known = self._packing, set(self._accepted.values())
+        packing, known = self._packing, self._accepted
         keyed = [{comparison_key(packing, *pair): pair for pair in sorted(reason)} for reason in reasons]
         new = [{key: self._condition(*pair) for key, pair in each.items() if key not in known} for each in keyed]
         cuts = [[part for part in each.values() if not self.region.entails(part)] for each in new]
@@ -190,9 +199,10 @@ class PointSearch:
         self.region = self.region.narrowed(cuts[best])
         for key in new[best]:
             slot = key % (1 << 63) % ACCEPTED_SLOTS
-            while slot in self._accepted:
+            while slot in self._slots_taken:
                 slot = (slot + 1) % ACCEPTED_SLOTS
-            self._accepted[slot] = key
+            self._accepted.add(key)
+            self._slots_taken.add(slot)
             words = packing.size // 8
             place = Array(self._kernel.code, "i64", self._kernel.accepted.offset + slot * words, words)
             self._machine.restore(place, key.to_bytes(packing.size, "little"))
