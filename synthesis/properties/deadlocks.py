@@ -49,6 +49,19 @@ class Deadlocks(Search):
         return parts
 
 
+class SeemsStuck(Exception):
+    """A zone that may hold more than runs reach has a part that is stuck."""
+
+
+class SeemingDeadlocks(Deadlocks):
+    """For zones that do not keep refusals. If it ends without raising `SeemsStuck`, there is no deadlock."""
+
+    def _stuck_parts(self, state: State, zone: Polyhedron) -> list[Polyhedron]:
+        if super()._stuck_parts(state, zone):
+            raise SeemsStuck
+        return []
+
+
 class DeadEnds(Deadlocks):
     """Those in a state that `owes`. Runs are followed only through states that are `watched`."""
 

@@ -1,6 +1,7 @@
 """A question about a model's runs, ready to be asked of any set of valuations."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -13,6 +14,7 @@ from pta.model.properties import Freedom, Pattern
 from pta.model.semantics import Network
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import NO_LIMITS, Limits
+from synthesis.properties.deadlocks import Deadlocks, SeemingDeadlocks, SeemsStuck
 from synthesis.properties.ledger import Example, Ledger
 from synthesis.properties.reachability import Reachability
 from synthesis.properties.search import Filling, Search
@@ -35,6 +37,25 @@ class Advancing(Protocol):
         """Expand about so many more states. True if the ledger is now final. Raises `LimitReached`."""
 
 
+class Hopeful:
+    """Starts on zones that keep only what states can do, which are far fewer, and mostly show that no run gets stuck.
+
+    They cannot show that one does. If one seems to, the work starts again on zones that keep refusals too.
+    """
+
+    def __init__(self, first: Callable[[], Advancing], then: Callable[[], Advancing]) -> None:
+        self._start, self._then = first, then
+        self._work: Advancing | None = None
+
+    def advance(self, limits: Limits, states: float = math.inf, progress: Progress = no_progress) -> bool:
+        try:
+            self._work = self._work or self._start()
+            return self._work.advance(limits, states, progress)
+        except SeemsStuck:
+            self._work = self._then()
+            return self._work.advance(limits, states, progress)
+
+
 class RunQuestion:
     """For which valuations does some run show `sought`?
 
@@ -55,15 +76,22 @@ class RunQuestion:
 
             self._kind, goals = Cycles, sought.predicates
         elif isinstance(sought, Freedom):
-            from synthesis.properties.deadlocks import Deadlocks
-
             assert sought.of == "deadlock"
             self._kind, goals = Deadlocks, ()
         else:
             self._kind, goals = Reachability, (sought,)
-        self.zones = OpenZones(model, goals, reductions, refusals=isinstance(sought, Freedom))
+        self.zones = OpenZones(model, goals, reductions)
+
+    @cached_property
+    def _refusing(self) -> OpenZones:
+        return OpenZones(self._model, (), self.zones.reductions, refusals=True)
 
     def start(self, ledger: Ledger, merging: bool = True) -> Advancing:
+        if self._kind is Deadlocks:
+            return Hopeful(
+                lambda: Filling(ledger, SeemingDeadlocks, self.zones, merging),
+                lambda: Filling(ledger, Deadlocks, self._refusing, merging),
+            )
         return Filling(ledger, self._kind, self.zones, merging)
 
     def fill(self, ledger: Ledger, limits: Limits, progress: Progress = no_progress) -> None:
@@ -91,7 +119,8 @@ class RunQuestion:
         from synthesis.properties.observers import unobserved
         from synthesis.runs import describe_step, find_step, timed_run
 
-        run = timed_run(self.zones.network, example.trace, point, example.ending)
+        network = example.trace[0].target.network if example.trace else self.zones.network
+        run = timed_run(network, example.trace, point, example.ending)
         if run is None:
             return None
         run = unobserved(run) if self._observed else run

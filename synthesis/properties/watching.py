@@ -1,22 +1,24 @@
 """Questions that are asked of a product: courses, and what a monitor of traces looks for."""
 
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 from pta.linear import Point
 from pta.model import Model
 from pta.model.evaluation import is_timed, nodes_read
-from pta.model.expressions import ActionTaken, Expression, Operation, constant
+from pta.model.expressions import TRUE, ActionTaken, Clock, Constant, Expression, Operation, constant
 from pta.model.operations import operation
 from pta.runtime.limits import NO_LIMITS, Limits
+from synthesis.properties.bystanders import without_bystanders
+from synthesis.properties.goal_edges import with_goal_edge
 from synthesis.properties.ledger import Example, Ledger
 from synthesis.properties.monitors import TraceMonitor
 from synthesis.properties.products.cells import reads_deadlock
 from synthesis.properties.products.courses import Course, CourseProduct
 from synthesis.properties.products.traces import TraceProduct
 from synthesis.properties.products.watcher import Phase, Reading, with_watcher
-from synthesis.properties.questions import Advancing, RunQuestion
+from synthesis.properties.questions import Advancing, Hopeful, RunQuestion
 from synthesis.properties.reachability import Reachability
 from synthesis.properties.zones import ALL_REDUCTIONS, OpenZones, Reductions
 
@@ -40,6 +42,30 @@ def _at_best(node: Expression, wanted: bool = True) -> Expression:
     return constant(wanted)
 
 
+def question_for(model: Model, course: Course, reductions: Reductions = ALL_REDUCTIONS) -> RunQuestion:
+    """Plain reachability needs no product, so the native core can take it."""
+    nodes = list(nodes_read([course.goal]))
+    if course.endless or course.trigger or reads_deadlock(course.goal) or ActionTaken in map(type, nodes):
+        return CourseQuestion(model, course, reductions)
+    if course.stay == TRUE and is_discrete(course.goal):
+        return RunQuestion(model, course.goal, reductions)
+    match course.stay:
+        case Constant(True):
+            return GoalQuestion(model, course.goal, TRUE, reductions)
+        case Operation("<" | "<=", (Clock(timer), Constant(deadline))) if timer == len(model.clocks) and deadline > 0:
+            return GoalQuestion(model, course.goal, course.stay, reductions)
+    return CourseQuestion(model, course, reductions)
+
+
+class GoalQuestion(RunQuestion):
+    """For which valuations is a condition on clocks reachable while `in_time` holds?"""
+
+    def __init__(self, model: Model, goal: Expression, in_time: Expression, reductions: Reductions) -> None:
+        observed, found = with_goal_edge(model, goal, in_time)
+        super().__init__(observed, operation("and", [found, _at_best(goal)]), reductions)
+        self._model, self._observed = model, True
+
+
 class CourseQuestion(RunQuestion):
     """For which valuations does some run take a course? With `only_loops`, it must keep moving, and time diverge."""
 
@@ -47,22 +73,31 @@ class CourseQuestion(RunQuestion):
         self, model: Model, course: Course, reductions: Reductions = ALL_REDUCTIONS, only_loops: bool = False
     ) -> None:
         self._model, self._observed, self._kind = model, True, Reachability
-        self._course, self._only_loops = course, only_loops
-        watched = course.watching(model)
-        goal = watched.phase(Phase.FOUND)
-        stuck_matters = bool(course.endless) or any(map(reads_deadlock, course.conditions))
-        if (
-            not stuck_matters and not only_loops
-        ):  # then the search may steer by the goal, and leave out what cannot lead there
-            goal = operation("and", [goal, _at_best(course.goal)])
-        unfold = partial(CourseProduct, course, watched.kept, len(model.clocks))
-        self.zones = OpenZones(watched.model, (goal,), reductions, stuck_matters, unfold)
+        self._course, self._only_loops, self._reductions = course, only_loops, reductions
+        self._reads_deadlock = any(map(reads_deadlock, course.conditions))
+        self._sliced = (
+            without_bystanders(model, course.conditions) if reductions.slicing and not self._reads_deadlock else model
+        )
+        self.zones = self._zones(hopeful=not self._reads_deadlock)
         self._divergence = cache(self._divergence_question)
+
+    def _zones(self, hopeful: bool) -> OpenZones:
+        course, watched = self._course, self._course.watching(self._sliced)
+        goal = watched.phase(Phase.FOUND)
+        if not (course.endless or self._reads_deadlock or self._only_loops):
+            # The search may then steer by the goal, and leave out what cannot lead there.
+            goal = operation("and", [goal, _at_best(course.goal)])
+        unfold = partial(CourseProduct, course, watched.kept, len(self._model.clocks), hopeful=hopeful)
+        return OpenZones(watched.model, (goal,), self._reductions, not hopeful, unfold)
+
+    @cached_property
+    def _refusing(self) -> OpenZones:
+        return self._zones(hopeful=False)
 
     def _divergence_question(self) -> "DivergenceQuestion":
         from synthesis.properties.lasting import DivergenceQuestion
 
-        return DivergenceQuestion(self._model, self._course, trapped=not self._only_loops)
+        return DivergenceQuestion(self._sliced, self._course, trapped=not self._only_loops)
 
     @property
     def _needs_divergence(self) -> bool:
@@ -73,7 +108,11 @@ class CourseQuestion(RunQuestion):
             return super().start(ledger, merging)
         from synthesis.properties.lasting import Lasting
 
-        return Lasting(ledger, self.zones, merging, self._divergence if self._needs_divergence else None)
+        divergence = self._divergence if self._needs_divergence else None
+        return Hopeful(
+            lambda: Lasting(ledger, self.zones, merging, divergence),
+            lambda: Lasting(ledger, self._refusing, merging, divergence),
+        )
 
     def run(
         self, point: Point, limits: Limits = NO_LIMITS, hint: Example | None = None

@@ -22,7 +22,7 @@ from synthesis.properties.ledger import Ledger
 from synthesis.properties.monitors import PathMonitor, is_state_formula
 from synthesis.properties.products.courses import Course, course_of
 from synthesis.properties.questions import Advancing, Recurring, RunQuestion
-from synthesis.properties.watching import CourseQuestion, TraceQuestion, is_discrete
+from synthesis.properties.watching import CourseQuestion, TraceQuestion, question_for
 from synthesis.properties.zones import ALL_REDUCTIONS, Reductions
 
 if TYPE_CHECKING:
@@ -77,10 +77,8 @@ def seeking(model: Model, formula: Expression, reductions: Reductions = ALL_REDU
     if course is None:
         reads = [node for node in formula.path.walk() if is_state_formula(node)]
         question = TraceQuestion(model, PathMonitor(formula.path, wanted), reads, reductions)
-    elif course == Course(TRUE, course.goal) and is_discrete(course.goal):
-        question = RunQuestion(model, course.goal, reductions)
     else:
-        question = CourseQuestion(model, course, reductions)
+        question = question_for(model, course, reductions)
         reason += ", or can go on from its end so that it does" * bool(course.endless)
     return Seeking(question, wanted, reason)
 

@@ -14,8 +14,9 @@ from pta.model.evaluation import nodes_read
 from pta.model.expressions import FALSE, TRUE, ActionTaken, Clock, Expression, Operation
 from pta.model.operations import operation
 from pta.model.properties import Bound, Deadlocked, Formula, Quantified, Runs, Temporal
-from pta.model.semantics import Move, Resets, State, before_resets
+from pta.model.semantics import Move, Resets, State, Step, before_resets
 from synthesis.backward.zeno import can_idle
+from synthesis.properties.deadlocks import SeemsStuck
 from synthesis.properties.products.cells import (
     ClockCell,
     cells_of,
@@ -25,7 +26,7 @@ from synthesis.properties.products.cells import (
     stuck_in,
     with_ends,
 )
-from synthesis.properties.products.watcher import Phase, Product, ProductState, Reading, Watched, with_watcher
+from synthesis.properties.products.watcher import WATCHING, Phase, Product, ProductState, Reading, Watched, with_watcher
 
 
 class Course(NamedTuple):
@@ -110,6 +111,12 @@ def course_of(formula: Quantified, model: Model) -> Course | None:
     return course and course._replace(trigger=operation("and", now))
 
 
+class _Alarm(Move):
+    @cached_property
+    def steps(self) -> list[Step]:
+        raise SeemsStuck  # they are asked for only once a zone meets the guard
+
+
 class _Stay(NamedTuple):
     """What the watcher remembers in a state."""
 
@@ -118,11 +125,16 @@ class _Stay(NamedTuple):
 
 
 class CourseProduct(Product):
-    """Reaches `Phase.FOUND` where a run meets the goal, or can end. Runs that loop are cycles in `Phase.DURING`."""
+    """Reaches `Phase.FOUND` where a run meets the goal, or can end. Runs that loop are cycles in `Phase.DURING`.
 
-    def __init__(self, course: Course, kept: Iterable[int], timer: int, model: Model, keep: Iterable[int]) -> None:
+    If it is `hopeful`, it raises `SeemsStuck` where a run would end for want of a step.
+    """
+
+    def __init__(
+        self, course: Course, kept: Iterable[int], timer: int, model: Model, keep: Iterable[int], hopeful: bool = False
+    ) -> None:
         super().__init__(model, {*keep, *kept})
-        self._course = course
+        self._course, self._hopeful = course, hopeful
         self._stay, self._goal, self._trigger = map(compile_region, course.conditions)
         self._actions = {node.action for node in nodes_read(course.conditions) if isinstance(node, ActionTaken)}
         self._restart: Resets = ((timer, (*self.zeros, 0)),)
@@ -187,7 +199,11 @@ class CourseProduct(Product):
                 moves.append(self.own_move(state, moment, self._inside(base, action, other) if inside else self._left))
         finds = self._goal(base, action) if self._course.goal != FALSE else ()
         if self._course.endless and () not in finds:
-            idles = self._course.endless != "stepping" and can_idle(state)
-            finds += ((),) if idles else stuck_in(state, moves)
+            if self._course.endless != "stepping" and can_idle(state):
+                finds += ((),)
+            elif self._hopeful:
+                moves += [_Alarm(state, WATCHING, (), strictly + piece) for piece in stuck_in(state, moves)]
+            else:
+                finds += stuck_in(state, moves)
         finish = [self.own_move(state, strictly + piece, self.found(base)) for piece in finds]
         return finish if () in finds and not strictly else finish + moves

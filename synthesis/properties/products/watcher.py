@@ -34,7 +34,7 @@ from pta.model.steps import Synchronisation
 from synthesis.properties.observers import OBSERVER
 
 _OPPOSITES: dict[Operator, Operator] = {"<": ">=", "<=": ">", ">=": "<", ">": "<="}
-_WATCHING = Synchronisation(-1, None, ())
+WATCHING = Synchronisation(-1, None, ())
 
 
 class Phase(IntEnum):
@@ -173,7 +173,7 @@ class Product(Network):
 
     def own_move(self, source: State, guard: Piece, target: State, resets: Resets = ()) -> Move:
         """A move of the watcher alone."""
-        move = Move(source, _WATCHING, (), guard)
+        move = Move(source, WATCHING, (), guard)
         move.steps = [Step(move, (), 1, resets, target)]
         return move
 
