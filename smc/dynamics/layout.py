@@ -29,9 +29,9 @@ _MOST_FOLDED_BRANCHES = 4  # each adds a copy of an invariant to the code
 
 
 class EdgeCondition(NamedTuple):
-    # The convex cases of its guard, with as much of the invariants after the edge as can be said before it.
+    # the edge's guard, and the weakest precondition of its target invariants where that is known
     cases: list[Expression]
-    risks: frozenset[int]  # the automata whose invariants must still be tried after it
+    risks: frozenset[int]  # the automata whose invariants must still be tested by trying the step
 
 
 def is_positive(weight: Expression) -> bool:
@@ -123,7 +123,10 @@ class Layout:
         return partners
 
     def _precondition(self, placed: PlacedEdge, branch: Branch) -> Expression | None:
-        """When the target's invariant will hold, if all that it reads is left alone or set to a constant."""
+        """The condition before the step under which the target's invariant will hold after it.
+
+        None unless all that the invariant reads is either left alone or set to a constant.
+        """
         invariant = self.model.automata[placed.automaton].locations[branch.target].invariant
         read, known = _storage(invariant.walk()), {}
         shared = any(self._ports_writing.get(node, set()) & self._partners[placed.port] for node in read)
@@ -139,7 +142,7 @@ class Layout:
 
     @cached_property
     def conditions(self) -> list[EdgeCondition]:
-        """For each edge. The receiver of a broadcast that would break its invariant blocks it, and cannot stay out."""
+        """The condition of each edge, in the order of `edges`."""
         optional = {port.number for way in self.table.synchronisations for port in way.optional}
 
         def condition(placed: PlacedEdge) -> EdgeCondition:

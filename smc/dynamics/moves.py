@@ -192,7 +192,7 @@ class Moves:
         return code.table(INT, (each.priority * span for each in table.synchronisations))[way] + highest
 
     def _digit(self, number: Cell, base: Term) -> Term:
-        """Take the last digit off a number. Bases are mostly 1, and division is slow."""
+        """Split the last digit off a number in a mixed radix. The base is mostly 1, which saves a slow division."""
         digit = self.code.local(INT, 0)
         with self.code.when(base > 1):
             digit.set(number % base)
@@ -278,7 +278,7 @@ class Moves:
                 with code.count(0, outcomes) as outcome:
                     attempt.unchecked(outcome)
                     dynamics.state.copy_from(firing.before)
-                    with code.when(code.failure < 0, rarely=True):  # a limit
+                    with code.when(code.failure < 0, rarely=True):  # a time limit or Ctrl-C stopped the update
                         code.unwind()
                     code.failure.set(0)  # a failing update is a fault only if the step is really taken
 

@@ -136,7 +136,8 @@ class Race:
                 with code.when(moves.lasts(self.ownership.offer[move], own_high[move])) as start_else:
                     lasting.set(True)
                     start_else()
-                    # Lots last until the automaton moves. Drawn anew, each tie would give an instant another chance.
+                    # A lot is a random number that stays the same until the automaton moves. If it were drawn anew at
+                    # each race, an instant would get a second chance whenever another automaton moved first.
                     lot = self.stays.lot(automaton, moves.case_of(self.ownership.offer[move]))
                     with code.when(lot > best_lot):
                         best_lot.set(lot)

@@ -24,7 +24,10 @@ class Purpose(IntEnum):
 
 
 class Stays:
-    """A drawn time is kept as a `plan` for as long as its distribution stays the same. Times here are absolute."""
+    """An automaton's drawn time is kept as its `plan` for as long as the distribution stays the same.
+
+    Times here are absolute, and not delays from now.
+    """
 
     @staticmethod
     def state_size(layout: Layout) -> tuple[int, int]:

@@ -34,7 +34,7 @@ def dead_ends(arena: Arena, nodes: Iterable[int]) -> NodeSets:
 
 
 def enclosed(arena: Arena, nodes: Iterable[int], stays: Callable[[Step, int], bool], exits: NodeSets) -> NodeSets:
-    """Where no run can reach `exits`, or take a step from its node that is not one that `stays`."""
+    """The sets from which no run can reach `exits`, nor take a step for which `stays` is false."""
     nodes = list(dict.fromkeys(nodes))
     allowed = {option: [option.enabled] for node in nodes for option in arena.options[node]}
     leaving = [option for option in allowed if not all(stays(step, option.node) for step, _, _ in option.arcs)]
@@ -65,9 +65,10 @@ def endless(arena: Arena, stays: Callable[[Step], bool]) -> NodeSets:
 def traps(
     arena: Arena, dead: NodeSets, stays: Callable[[Step], bool] = lambda _: True, thorough: bool = True
 ) -> Iterator[NodeSets]:
-    """Those of one component after another. `dead` holds the dead ends. Raises `OverBudget`.
+    """The traps, one strongly connected component at a time. `dead` holds the dead ends. Raises `OverBudget`.
 
-    With clocks that are not plain, a `thorough` analysis needs a timer, and need not end. Any other may miss traps.
+    With stopwatches or rates, a `thorough` analysis needs a timer and may not terminate. One that is not thorough may
+    then miss traps.
     """
     branches = _branches(arena, stays)
     for component in zeno_components(branches, arena.sets.scope.truth):
