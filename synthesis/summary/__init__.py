@@ -4,8 +4,9 @@ The most robust point is the centre of the largest cube that is good and lies in
 parts without a timelock mark, if there are any.
 """
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
@@ -16,17 +17,22 @@ from synthesis.results import MapData
 from synthesis.summary.designs import Design, Terrain
 from synthesis.summary.margins import Gauge, GivenTolerances, Margin, RegionResult, as_tolerances
 from synthesis.summary.region import GoodRegion
-from synthesis.summary.timelocks import UNSETTLED, TimelockSummary
+from synthesis.summary.timelocks import UNSETTLED, TimelockSummary, timelock_parts
 from synthesis.summary.wording import (
+    PRINTED_PIECES,
     distance_text,
     margin_document,
     margin_lines,
+    percent_text,
     point_document,
     region_lines,
     share_words,
 )
 
 __all__ = ["GoodRegion", "Margin", "Summary", "TimelockSummary", "margin", "summarise"]
+
+_FEW_STATISTICAL_PIECES = 2
+_WORTH_SHOWING = 0.6  # the share of a proved region that an approximation must hold, to stand in for its pieces
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,9 @@ class Summary:
     unsettled_tiles: int = 0  # where the search for timelocks did not end
     annotations: Annotations = field(default_factory=Annotations)
     designs: tuple[Design, ...] = ()  # the points that the box names
+    inner: Region = ()  # if `good` is too long to read: a few short pieces within it
+    inner_share: float = 0.0  # roughly, of the good region's volume
+    undecided: float | None = None  # on a statistical map: roughly, the share of the box that has no colour
 
     def words(self) -> str:
         designs = (
@@ -55,13 +64,7 @@ class Summary:
     def _region_lines(self) -> list[str]:
         if not self.good:
             return ["No point of the box is known to be good."]
-        if self.good == ((),):
-            lines = ["The whole box is good."]
-        else:
-            count = f", in {len(self.good):,} pieces" if len(self.good) > 1 else ""
-            share = share_words(self.share, self.share_interval)
-            lines = [f"Good region ({share}{count}{'' if self.merged else ', too large to merge'}):"]
-            lines += region_lines(self.good, list(self.ranges))
+        lines = ["The whole box is good."] if self.good == ((),) else self._good_lines()
         if marked := self.timelocks:
             if marked.region == self.good:
                 lines.append("A timelock is reachable at every good point.")
@@ -74,6 +77,20 @@ class Summary:
         if count_open := self.unsettled_tiles:
             lines.append(f"In {count_open:,} tile{'s' * (count_open > 1)}, timelocks were not ruled out.")
         return lines
+
+    def _good_lines(self) -> list[str]:
+        names, share = list(self.ranges), share_words(self.share, self.share_interval)
+        if self.undecided is not None and self.share_interval and self.share >= 0.01:
+            share = f"about {percent_text(self.share)} of the box"
+        if self.inner:
+            pieces = "" if self.undecided is not None else f", in {len(self.good):,} pieces"
+            held = f"{min(math.floor(self.inner_share * 100), 99)}%"
+            lines = [f"Good region ({share}{pieces}). This inner approximation holds about {held} of it:"]
+        else:
+            count = f", in {len(self.good):,} pieces" if len(self.good) > 1 else ""
+            lines = [f"Good region ({share}{count}{'' if self.merged else ', too large to merge'}):"]
+        lines += region_lines(self.inner or self.good, names, decimals=bool(self.inner) or self.undecided is not None)
+        return lines + [f"Undecided: about {percent_text(self.undecided or 0)} of the box"] * bool(self.undecided)
 
     def _point_lines(self) -> list[str]:
         if not self.point or self.margin is None:
@@ -96,6 +113,8 @@ class Summary:
 
         return {
             "good": texts(self.good),
+            "inner": texts(self.inner) if self.inner else None,
+            "inner_share": self.inner_share if self.inner else None,
             "merged": self.merged,
             "share": float(self.share),
             "share_exact": str(self.share) if self.share_interval is None else None,
@@ -115,14 +134,14 @@ class Summary:
 def summarise(result: MapData, region: GoodRegion | None = None) -> Summary:
     """Pass the result's `region` if you have it, and its work is not done again."""
     region = region or GoodRegion(result)
-    is_marked = any(part.timelock for part in result.parts())
+    is_marked = bool(timelock_parts(result))
     preferred = GoodRegion(result, timelock=False) if is_marked else region
     found, proved = preferred.most_robust()
     if found is None and is_marked:
         found, proved = (preferred := region).most_robust()
     point, room, clear = None, None, None
     if found is not None:
-        rounded = _rounded(preferred, found)
+        rounded = _rounded(preferred, found) if proved else found
         values = dict(zip(result.parameters, map(Fraction, rounded), strict=True))
         point, room = {name: values[name] for name in (*result.order, *values)}, region.margin(rounded)
         clear = None if preferred is region else preferred.margin(rounded)
@@ -131,9 +150,18 @@ def summarise(result: MapData, region: GoodRegion | None = None) -> Summary:
         marked = region if preferred is region else GoodRegion(result, timelock=True)
         timelocks = TimelockSummary(marked.pieces()[0], *marked.share(), None if clear is None else clear.distance)
     unsettled = sum(UNSETTLED in judgement.notes for judgement in result.judgements())
-    designs = tuple(Terrain(result, region).designs())
-    good = (*region.pieces(), *region.share())
-    return Summary(result.ranges, *good, point, room, proved, timelocks, unsettled, result.annotations, designs)
+    good, is_merged = region.pieces()
+    summary = Summary(
+        result.ranges, good, is_merged, *region.share(), point, room, proved, timelocks, unsettled, result.annotations
+    )
+    if len(good) > (_FEW_STATISTICAL_PIECES if region.is_statistical else PRINTED_PIECES):
+        inner, held = region.approximation
+        if region.is_statistical or held >= _WORTH_SHOWING:
+            summary = replace(summary, inner=inner, inner_share=held)
+    if region.is_statistical and good:
+        decided = region.samples.within(result.region("good") + result.region("bad") + result.excluded)
+        summary = replace(summary, undecided=float(1 - decided.mean()))
+    return replace(summary, designs=tuple(Terrain(result, region).designs()))
 
 
 def margin(

@@ -39,8 +39,11 @@ class OpenCell(NamedTuple):
 
         return OpenCell(box, portions(pieces), portions(holes))
 
-    def examined(self, budget: Budget) -> "bool | dict[Constraint, OpenCell]":
-        """True if it lies inside the union, false if outside, and else its two halves, each by its new face."""
+    def examined(self, budget: Budget, tidy: bool = True) -> "bool | dict[Constraint, OpenCell]":
+        """True if it lies inside the union, false if outside, and else its two halves, each by its new face.
+
+        With `tidy`, more work goes into choosing the face, so that the union ends up in few cells.
+        """
         if not self.pieces:
             return False
         budget.spend(len(self.pieces) + len(self.holes) + 8)
@@ -56,7 +59,7 @@ class OpenCell(NamedTuple):
             if not holes:
                 return True
             pieces = full
-        return OpenCell(self.shape, pieces, holes).halves(_best_face(holes if full else pieces), budget)
+        return OpenCell(self.shape, pieces, holes).halves(_best_face(holes if full else pieces, tidy), budget)
 
     def halves(self, face: Constraint, budget: Budget) -> "dict[Constraint, OpenCell]":
         sides = face, face.negated()
@@ -92,7 +95,7 @@ def _inequalities(piece: Piece) -> Piece:
     return tuple(side for face in sorted(piece, key=lambda face: face.relation != "=") for side in face.inequalities())
 
 
-def _best_face(portions: list[_Portion]) -> Constraint:
+def _best_face(portions: list[_Portion], tidy: bool) -> Constraint:
     """The face to cut a cell along.
 
     Best is one with all the pieces on one side, since a convex union then ends as a single cell. Failing that, it is
@@ -102,7 +105,7 @@ def _best_face(portions: list[_Portion]) -> Constraint:
         return portions[0].faces[0]
     faces = [face for face, _ in Counter(face for portion in portions for face in portion.faces).most_common()]
     shapes = [portion.shape for portion in portions]
-    for face in faces:
+    for face in faces if tidy else faces[:_TRIED_FACES]:
         for index, shape in enumerate(shapes):
             if not shape.entails(face):
                 shapes[0], shapes[index] = shape, shapes[0]  # it is likely to rule out the next face too

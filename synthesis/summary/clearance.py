@@ -35,11 +35,20 @@ def depths(piece: Iterable[Constraint], point: Point) -> list[Fraction]:
 def deepest_point(dimension: int, piece: Piece) -> Point | None:
     """The centre of a largest cube in a bounded piece, or any point of a flat one. It suits many dimensions."""
     cubes = _cubes_within(piece)
-    radius = polyhedron(dimension + 1, cubes).maximum([0] * dimension + [1])
+    shape = polyhedron(dimension + 1, cubes)
+    radius = shape.maximum([0] * dimension + [1])
     if not radius or radius.value <= 0:
         return find_point(dimension, piece)
+    if shape.keeps_vertices:
+        return _middle_of_largest(shape.vertices())
     largest = find_point(dimension + 1, [*cubes, axis_bound(dimension + 1, dimension, "=", radius.value)])
     return largest and largest[:-1]
+
+
+def _middle_of_largest(cubes: Sequence[Point]) -> Point:
+    radius = max(cube[-1] for cube in cubes)
+    centres = [cube[:-1] for cube in cubes if cube[-1] == radius]
+    return tuple(Fraction(sum(column), len(centres)) for column in zip(*centres, strict=True))
 
 
 def _cubes_within(piece: Piece) -> list[Constraint]:
@@ -132,9 +141,7 @@ class Clearance:
         def visit(cubes: Polyhedron) -> Obstacle | None:
             nonlocal best, record
             vertices = cubes.vertices()
-            radius = max(vertex[-1] for vertex in vertices)
-            tops = [vertex[:-1] for vertex in vertices if vertex[-1] == radius]
-            centre = tuple(Fraction(sum(column), len(tops)) for column in zip(*tops, strict=True))
+            radius, centre = max(vertex[-1] for vertex in vertices), _middle_of_largest(vertices)
             distance, culprit = self.nearest(centre)
             if distance > record:
                 best, record = centre, distance

@@ -15,6 +15,7 @@ from synthesis.results import MapData
 from synthesis.summary.distances import Length, Nearest
 from synthesis.summary.margins import Gauge, GivenTolerances, Margin, RegionResult, as_tolerances
 from synthesis.summary.region import GoodRegion
+from synthesis.summary.timelocks import timelock_parts
 from synthesis.summary.wording import (
     distance_text,
     length_words,
@@ -114,8 +115,8 @@ class Design:
 
     @property
     def has_timelock(self) -> bool:
-        parts = self.terrain.map.parts() if self.terrain.map else ()
-        return any(part.timelock and in_piece(part.constraints, self.point) for part in parts)
+        parts = timelock_parts(self.terrain.map) if self.terrain.map else ()
+        return any(in_piece(part.constraints, self.point) for part in parts)
 
     def _nearest_in(self, region: Region) -> Nearest:
         if self.standing == "outside the box":

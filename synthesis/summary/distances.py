@@ -91,7 +91,7 @@ class Surroundings:
             if is_measured:
                 return Nearest(least, self._point_in(cell.shape.description(), axes, Fraction(least)))
             try:
-                found = cell.examined(budget)
+                found = cell.examined(budget, tidy=False)
             except OverBudget:
                 return Nearest(least, exact=False)
             if found is False:

@@ -4,9 +4,15 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from pta.linear import Region
+from synthesis.results import MapData, Part
 
 # A part without the mark is not thereby free of timelocks: its tile may carry this note, or predate the marks.
 UNSETTLED = "the search for timelocks did not end within its budget, so a good part without the mark may hold one"
+
+
+def timelock_parts(result: MapData) -> list[Part]:
+    """Those of the box and those of the tiles."""
+    return [part for judgement in result.judgements() for part in judgement.parts if part.timelock]
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ from smc.statistics.binomial import Interval, clopper_pearson, interval
 if TYPE_CHECKING:
     import numpy
 
+    Members = numpy.typing.NDArray[numpy.bool_]  # for each sample point, whether it is in a region
+
 SAMPLES = 20_000
 CONFIDENCE = 0.99
 
@@ -85,7 +87,7 @@ class SamplePoints:
             )
         return self._sides[face]
 
-    def within(self, region: Region, holes: Region = ()) -> "numpy.typing.NDArray[numpy.bool_]":
+    def within(self, region: Region, holes: Region = ()) -> "Members":
         """For each point, whether it lies in the region and in none of the holes."""
         import numpy
 
@@ -97,7 +99,7 @@ class SamplePoints:
         return inside & ~self.within(holes) if holes else inside
 
 
-def estimated_share(inside: "numpy.typing.NDArray[numpy.bool_]") -> tuple[float, Interval]:
+def estimated_share(inside: "Members") -> tuple[float, Interval]:
     """With an interval that holds the true share, at `CONFIDENCE`."""
     count = int(inside.sum())
     return count / SAMPLES, interval(clopper_pearson, count, SAMPLES, 1 - CONFIDENCE)

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from pta.linear import Region, number_text, piece_words
+from pta.linear import Constraint, Region, number_text
 from pta.model.annotations import Annotations
 from synthesis.results import MapData
 from synthesis.summary.distances import Length
@@ -13,7 +14,7 @@ from synthesis.summary.margins import Margin
 from synthesis.summary.volume import CONFIDENCE
 
 _DIGITS = 5
-_PRINTED_PIECES = 8
+PRINTED_PIECES = 8
 
 
 def distance_text(number: Length) -> str:
@@ -21,7 +22,7 @@ def distance_text(number: Length) -> str:
     if number == math.inf:
         return "unlimited"
     exact = Fraction(number)
-    if "/" not in (text := number_text(exact)):
+    if "/" not in (text := number_text(exact)) and (exact.denominator == 1 or len(text.lstrip("0.")) <= _DIGITS + 2):
         return text
     magnitude = math.floor(math.log10(abs(exact.numerator)) - math.log10(exact.denominator))
     step = Fraction(10) ** (magnitude + 1 - _DIGITS)
@@ -70,8 +71,28 @@ def share_words(share: Fraction | float, interval: tuple[float, float] | None) -
     return f"{'over 99.9' if percent > 99.9 else f'{percent:.3g}'}% of the box"
 
 
-def region_lines(region: Region, names: Sequence[str]) -> list[str]:
-    pieces = [piece_words(piece, names) if piece else "the whole box" for piece in region[:_PRINTED_PIECES]]
+def percent_text(share: Fraction | float) -> str:
+    """With the digits that a sample of points can give."""
+    return f"{float(share) * 100:.{0 if 0.095 < share < 0.985 else 1 if share > 0.00095 else 2}f}%"
+
+
+def _decimal_text(face: Constraint, names: Sequence[str]) -> str:
+    """Scaled so that one parameter stands alone, if the other numbers then have short decimals."""
+    numbers = [*face.coefficients, face.constant]
+
+    def written_over(divisor: int) -> str:
+        # `Constraint.text` prints whatever numbers it is given, and decimals print as they are written.
+        *slopes, constant = (Decimal(number_text(Fraction(number, divisor))) for number in numbers)
+        return Constraint(tuple(slopes), constant, face.relation).text(names)  # type: ignore[arg-type]
+
+    divisors = [c for c in face.coefficients if c and all("/" not in number_text(Fraction(n, c)) for n in numbers)]
+    alone = [divisor for divisor in divisors if sum(number * divisor > 0 for number in numbers) == 1]
+    return min((written_over(abs(divisor)) for divisor in alone or divisors), key=len, default=face.text(names))
+
+
+def region_lines(region: Region, names: Sequence[str], decimals: bool = False) -> list[str]:
+    write = _decimal_text if decimals else Constraint.text
+    pieces = [" & ".join(write(face, names) for face in piece) or "the whole box" for piece in region[:PRINTED_PIECES]]
     lines = [f"  {'or' if index else '  '} {piece}" for index, piece in enumerate(pieces)]
     more = len(region) - len(pieces)
     return lines + [f"  or one of {more:,} more, which --json lists"] * bool(more)

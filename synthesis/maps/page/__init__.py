@@ -101,15 +101,14 @@ class _PageData:
         result, region = self._result, self._region
         is_judged = layers.has_colours(result) and not layers.has_only_queries(result)
         summary = summarise(result, region) if is_judged else None
-        walls = region.walls() if is_judged else None
-        # Without walls, a margin is the depth in one piece. The summary's large pieces give more than small parts do.
-        large = summary.good if summary and walls is None and not region.holes else ()
+        walls, are_exact = region.walls() if is_judged else (None, False)
         return {
             "summary": summary and "\n".join([summary.words(), *layers.optimum_lines(result)]),
             "robust": summary and summary.point and [str(summary.point[name]) for name in result.parameters],
-            "good": list(map(self._listed, dict.fromkeys(region.parts + large))),
+            "good": list(map(self._listed, region.parts)),
             "holes": list(map(self._listed, region.holes)),
             "walls": None if walls is None else list(map(self._listed, walls)),
+            "wallsAreExact": are_exact,
             "doubt": region.gauge.doubt,
         }
 

@@ -95,14 +95,14 @@ class Point {
     return fraction(...least([UNLIMITED, ...this.depths(piece)]));
   }
 
-  /** As `synthesis.summary.margin`. Without the walls of all that is not good, it is only a lower bound. */
+  /** As `synthesis.summary.margin`. Unless the walls of all that is not good are exact, it is a lower bound. */
   margin() {
     const holding = data.good.filter((piece) => this.isIn(piece));
     if (!holding.length || data.holes.some((hole) => this.isIn(hole))) return null;
-    const reach = data.walls ? UNLIMITED : greatest(holding.map((piece) => this.depthIn(piece)));
-    const gaps = (data.walls ?? data.holes).map((piece) => negative(least([UNLIMITED, ...this.depths(piece)])));
-    const distance = fraction(...greatest([ZERO, least([reach, ...gaps])]));
-    return { distance, exact: Boolean(data.walls) || !distance[1] };
+    const gapTo = (pieces) => least([UNLIMITED, ...pieces.map((piece) => negative(least([UNLIMITED, ...this.depths(piece)])))]);
+    const withinOnePiece = least([greatest(holding.map((piece) => this.depthIn(piece))), gapTo(data.holes)]);
+    const distance = fraction(...greatest([ZERO, withinOnePiece, data.walls ? gapTo(data.walls) : ZERO]));
+    return { distance, exact: data.wallsAreExact || !distance[1] };
   }
 }
 
