@@ -83,6 +83,11 @@ def painted_pieces(result: MapData) -> list[PaintedPiece]:
     ]
 
 
+def traced_paints(result: MapData) -> list[str]:
+    """Those that must show even where they are thinner than a pixel. No good piece may overlap them."""
+    return ["undecided", "bad"] if result.colours and result.colours.is_final else ["bad"]
+
+
 def marked_points(result: MapData) -> list[MarkedPoint]:
     marks, tolerances = [], result.annotations.tolerances
     for title, values in result.annotations.designs.items():

@@ -64,6 +64,7 @@ class Panel:
         axes.spines[:].set(color=INK if scene.tiled else HATCH_INK, linewidth=_STROKE if scene.tiled else 0.4)
         self._grid()
         self._fill([patch for patch in scene.patches if patch.outline.sides])
+        self._hairlines()
         self._borders()
         self._good_border()
         self._thin()
@@ -125,6 +126,15 @@ class Panel:
         if (meaning := TINT_MEANING if paint in TINTS else paint.meaning) not in self.legend:
             self.legend[meaning] = Swatch(linewidth=0.6, **style)
         return style
+
+    def _hairlines(self) -> None:
+        if patches := self._scene.hairlines:
+            shapes, colours = (
+                [each.outline.positions for each in patches],
+                [self._colour(each.paint) for each in patches],
+            )
+            traced = PolyCollection(shapes, facecolors="none", edgecolors=colours, linewidths=0.4, joinstyle="round")
+            self._axes.add_collection(traced, autolim=False)
 
     def _borders(self) -> None:
         """The tile across an open face draws it solid, so the dashes stand just inside the tile that lacks it."""

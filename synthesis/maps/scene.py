@@ -21,6 +21,7 @@ from synthesis.maps.layers import (
     painted_pieces,
     part_paint,
     shows_tiles,
+    traced_paints,
 )
 from synthesis.maps.outlines import Outline, PlanePosition, Slicer, neighbours
 from synthesis.maps.unions import OutlineUnion, Stretch
@@ -58,6 +59,7 @@ class Scene:
     borders: list[Outline] = field(default_factory=list)  # of tiles, or of the pieces of a bare region
     numbers: list[tuple[str, Outline]] = field(default_factory=list)
     good_border: list[Stretch] = field(default_factory=list)  # drawn where tiles are not
+    hairlines: list[Patch] = field(default_factory=list)  # traced in their colour, so that no sliver is lost
     timelocks: list[Outline] = field(default_factory=list)  # to hatch over a heat map
     heat: HeatScale | None = None
     heights: "Heights | None" = None  # a grid on that scale, which lies behind the patches
@@ -132,6 +134,9 @@ def map_scene(result: MapData, view: View, colour: Colouring, tiles: bool | None
         _add_heat(scene, result, pieces)
         return scene
     scene.patches = merged_patches((outline, PAINTS[piece.paint]) for outline, piece in pieces)
+    if not is_proved:
+        traced = [PAINTS[name] for name in traced_paints(result)]
+        scene.hairlines = [patch for patch in scene.patches if patch.paint in traced]
     if not has_colours(result):
         scene.patches += map(Patch, scene.borders, (TINTS[tint] for tint in tints(neighbours(scene.borders))))
     elif tiles:  # a thin tile is drawn wide, even beside others of its colour

@@ -35,9 +35,9 @@ class _Directions:
     def __init__(self, ranges: Sequence[tuple[Fraction, Fraction]], obstacles: Sequence[Polyhedron], samples: Floats):
         self.lows, self.widths = [low for low, _ in ranges], numpy.array([float(high - low) for low, high in ranges])
         self.samples = samples
-        corners = [shape.vertices() for shape in obstacles]
+        corners = [shape.float_vertices() for shape in obstacles]
         self._starts = numpy.cumsum([0, *map(len, corners[:-1])])
-        stacked = numpy.array([corner for each in corners for corner in each], float)
+        stacked = numpy.array([corner for each in corners for corner in each])
         self._corners = (stacked - numpy.array(self.lows, float)) / self.widths
         self.slopes: list[Slopes] = []
         self.normals = numpy.zeros((0, len(ranges)))  # the same in the unit cube; their absolute values sum to 1

@@ -82,6 +82,16 @@ def untiled():
     )
 
 
+def from_cells(seed, dimension, is_good, count=150):
+    """As simulation colours a box: many cells, of which those that a curved border crosses are undecided."""
+    tiles = at_random(seed, dimension, count, thin=0).tiles
+    found = ({is_good(*corner) for corner in Polyhedron(dimension, each.constraints).vertices()} for each in tiles)
+    verdicts = ("unknown" if len(each) > 1 else "good" if each.pop() else "bad" for each in found)
+    parts = tuple(Part(each.constraints, verdict) for each, verdict in zip(tiles, verdicts, strict=True))
+    ranges = {f"p{axis}": (Fraction(0), Fraction(60)) for axis in range(dimension)}
+    return Cartography(ranges, (), cover="none", colours=BoxColours(Judgement("mixed", "statistical", parts), True))
+
+
 def at_random(seed, dimension, count, size=60, verdicts=("good", "bad"), thin=0.1):
     """A box cut again and again by planes such as the inverse method finds. Verdicts are drawn for each tile."""
     generator = random.Random(seed)

@@ -19,7 +19,7 @@ from synthesis.maps.colours import PAINTS
 from synthesis.maps.outlines import Slicer
 from synthesis.maps.view import box_view
 from synthesis.summary import GoodRegion, region
-from tests.maps.samples import at_random, by_hand, designed, showcase, untiled
+from tests.maps.samples import at_random, by_hand, designed, from_cells, showcase, untiled
 
 playwright = pytest.importorskip("playwright.sync_api")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -176,6 +176,17 @@ def test_tiles_and_margins_agree_with_python(show, monkeypatch, steps):
             distance = math.inf if said[2] == "unlimited" else Fraction(said[2])
             assert distance <= found if said[1] else distance == found
             assert not said[1] or steps == 1
+
+
+@pytest.mark.parametrize("dimension", [2, 3])
+def test_margins_among_cells_claim_no_more_than_python(show, dimension):
+    result, chance = from_cells(1, dimension, lambda *point: sum(x * x for x in point) < 3500), random.Random(0)
+    page, good = show(result), GoodRegion(result)
+    points = [[chance.randint(0, 40) for _ in range(dimension)] for _ in range(25)]
+    script = "points => points.map(point => new Point(point.map(x => [BigInt(x), 1n])).margin()?.distance.join('/'))"
+    for point, said in zip(points, page.evaluate(script, points), strict=True):
+        found = good.margin(point)
+        assert said is None if found is None else Fraction(said) <= found and (dimension > 2 or Fraction(said) == found)
 
 
 def test_axes_and_sliders_give_the_slices_of_the_pictures(show):

@@ -23,6 +23,7 @@ from pta.runtime.limits import Budget
 from synthesis.maps import map_figure, region_figure, save_map, save_region
 from synthesis.maps.colours import PAINTS
 from synthesis.reports.cartography import Cartography
+from synthesis.results import BoxColours, Judgement, Part
 from synthesis.summary.volume import volume
 from tests.maps.samples import at_random, by_hand, designed, piece, showcase, tile, untiled
 
@@ -162,6 +163,13 @@ def test_designs_and_units_are_drawn():
     assert {"design point", "its tolerances"} <= set(texts(figure))
     assert "Slice at b=4" in texts(map_figure(designed(), ["a"]))
     assert "In other slices: nominal (b=4)" in texts(map_figure(designed(), ["a"], {"b": 5}))
+
+
+def test_a_valley_thinner_than_a_pixel_shows():
+    areas = {"a < 5": "good", "a >= 5 & 10000*a <= 50001": "unknown", "10000*a > 50001": "good"}
+    parts = tuple(Part(piece(area), verdict) for area, verdict in areas.items())
+    figure = map_figure(by_hand({}, colours=BoxColours(Judgement("unknown", "statistical", parts), True)))
+    assert set(colours(figure, *((5 + step / 200, 5) for step in range(-2, 3)))) != {GOOD}
 
 
 def test_colours_need_no_tiles():

@@ -13,12 +13,13 @@ from scipy.spatial import ConvexHull
 from pta.errors import InputError
 from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.regions import merge, subtract_all
-from pta.linear import box_piece, in_region, parse_region
+from pta.linear import box_piece, in_piece, in_region, parse_region
 from pta.runtime.limits import Budget
 from synthesis.reports.cartography import Cartography
+from synthesis.results import BoxColours, Part
 from synthesis.summary import GoodRegion, margin, region, summarise
 from synthesis.summary.volume import volume
-from tests.maps.samples import at_random, by_hand, piece, showcase, tile
+from tests.maps.samples import at_random, by_hand, from_cells, piece, showcase, tile
 
 
 def cube_is_good(result, centre, radius):
@@ -166,3 +167,38 @@ def test_past_a_budget_the_answer_is_weaker_and_says_so(monkeypatch, budget):
         "_VOLUME_STEPS": "estimated",
     }
     assert admission[budget] in summary.words() and admission[budget] not in truth.words()
+
+
+SHAPES = {
+    "disc": (2, lambda a, b: (a - 30) ** 2 + (b - 28) ** 2 < 650),
+    "all but a valley": (2, lambda a, b: abs(a + b - 55) > 4),
+    "outside a circle": (2, lambda a, b: a * a + b * b > 1600),
+    "ball": (3, lambda a, b, c: a * a + b * b + c * c < 4000),
+    "two intervals": (1, lambda a: not 20 < a < 31),
+}
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_a_region_of_cells_is_told_by_a_few_inequalities_within_it(name):
+    dimension, is_good = SHAPES[name]
+    result = from_cells(1, dimension, is_good, count=30 if dimension == 1 else 600)
+    summary, box = summarise(result), Polyhedron(dimension, box_piece(list(result.ranges.values())))
+    assert 1 <= len(summary.inner) <= 4 and summary.inner_share > 0.65
+    others = result.region("bad") + result.region("unknown")
+    assert all(box.where(*piece, *other).is_empty() for piece in summary.inner for other in others)
+    assert cube_is_good(result, tuple(summary.point.values()), summary.margin.distance)
+
+    lines, chance = summary.words().splitlines(), random.Random(0)
+    assert "inner approximation" in lines[0] and max(map(len, lines)) < 140
+    for _ in range(100):  # what is printed, read as Python, is what was checked
+        point = {name: Fraction(chance.randrange(600_000), 10_000) + Fraction(1, 10**7) for name in result.parameters}
+        for line, faces in zip(lines[1:], summary.inner, strict=False):
+            assert eval(line[5:].replace("&", "and"), dict(point)) == in_piece(faces, list(point.values()))
+
+
+def test_the_point_avoids_a_timelock_that_only_a_tile_knows_of():
+    whole = by_hand({"": "good"})
+    parts = (Part(piece("a < 4"), "good"), Part(piece("a >= 4"), "good", timelock=True))
+    marked = replace(whole.tiles[0], judgement=replace(whole.tiles[0].judgement, parts=parts))
+    summary = summarise(replace(whole, tiles=(marked,), colours=BoxColours(whole.tiles[0].judgement, True)))
+    assert (summary.point["a"], summary.timelocks.clearance, summary.timelocks.share) == (2, 2, Fraction(3, 5))

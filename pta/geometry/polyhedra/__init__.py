@@ -172,6 +172,11 @@ class Polyhedron:
         rays = [((*map(int, g.coefficients()), *[0] * (self.dimension - g.space_dimension())), g) for g in spanning]
         return sorted([*(ray for ray, _ in rays), *(tuple([-c for c in ray]) for ray, g in rays if g.is_line())])
 
+    def float_vertices(self) -> list[list[float]]:
+        """Like `vertices`, but rounded and in any order, which is several times as quick."""
+        corners = ((g.coefficients(), int(g.divisor())) for g in self._closure().minimized_generators() if g.is_point())
+        return [[int(c) / divisor for c in row] + [0.0] * (self.dimension - len(row)) for row, divisor in corners]
+
     def outline(self) -> Hashable:
         """The same for equal polyhedra, and seldom for others."""
         spanning = list(self._closure().minimized_generators())

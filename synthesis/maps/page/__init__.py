@@ -144,6 +144,7 @@ class _PageData:
             "heat": self._scale and _heat_data(result, self._scale),
             **self._good_region(),
             "paints": {name: paint._asdict() for name, paint in PAINTS.items()},
+            "traced": layers.traced_paints(result),
             "tints": [paint.colour for paint in TINTS],
             "tintMeaning": TINT_MEANING,
             "vague": {"width": VAGUE_WIDTH, **VAGUE._asdict()},

@@ -55,6 +55,7 @@ class Picture {
     const layers = [
       ...this.heatImage(),
       ...this.fills([...painted, ...this.hatchings(pieces)]),
+      ...(state.tiles ? [] : this.hairlines(painted)),
       ...this.borders(tiles),
       ...this.axes(),
       ...visible([...slice.tiles, ...slice.pieces].filter(({ item }) => item === chosen)).map((c) => this.highlight(c)),
@@ -123,6 +124,18 @@ class Picture {
       if (paint.meaning) this.legend.set(paint.meaning, swatch({ fill, stroke: data.hatchInk }));
       const polygons = members.filter(({ rank }) => rank === 3).map(({ corners }) => corners);
       return [...pattern, this.path(polygons, { fill }, "Z")];
+    });
+  }
+
+  /** What is not good is traced in its own colour, so that it shows even where it is thinner than a pixel. */
+  hairlines(painted) {
+    return data.traced.map((name) => {
+      const shapes = painted.filter(({ paint }) => paint === data.paints[name]).map(({ corners }) => corners);
+      return this.path(
+        shapes,
+        { stroke: data.paints[name].colour, "stroke-width": 0.7, "stroke-linejoin": "round" },
+        "Z",
+      );
     });
   }
 

@@ -99,7 +99,8 @@ class Point {
   margin() {
     const holding = data.good.filter((piece) => this.isIn(piece));
     if (!holding.length || data.holes.some((hole) => this.isIn(hole))) return null;
-    const gapTo = (pieces) => least([UNLIMITED, ...pieces.map((piece) => negative(least([UNLIMITED, ...this.depths(piece)])))]);
+    const gapTo = (pieces) =>
+      least([UNLIMITED, ...pieces.map((piece) => negative(least([UNLIMITED, ...this.depths(piece)])))]);
     const withinOnePiece = least([greatest(holding.map((piece) => this.depthIn(piece))), gapTo(data.holes)]);
     const distance = fraction(...greatest([ZERO, withinOnePiece, data.walls ? gapTo(data.walls) : ZERO]));
     return { distance, exact: data.wallsAreExact || !distance[1] };
