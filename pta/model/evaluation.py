@@ -111,7 +111,10 @@ class Environment:
             poll()
 
     def kept(self, value: Any, place: Place | None) -> Any:
-        """A value that goes to a variable, or into or out of a function: the ways to square a number repeatedly."""
+        """Check the length of a value that is assigned, passed to a function or returned from one.
+
+        Those are the only ways in which a model can square a number again and again.
+        """
         if (type(value) is int and not -_WORD < value < _WORD) or type(value) is Fraction:
             self.spend(checked_bits(value, place) // 64)
         return value

@@ -10,7 +10,8 @@ from pta.linear import Number
 from pta.model.expressions import COMPARISONS, Call, Constant, Expression, Operation, Operator, Type, Value, constant
 
 MAX_POWER_BITS = 1 << 16
-MOST_BITS = 1 << 17  # of any number that is kept: nothing can interrupt a single operation on far longer ones
+# The limit on the length of a stored number. A single operation on a far longer one could not be interrupted.
+MOST_BITS = 1 << 17
 
 
 def checked_bits(number: Number, place: Place | None) -> int:

@@ -35,13 +35,16 @@ class Ahead(NamedTuple):
 
 @functools.lru_cache(maxsize=1 << 12)
 def _direction(coefficients: tuple[int, ...]) -> tuple[tuple[int, ...], int]:
-    """With no common factor, and that factor."""
+    """The coefficients divided by their greatest common divisor, and that divisor."""
     scale = math.gcd(*coefficients) or 1
     return tuple([c // scale for c in coefficients]), scale
 
 
 def _further(one: Constraint, other: Constraint) -> bool:
-    """Of two parallel bounds. It is a total order, so the choice does not depend on which came first."""
+    """Whether a clock passes the first of two parallel bounds later than the second.
+
+    This is a total order, so which bound is kept does not depend on which came first.
+    """
     ours, theirs = -one.constant * _direction(other.coefficients)[1], -other.constant * _direction(one.coefficients)[1]
     return (ours, one.relation == ">", one) > (theirs, other.relation == ">", other)
 
@@ -79,10 +82,13 @@ def _polarised(condition: Expression) -> Iterator[tuple[Operation, bool]]:
 
 
 class Thresholds:
-    """With `refusals`, every bound counts as both kinds, so that widening also keeps what a state cannot do.
+    """The lower and upper bounds (L and U) that each clock may yet be compared with, for LU extrapolation.
 
-    A clock whose bounds depend on variables is never past them, unless the caller promises `learning`: to `learn` each
-    state that it expands, and to start again when that says so.
+    With `refusals`, every bound counts as both a lower and an upper one. Extrapolation then also preserves what a state
+    cannot do, which deadlocks depend on.
+
+    A clock whose bounds depend on variables is never extrapolated, unless the caller promises `learning`: it calls
+    `learn` on each state that it expands, and starts again whenever that returns true.
     """
 
     def __init__(self, network: Network, refusals: bool = False, learning: bool = False) -> None:
@@ -161,12 +167,12 @@ class Thresholds:
 
     @functools.cached_property
     def largest_constant(self) -> int:
-        """That a clock is compared with, roughly. It is at least 1."""
+        """Roughly the largest constant that any clock is compared with. It is at least 1."""
         pasts = (past for marks in self._marks for _, (_, past) in marks if past and past.coefficients)
         return max([1, *(abs(past.constant) // max(map(abs, past.coefficients)) for past in pasts)])
 
     def ahead(self, state: State) -> tuple[Ahead, ...]:
-        """For each live clock."""
+        """The bounds that lie ahead of each of the state's live clocks."""
         key = tuple([kinds[location] for kinds, location in zip(self._kinds, state.places, strict=True)])
         found = self._ahead.get((key, state.live))
         if found is None:

@@ -98,7 +98,10 @@ def accesses_of(expressions: Iterable[Expression]) -> Accesses:
 
 
 def own_assignments(statements: Iterable[Statement]) -> Iterator[Assign]:
-    """Those of called functions are left out, so all local variables are of one function or update."""
+    """The assignments among the statements, without those inside the functions that they call.
+
+    So all the local variables in them belong to one function or update.
+    """
     for statement in statements:
         if isinstance(statement, Assign):
             yield statement

@@ -134,7 +134,10 @@ class ImiScope(ABC):
         return "int" if found == {"int"} else "real"
 
     def repeatable(self, values: Iterable[Expression], node: Node, role: str) -> None:
-        """An array is one expression for each cell, so what its cells have in common is evaluated several times."""
+        """Refuse values with side effects, where they would be evaluated more than once.
+
+        An array is translated into one expression for each cell, so a part that the cells share is evaluated for each.
+        """
         if accesses_of(values).has_effects:
             hint = "assign it to a variable first"
             raise self.source.error(f"{role} cannot change variables or draw a number", node, hint)
