@@ -15,9 +15,9 @@ class Paint(NamedTuple):
 # Later ones are painted over earlier ones: where tiles overlap, a verdict hides the lack of one, and bad hides good.
 PAINTS = {
     "uncovered": Paint("#ffffff", "uncovered", "."),
-    "undecided": Paint("#c9cbce", "undecided"),
-    "no value": Paint("#c9cbce", "no value"),
-    "excluded": Paint("#f4f4f4", "excluded", "/"),
+    "undecided": Paint("#dedfe2", "undecided"),
+    "no value": Paint("#dedfe2", "no value"),
+    "excluded": Paint("#ffffff", "excluded", "/"),
     "good": Paint("#7cc4ef", "good"),
     "timelock": Paint("#c8e5f8", "good, timelock reachable", "\\"),
     "bad": Paint("#ea7c3c", "bad"),

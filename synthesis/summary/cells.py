@@ -73,19 +73,21 @@ def cut(box: Polyhedron, pieces: Iterable[Piece], holes: Iterable[Piece], budget
     return Cells(found.get((True,), []), found.get((False,), []))
 
 
-def overlay(layers: Sequence[OpenCell], budget: Budget, depth: int = 0) -> dict[tuple[bool, ...], list[Polyhedron]]:
+def overlay(
+    layers: Sequence[OpenCell], budget: Budget, tidy: bool = True, depth: int = 0
+) -> dict[tuple[bool, ...], list[Polyhedron]]:
     """Cuts one cell by several unions at once. Each part is filed under whether it lies inside each of them."""
     if depth > _DEEPEST:
         raise OverBudget
     first, *others = layers
     parts: defaultdict[tuple[bool, ...], list[Polyhedron]] = defaultdict(list)
-    if isinstance(found := first.examined(budget), bool):
-        rest = overlay(others, budget, depth) if others else {(): [first.shape]}
+    if isinstance(found := first.examined(budget, tidy), bool):
+        rest = overlay(others, budget, tidy, depth) if others else {(): [first.shape]}
         return {(found, *key): shapes for key, shapes in rest.items()}
     budget.spend(sum(len(other.pieces) + len(other.holes) for other in others))
     split = [found, *(other.halves(next(iter(found)), budget) for other in others)]
     for side in found:
-        for key, shapes in overlay([halves[side] for halves in split], budget, depth + 1).items():
+        for key, shapes in overlay([halves[side] for halves in split], budget, tidy, depth + 1).items():
             parts[key] += shapes
     return {key: [first.shape] for key in parts} if len(parts) == 1 else parts
 

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 from pta.errors import InputError
 from pta.geometry.polyhedra import Polyhedron, polyhedron
 from pta.geometry.regions import merge
-from pta.linear import Piece, Region, box_piece, number_text, region_texts, written
+from pta.linear import Piece, Region, box_piece, in_piece, in_region, number_text, region_texts, written
 from pta.runtime.limits import Budget, OverBudget, in_force
 from synthesis.results import MapData
 from synthesis.summary.cells import OpenCell, overlay
+from synthesis.summary.clearance import deepest_point
 from synthesis.summary.designs import Design, Terrain
 from synthesis.summary.region import MOST_EXACT_PARAMETERS, GoodRegion
 from synthesis.summary.volume import SamplePoints, estimated_share, volume
@@ -25,8 +26,8 @@ COLOURS = ("good", "bad", "undecided")
 ColourPair = tuple[str, str]  # a colour before, and one after
 
 _CUTTING_STEPS, _VOLUME_STEPS = 600_000, 400_000
-_MOST_MERGED = 1000
-_MOST_SHOWN = 20  # a change of more pieces than this is not written out, since its first few would say little
+_MOST_MERGED = 300
+_MOST_SHOWN = 6  # a change of more pieces than this is not written out, since its first few would say little
 
 
 class Change(NamedTuple):
@@ -47,12 +48,18 @@ def colour_layers(result: MapData, names: tuple[str, ...]) -> tuple[Region, Regi
     return good, bad
 
 
+def _pair_of(inside: Sequence[bool]) -> ColourPair:
+    """From whether a point is in each of the four layers."""
+    before, after = ("undecided" if good == bad else COLOURS[bad] for good, bad in (inside[:2], inside[2:]))
+    return before, after
+
+
 def transitions(box: Polyhedron, layers: list[Region], budget: Budget) -> dict[ColourPair, list[Polyhedron]]:
     """The box in disjoint cells. `layers` are the good and the bad region before, then after."""
     found: dict[ColourPair, list[Polyhedron]] = {}
-    for inside, shapes in overlay([OpenCell.of(box, region, ()) for region in layers], budget).items():
-        before, after = ("undecided" if good == bad else COLOURS[bad] for good, bad in (inside[:2], inside[2:]))
-        found.setdefault((before, after), []).extend(shapes)
+    is_small = sum(map(len, layers)) <= _MOST_MERGED
+    for inside, shapes in overlay([OpenCell.of(box, region, ()) for region in layers], budget, is_small).items():
+        found.setdefault(_pair_of(inside), []).extend(shapes)
     return found
 
 
@@ -127,9 +134,13 @@ class MapComparison:
         return self._estimate(pair)
 
     @cached_property
+    def _samples(self) -> SamplePoints:
+        return SamplePoints(list(self.ranges.values()))
+
+    @cached_property
     def _sampled(self) -> list[dict[str, Any]]:
         """For each map and colour, which of some random points have it."""
-        inside = list(map(SamplePoints(list(self.ranges.values())).within, self.layers))
+        inside = list(map(self._samples.within, self.layers))
         maps = (inside[:2], inside[2:])
         return [dict(zip(COLOURS, (good & ~bad, bad & ~good, good == bad), strict=True)) for good, bad in maps]
 
@@ -173,16 +184,34 @@ class MapComparison:
     def words(self) -> str:
         lines = self.differences()
         for before, after, region, share, interval in self.changes:
-            is_shown = region is not None and len(region) <= _MOST_SHOWN
-            pieces = "" if is_shown or region is None else f", in {len(region):,} pieces, which --json lists"
-            lines.append(
-                f"Became {after}, was {before} ({share_words(share, interval)}{pieces}){':' if is_shown else '.'}"
-            )
-            lines += region_lines(region, list(self.ranges)) if region and is_shown else []
+            heading = f"Became {after}, was {before} ({share_words(share, interval)}"
+            if region and len(region) <= _MOST_SHOWN:
+                lines += [f"{heading}):", *region_lines(region, list(self.ranges))]
+            else:
+                pieces = f", in {len(region):,} pieces, which --json lists" if region else ""
+                lines.append(f"{heading}{pieces}), as at {self._example((before, after))}")
         lines.append(self._conclusion())
         lines += ["Design points:"] * bool(self.designs)
         lines += [f"  {new.label}: {old.outcome()}; now {new.outcome()}" for old, new in self.designs]
         return "\n".join(filter(None, lines))
+
+    def _example(self, pair: ColourPair) -> str:
+        """A point that has changed so, with as few digits as will do."""
+        if members := (self._sampled[0][pair[0]] & self._sampled[1][pair[1]]).nonzero()[0].tolist():
+            places = zip(self._samples.points[:, members[0]].tolist(), self.ranges.values(), strict=True)
+            point = [low + Fraction(place) * (high - low) for place, (low, high) in places]
+        else:
+            assert self._cells
+            piece = max(self._cells[pair], key=Polyhedron.affine_dimension).description()
+            point = list(map(Fraction, deepest_point(len(self.ranges), piece) or ()))
+
+        def has_changed_so(trial: list[Fraction]) -> bool:
+            inside = [in_region(region, trial) for region in self.layers]
+            return _pair_of(inside) == pair and in_piece(box_piece(list(self.ranges.values())), trial)
+
+        shorter = ([round(value, digits) for value in point] for digits in range(10))
+        chosen = next(filter(has_changed_so, shorter), point)
+        return self.after.annotations.point_text(dict(zip(self.ranges, chosen, strict=True)))
 
     def _conclusion(self) -> str:
         if not self.is_exact:

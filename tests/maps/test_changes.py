@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from dataclasses import replace
 from fractions import Fraction
 
@@ -56,6 +57,7 @@ def test_other_tiles_with_the_same_colours_are_no_change():
 
 @pytest.mark.parametrize("seed", range(9))
 def test_random_maps_point_by_point(seed, monkeypatch):
+    monkeypatch.setattr(changes, "_MOST_SHOWN", 0)
     size, chance = 1 + seed % 3, random.Random(seed)
     maps = [at_random(seed + k, size, 12, size=8, verdicts=("good", "bad", "unknown"), thin=0.3) for k in (0, 99)]
     comparison = compare_maps(*maps)
@@ -64,6 +66,10 @@ def test_random_maps_point_by_point(seed, monkeypatch):
         pair = tuple(each.verdict_at(point).replace("unknown", "undecided") for each in maps)
         found = [change[:2] for change in comparison.changes if in_region(change.region, list(point.values()))]
         assert found == [pair] * (pair[0] != pair[1])
+
+    for new, old, example in re.findall(r"Became (\w+), was (\w+) .*, as at (.*)", comparison.words()):
+        point = dict(entry.split(" = ") for entry in example.split(", "))
+        assert [each.verdict_at(point).replace("unknown", "undecided") for each in maps] == [old, new]
 
     monkeypatch.setattr(changes, "_CUTTING_STEPS", 1)
     rough = compare_maps(*maps)

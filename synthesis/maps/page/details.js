@@ -21,6 +21,14 @@ const marks = data.marks.map((mark) => ({
 
 const constraintText = (item) => item.faces.map((index) => data.faceTexts[index]).join("\n") || "the whole box";
 
+/** Exactly if that is short to read, and otherwise rounded down, so that no room is claimed in excess. */
+function distanceText([a, b]) {
+  const exact = fractionText([a, b]);
+  if (exact.length <= 7 || b <= 1n) return exact;
+  const scale = 10n ** BigInt(Math.max(0, 5 + `${b}`.length - `${a}`.length));
+  return `about ${toFloat([(a * scale) / b, scale])}`;
+}
+
 function probabilityText(interval) {
   const [low, high] = interval?.map((end) => `${Number(end.toPrecision(end > 0.999 ? 11 : 6))}`) ?? [];
   return low === high ? low : `${low} to ${high}`;
@@ -150,7 +158,7 @@ function locate(values) {
   const piece = pieces.toSorted((a, b) => paintDepths.get(a.paint) - paintDepths.get(b.paint)).at(-1);
   const where = tiles.length ? `in tile${tiles.length > 1 ? "s" : ""} ${tiles.map(({ id }) => id).join(", ")}` : "";
   const moves = (distance) =>
-    distance[1] ? `if each parameter moves by less than ${fractionText(distance)}` : "anywhere in the box";
+    distance[1] ? `if each parameter moves by less than ${distanceText(distance)}` : "anywhere in the box";
   if (!tiles.length && (!data.judged || piece?.paint === "excluded")) {
     return { lines: [`${pointText(values)} is ${piece?.paint ?? "uncovered"}.`], shown: { piece }, distance: ZERO };
   }
@@ -158,7 +166,7 @@ function locate(values) {
     const tile = tiles.reduce((a, b) => (less(point.depthIn(a.faces), point.depthIn(b.faces)) ? b : a));
     const distance = point.depthIn(tile.faces);
     const meaning = distance[0] ? `it stays in tile ${tile.id} ${moves(distance)}` : "it lies on a face";
-    const lines = [`${pointText(values)} is ${where}.`, `Margin ${fractionText(distance)}: ${meaning}.`];
+    const lines = [`${pointText(values)} is ${where}.`, `Margin ${distanceText(distance)}: ${meaning}.`];
     return { lines, shown: { tile }, distance };
   }
   const verdict = ["good", "bad"].includes(verdictOf(piece)) ? verdictOf(piece) : "undecided";
@@ -168,12 +176,14 @@ function locate(values) {
   if (exact === undefined) {
     lines.push("It has no margin, since it is not known to be good.");
   } else if (!exact) {
-    lines.push(`Margin at least ${fractionText(distance)}: \`explain --at\` gives the whole of it.`);
+    lines.push(
+      `Margin at least ${distanceText(distance).replace("about ", "")}: the command explain gives it exactly.`,
+    );
   } else {
     const meaning = distance[0] ? `it stays good ${moves(distance)}` : "the least move may leave the good region";
-    lines.push(`Margin ${fractionText(distance)}: ${meaning}.`);
+    lines.push(`Margin ${distanceText(distance)}: ${meaning}.`);
   }
-  if (less(point.edge(), distance)) lines.push(`The edge of the box is nearer, at ${fractionText(point.edge())}.`);
+  if (less(point.edge(), distance)) lines.push(`The edge of the box is nearer, at ${distanceText(point.edge())}.`);
   if (exact !== undefined && data.doubt) lines.push(`This is read off the map's colours, and ${data.doubt}.`);
   return { lines, shown: { tile: tiles[0], piece }, distance };
 }
