@@ -10,9 +10,10 @@ from pta.errors import InputError
 from pta.model.expressions import Value
 
 GivenValues = str | Mapping[str, str | Value | float | Iterable[Value | float]]  # as in "N=5, T=0:10:100", or a dict
+from pta.readers.qualified import QUALIFIED
 
 _NUMBER = r"\s*([-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?(?:/\d+)?)\s*"
-_RANGE = re.compile(rf"([A-Za-z_]\w*)\s*={_NUMBER}(?:\.\.|:)(?:{_NUMBER}:)?{_NUMBER}(?=[,;&]|$)")
+_RANGE = re.compile(rf"({QUALIFIED})\s*={_NUMBER}(?:\.\.|:)(?:{_NUMBER}:)?{_NUMBER}(?=[,;&]|$)")
 
 
 def _exact(number: str | Value | float) -> Value:

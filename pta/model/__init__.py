@@ -7,7 +7,7 @@ has it in its alphabet, so each of them can block it. An action that is a `Chann
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pta.errors import Place
 from pta.linear import Number
@@ -50,6 +50,16 @@ class Edge:
     free_branches: bool = field(default=False, repr=False)
 
 
+class RateInterval(NamedTuple):
+    """The rate of a clock that drifts. It may be any in the interval, and change at any moment."""
+
+    low: Number
+    high: Number
+
+    def __str__(self) -> str:
+        return f"[{self.low}, {self.high}]"
+
+
 @dataclass(frozen=True)
 class Location:
     """Once the discrete variables have values, an invariant is a conjunction of linear constraints.
@@ -63,7 +73,7 @@ class Location:
     urgent: bool = False
     accepting: bool = False
     # (clock, rate) where one is stated. A stopped clock has rate 0. An expression reads discrete variables only.
-    flows: tuple[tuple[int, Number | Expression], ...] = ()
+    flows: tuple[tuple[int, Number | Expression | RateInterval], ...] = ()
     delay: Draw | None = None  # how simulation draws the time spent here, in place of the default race
     place: Place | None = field(default=None, compare=False, repr=False)
     committed: bool = field(default=False, repr=False)  # it is urgent too, and the next move must leave such a location

@@ -6,10 +6,11 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from fractions import Fraction
 from typing import Any, TypeVar
 
-from pta.model import Automaton, Branch, Location, Model
+from pta.linear import Number
+from pta.model import Automaton, Branch, Location, Model, RateInterval
 from pta.model.evaluation import assignments, expressions_read, nodes_read
-from pta.model.expressions import COMPARISONS, Assign, Clock, Constant, Expression, Operation, Statement
-from pta.model.ranges import Ranges
+from pta.model.expressions import COMPARISONS, Assign, Clock, Constant, Expression, Operation, Statement, constant
+from pta.model.ranges import Range, Ranges, hull
 
 Fact = TypeVar("Fact", bound=Hashable)
 
@@ -132,11 +133,17 @@ def compares_in_pairs(model: Model) -> bool:
     return True
 
 
+def rate_range(rate: Number | Expression | RateInterval, ranges: Ranges) -> Range:
+    if isinstance(rate, RateInterval):
+        return hull([ranges(constant(end)) for end in rate])
+    return ranges(rate if isinstance(rate, Expression) else constant(rate))
+
+
 def falling_clocks(model: Model) -> set[int]:
     """Those whose rate may be negative."""
     ranges = Ranges(model.variables)
     flows = (flow for automaton in model.automata for location in automaton.locations for flow in location.flows)
-    return {clock for clock, rate in flows if (ranges(rate)[0] if isinstance(rate, Expression) else rate) < 0}
+    return {clock for clock, rate in flows if rate_range(rate, ranges)[0] < 0}
 
 
 def runs_at_rate_one(model: Model) -> bool:

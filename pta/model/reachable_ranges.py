@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from pta.errors import InputError
 from pta.model import Model
-from pta.model.clock_usage import updates_of
+from pta.model.clock_usage import rate_range, updates_of
 from pta.model.evaluation import assignments
 from pta.model.expressions import Assign, Clock, Expression, Variable, constant
 from pta.model.ranges import UNBOUNDED, Range, Ranges, hull, product
@@ -33,7 +33,7 @@ def reachable_ranges(model: Model, given: Mapping[Expression, Range], horizon: f
     at_zero = {used[0] - count for used in axes if len(used) == 1}
     for clock in map(Clock, range(len(model.clocks))):
         stated = (rate for location in locations for index, rate in location.flows if index == clock.index)
-        rates = [ranges(rate if isinstance(rate, Expression) else constant(rate)) for rate in stated]
+        rates = [rate_range(rate, ranges) for rate in stated]
         starts = [(0, 0) if clock.index in at_zero else UNBOUNDED, *(ranges(v) for to, v in writes if to == clock)]
         (low, high), (fall, rise) = hull(starts), product(hull([(1, 1), *rates]), (0, horizon))
         found[clock] = low + fall, high + rise

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from pta.errors import InputError
 from pta.linear import Constraint, Number, Piece, constraint
-from pta.model import SUM_TOLERANCE, Edge, Location, Model
+from pta.model import SUM_TOLERANCE, Edge, Location, Model, RateInterval
 from pta.model.cases import outside, require_few_cases
 from pta.model.clock_usage import conditions_of, live_clocks, updates_of
 from pta.model.evaluation import (
@@ -28,7 +28,7 @@ from pta.model.evaluation import (
     nodes_read,
     unit_forms,
 )
-from pta.model.expressions import Draw, Expression, Value, Variable, constant
+from pta.model.expressions import Draw, Expression, Value, Variable
 from pta.model.printing import value_text
 from pta.model.steps import PlacedEdge, Port, Synchronisation, conflicting_writes, step_table
 from pta.model.unfolding import outlines
@@ -72,8 +72,7 @@ class _Location:
         self.location = location
         self.invariant: Condition = compile_condition(location.invariant)
         self.edges = list(map(_Edge, edges))
-        flows = ((clock, rate if isinstance(rate, Expression) else constant(rate)) for clock, rate in location.flows)
-        self.flows = [(clock, compile_expression(rate)) for clock, rate in flows]
+        self.flows = [(c, compile_expression(r) if isinstance(r, Expression) else r) for c, r in location.flows]
         read = nodes_read(conditions_of(location))
         self.reads = sorted({node.index for node in read if isinstance(node, Variable) and not node.local})
         self.invariants: dict[tuple[Value, ...], Piece | None] = {}
@@ -114,15 +113,28 @@ class State:
         return any(each.locations[index].urgent for each, index in automata) or self.network.is_hurried(self)
 
     @cached_property
-    def rates(self) -> tuple[Number, ...]:
+    def stated_rates(self) -> tuple[Number | RateInterval, ...]:
         clocks, reading = self.network.model.clocks, self.network.reading(self)
-        stated: dict[int, Number] = {}
+        stated: dict[int, Number | RateInterval] = {}
         for here in map(self.network.location, itertools.count(), self.locations):
-            for clock, evaluate in here.flows:
-                if stated.setdefault(clock, rate := evaluate(reading)) != rate:
+            for clock, flow in here.flows:
+                if stated.setdefault(clock, rate := flow(reading) if callable(flow) else flow) != rate:
                     message = f"the clock '{clocks[clock]}' is given the rates {stated[clock]} and {rate} at once"
                     raise InputError(message, here.location.place, f"in the state {self}")
         return tuple(stated.get(clock, 1) for clock in range(len(clocks)))
+
+    @cached_property
+    def rates(self) -> tuple[Number, ...]:
+        """For an analysis that needs time to move the clocks in one direction."""
+        for name, rate in zip(self.network.model.clocks, self.stated_rates, strict=True):
+            if isinstance(rate, RateInterval):
+                raise InputError(f"this analysis does not support a rate in an interval, which the clock '{name}' has")
+        return self.directions(range(len(self.stated_rates)))[0]
+
+    def directions(self, clocks: Iterable[int]) -> tuple[tuple[Number, ...], ...]:
+        """The extreme rates of some clocks, the slowest first. Time moves them by any mixture of these."""
+        rates = (self.stated_rates[clock] for clock in clocks)
+        return tuple(itertools.product(*[rate if isinstance(rate, RateInterval) else (rate,) for rate in rates]))
 
     def location_names(self) -> dict[str, str]:
         automata = zip(self.network.model.automata, self.locations, strict=True)

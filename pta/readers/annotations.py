@@ -9,13 +9,14 @@ from pta.linear import number_text
 from pta.model.annotations import Annotations, Tolerance
 from pta.model.expressions import Value
 from pta.readers.parsing import Source, warn
+from pta.readers.qualified import QUALIFIED
 from pta.readers.values import ValueEntry, as_number, parse_values
 
 ANNOTATION_KEYS = ("design", "designs", "unit", "units", "tolerance", "tolerances")
 SettingLines = Sequence[tuple[str, Place]]
 
 _DESIGN_NAME = re.compile(r'\s*("[^"]+"|[^:="]+?)\s*:(?!=)')
-_ASSIGNED_NAME = re.compile(r"([\w\[\]]+)\s*:?=")
+_ASSIGNED_NAME = re.compile(rf"({QUALIFIED})\s*:?=")
 
 
 def read_annotations(

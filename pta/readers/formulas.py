@@ -36,6 +36,7 @@ from pta.model.properties import (
 from pta.readers.parsing import Source, parse
 from pta.readers.patterns import read_pattern
 from pta.readers.prism.expressions import ExpressionReader, Syntax
+from pta.readers.qualified import respelled
 
 
 class FormulaReader(ExpressionReader):
@@ -100,6 +101,8 @@ class FormulaReader(ExpressionReader):
         name = token.strip("`")
         if name in self.meanings:
             return self.meanings[name]
+        if "." in name:
+            return self._qualified(name, token)
         if name == "accepting":
             places = [
                 InLocation(number, index)
@@ -119,6 +122,17 @@ class FormulaReader(ExpressionReader):
             error.hint = f"{error.hint}. If it is a constant, give it a value with --const {name}=VALUE"
         raise error
 
+    def _qualified(self, name: str, token: Token) -> Expression:
+        """A location or a variable, after the name of its automaton."""
+        known = {
+            f"{automaton.name}.{location.name}": InLocation(number, index)
+            for number, automaton in enumerate(self.model.automata)
+            for index, location in enumerate(automaton.locations)
+        } | self.meanings
+        if (name := respelled(name, known)) not in known:
+            raise unknown_name("name", name, known, self.source.place(token))
+        return known[name]
+
     def _label(self, token: Token) -> Expression:
         name = token[1:-1]
         if name in self.labels:
@@ -137,28 +151,34 @@ class FormulaReader(ExpressionReader):
             return Deadlocked() if self.model.kind == "timed" else operation("not", [_can_move(self.model)])
         raise unknown_name("label", name, self.labels, self.source.place(token))
 
-    def _location(self, _loc: Token, _open: Token, owner: Token, _close: Token, sign: Token, name: Token) -> Expression:
+    def _location(
+        self, _loc: Token, _open: Token, owner: Syntax, _close: Token, sign: Token, name: Token
+    ) -> Expression:
         automaton = self._position("automaton", owner, [automaton.name for automaton in self.model.automata])
         locations = [location.name for location in self.model.automata[automaton].locations]
         atom = InLocation(automaton, self._position("location", name, locations))
         return atom if sign == "=" else operation("not", [atom])
 
-    def _position(self, kind: str, token: Token, names: list[str]) -> int:
-        name = token.strip('`"')
-        if name not in names:
-            raise unknown_name(kind, name, names, self.source.place(token))
+    def _position(self, kind: str, node: Syntax, names: list[str]) -> int:
+        written = node if isinstance(node, Token) else "".join(node.children)
+        if (name := respelled(written.strip('`"'), names)) not in names:
+            raise unknown_name(kind, name, names, self.source.place(node))
         return names.index(name)
 
     def _actions(self) -> list[str]:
         return list(dict.fromkeys(action for automaton in self.model.automata for action in automaton.alphabet))
 
-    def _action(self, token: Token) -> str:
+    def _action(self, node: Syntax) -> str:
         actions = self._actions()
-        return actions[self._position("action", token, actions)]
+        return actions[self._position("action", node, actions)]
 
     def _indexed(self, node: Syntax) -> Expression:
         token, indices = node.children[0], node.children[2::3]
         name = token.strip("`")
+        if "." in name:
+            name = respelled(
+                name, (known[: known.find("[", known.rfind("."))] for known in self.meanings if known[-1] == "]")
+            )
         is_array = any(known.startswith(name + "[") for known in self.meanings)
         if token in ("A", "E") and len(indices) == 1:
             path = self._within(indices[0], in_path=True, what=None if is_array else "a path formula")
@@ -177,8 +197,11 @@ class FormulaReader(ExpressionReader):
         rows = {known[: known.index("]", len(name)) + 1] for known in self.meanings if known.startswith(name + "[")}
         index, *rest = indices
         if not isinstance(index, Constant) and rows:
-            options = tuple(self._cell(f"{name}[{row}]", rest, token) for row in range(len(rows)))
-            return Select(options, index, self.source.place(token))
+            first = min(int(row[len(name) + 1 : -1]) for row in rows)
+            options = tuple(self._cell(f"{name}[{first + row}]", rest, token) for row in range(len(rows)))
+            return Select(
+                options, operation("-", [index, constant(first)]) if first else index, self.source.place(token)
+            )
         if not isinstance(index, Constant) or f"{name}[{index.value}]" not in rows:
             raise self.source.error(f"the index is out of range: '{name}' has {len(rows)} cells", token)
         return self._cell(f"{name}[{index.value}]", rest, token)
@@ -312,7 +335,7 @@ class FormulaReader(ExpressionReader):
         outer, start = self.source, token.start_pos or 0
 
         def action(name: str, offset: int) -> str:
-            if name not in self._actions():
+            if (name := respelled(name, self._actions())) not in self._actions():
                 raise unknown_name("action", name, self._actions(), outer.at_offset(start + offset))
             return name
 

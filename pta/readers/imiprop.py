@@ -160,8 +160,13 @@ def _scope(model: Model, source: Source) -> ImiExpressionReader:
         for position, location in enumerate(automaton.locations)
         if location.accepting
     ]
+    places = (
+        (f"{automaton.name}.{location.name}", InLocation(index, position))
+        for index, automaton in enumerate(model.automata)
+        for position, location in enumerate(automaton.locations)
+    )
     names = ImiNames(
-        data=cast(Any, regroup(data_of(model))),
+        data=cast(Any, regroup([*places, *data_of(model)])),
         functions=cast(Any, regroup(model.functions.items())),
         with_effects={function for function in model.functions.values() if accesses(function.body).has_effects},
         automata={

@@ -8,6 +8,7 @@ from pta.errors import InputError, Place
 from pta.model.expressions import Expression
 from pta.model.properties import Freedom, Pattern
 
+_ACTION = r"[\w.\[\]]+"  # what `\w+` stands for below, so that `appr[0]` is one name
 _CONDITION = r"(?P<repeat>if|everytime) (?P<first>\w+) then "
 _SHAPES: dict[Literal["happened_before", "within", "eventually"], str] = {
     "happened_before": _CONDITION + r"(?P<second>\w+) has happened (?P<once>once )?(within (?P<duration>.+?) )?before",
@@ -26,14 +27,14 @@ def read_pattern(
     """`action` checks a name and `duration` reads an expression. Each is also given its offset in `text`."""
 
     def matching(shape: str) -> re.Match[str] | None:
-        return re.fullmatch(shape.replace(" ", r"\s+"), text.rstrip())
+        return re.fullmatch(shape.replace(" ", r"\s+").replace(r"\w+", _ACTION), text.rstrip())
 
     if matching(r"no \w+|\w+lock\W?free(dom)?"):
         return Freedom("deadlock" if "deadlock" in text else "timelock")
     if found := matching(r"(\w+) always occurs before (\w+)"):
         return Pattern("happened_before", (action(found[2], found.start(2)), action(found[1], found.start(1))))
     if found := matching(r"(always )?sequence\b\s*(\(\s*)?(\w+(?:\s*,\s*\w+)*)(?(2)\s*\))"):
-        names = re.compile(r"\w+").finditer(text, *found.span(3))
+        names = re.compile(_ACTION).finditer(text, *found.span(3))
         return Pattern(
             "sequence", tuple(action(name[0], name.start()) for name in names), "every" if found[1] else "first"
         )

@@ -11,6 +11,7 @@ from lark import Lark, Token
 
 from pta.errors import InputError
 from pta.readers.parsing import Source, character_error
+from pta.readers.qualified import QUALIFIED
 
 _TOKEN = re.compile(
     r"""[^\S\n]*(?:
@@ -25,6 +26,8 @@ _TOKEN = re.compile(
     | $)""",
     re.VERBOSE,
 )
+_QUALIFIED = re.compile(QUALIFIED)
+_DOTTED = re.compile(rf"{QUALIFIED}\.[A-Za-z_][A-Za-z0-9_]*")  # for a grammar that reads a last index by itself
 _SYNONYMS = {"&&": "&", "||": "|", "!=": "<>", "==": "="}
 _COMMENT_MARKS = {"(*": re.compile(r"\(\*|\*\)"), "/*": re.compile(r"/\*|\*/")}
 _MODES = frozenset({"#synth", "#witness", "#exhibit", "#exemplify", "#exemplification"})
@@ -56,7 +59,7 @@ _AFTER_NAME = re.compile(r"\s*(?:[:=,'\[]|<-)")
 def scan(source: Source, parser: Lark, can_take: Callable[[str], bool]) -> Iterator[Token]:
     terminals = {each.pattern.value: each.name for each in parser.terminals if each.pattern.type == "str"}
     terminals |= {spelling: terminals[sign] for spelling, sign in _SYNONYMS.items() if sign in terminals}
-    text = source.text
+    text, qualified = source.text, _DOTTED if "[" in terminals else _QUALIFIED
     position, line, line_start = 0, 1, 0
     previous, version_3 = "", False
     while (match := _TOKEN.match(text, position)) and (kind := match.lastgroup):
@@ -71,6 +74,8 @@ def scan(source: Source, parser: Lark, can_take: Callable[[str], bool]) -> Itera
                 continue
             kind = terminals.get(value, "MODE")
         elif kind == "word":
+            if text[position : position + 1] in ".([" and (longer := qualified.match(text, start)):
+                value, position = longer[0], longer.end()
             kind = terminals.get(value, "NAME")
             if kind != "NAME" and can_take("NAME"):
                 kind = kind if _is_keyword(value, text, position) and can_take(kind) else "NAME"

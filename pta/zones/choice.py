@@ -1,5 +1,6 @@
 """Choosing the representation of zones, and of sets, that suits a model."""
 
+from pta.model import RateInterval
 from pta.model.semantics import Network
 from pta.runtime.limits import Limits
 from pta.zones.domain import Domain
@@ -24,6 +25,12 @@ def choose_domain(network: Network, scope: Scope) -> Domain:
 
     if fits_matrices(network):
         return Matrices(network, scope)
+    from pta.zones.polyhedral import PolyhedralZones
     from pta.zones.segments import SegmentZones
 
+    flows = (
+        flow for automaton in network.model.automata for location in automaton.locations for flow in location.flows
+    )
+    if any(isinstance(rate, RateInterval) for _, rate in flows):  # then no zone is a segment
+        return PolyhedralZones(network, scope)
     return SegmentZones(network, scope)

@@ -37,8 +37,13 @@ class Jump:
 class Stay(NamedTuple):
     """How time passes in a state."""
 
-    rates: ExactVector  # of the live clocks; all zero where time cannot pass
+    directions: tuple[ExactVector, ...]  # the rates of the live clocks, or their extremes; zero where time cannot pass
     invariant: Piece
+
+    @property
+    def rates(self) -> ExactVector:
+        (only,) = self.directions
+        return only
 
 
 class ZoneTransformer:
@@ -135,7 +140,7 @@ class ZoneTransformer:
     def before(self, step: Step, zone: Polyhedron) -> Polyhedron | None:
         """The clock values from which a delay and then a step lead into a polyhedron; None if there are none."""
         jump, stay = self._jump(step), self.stay(step.move.source)
-        size = self.kept + len(stay.rates)
+        size = self.kept + len(step.move.source.live)
         forms = [*[tuple(int(i == axis) for i in range(size + 1)) for axis in range(self.kept)], *jump.forms]
         needs = [*stay.invariant, *self.guard(step.move).constraints, *jump.needs]
         for part in zone.constraints():
@@ -146,8 +151,8 @@ class ZoneTransformer:
         return None if enabled.is_empty() else self.backwards(step.move.source).apply(enabled)
 
     def backwards(self, state: State) -> Drift:
-        rates, invariant = self.stay(state)
-        return Drift([(*[0] * self.kept, *[-rate for rate in rates])], invariant)
+        directions, invariant = self.stay(state)
+        return Drift([(*[0] * self.kept, *[-rate for rate in rates]) for rates in directions], invariant)
 
     def faulty(self, move: Move) -> bool:
         try:
@@ -159,11 +164,10 @@ class ZoneTransformer:
     def stay(self, state: State) -> Stay:
         found = self._stays.get(state)
         if found is None:
-            if state.urgent or self._uniform:
-                rates: ExactVector = (int(not state.urgent),) * len(state.live)
-            else:
-                rates = tuple([state.rates[clock] for clock in state.live])
-            found = self._stays[state] = Stay(rates, self.local(dict.fromkeys(state.invariant or ()), state.live))
+            uniform = state.urgent or self._uniform
+            directions = ((int(not state.urgent),) * len(state.live),) if uniform else state.directions(state.live)
+            invariant = self.local(dict.fromkeys(state.invariant or ()), state.live)
+            found = self._stays[state] = Stay(directions, invariant)
         return found
 
     def delay(self, state: State, entry: Polyhedron) -> Polyhedron:
@@ -176,7 +180,8 @@ class ZoneTransformer:
             key = (stay, *loose)
             if key not in self._drifts:
                 directions = [self.axis(index, len(state.live), sign) for index, sign in loose]
-                self._drifts[key] = Drift([(*[0] * self.kept, *stay.rates), *directions], stay.invariant)
+                directions += [(*[0] * self.kept, *rates) for rates in stay.directions]
+                self._drifts[key] = Drift(directions, stay.invariant)
             drift = self._drifts[state] = self._drifts[key]
         return drift.apply(entry)
 

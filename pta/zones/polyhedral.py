@@ -34,12 +34,12 @@ class _Probe:
     def ends(self, zone: Solid) -> int | None:
         """A hash of the zone at the valuation: of its starting point if it is a segment, and else of its vertices."""
         if zone not in self._ends:
-            part, rates = self._cut.apply(zone.polyhedron), self._dynamics.stay(zone.state).rates
-            self._ends[zone] = None if part is None else hash(self._extent(part, rates))
+            part, directions = self._cut.apply(zone.polyhedron), self._dynamics.stay(zone.state).directions
+            self._ends[zone] = None if part is None else hash(self._extent(part, *directions))
         return self._ends[zone]
 
-    def _extent(self, part: Polyhedron, rates: ExactVector) -> Hashable:
-        if part.affine_dimension() > any(rates):
+    def _extent(self, part: Polyhedron, rates: ExactVector, *others: ExactVector) -> Hashable:
+        if others or part.affine_dimension() > any(rates):
             return part.outline()
         axes = enumerate(rates, len(self.point))
         ends = [(part.maximum if rate < 0 else part.minimum)([*[0] * axis, 1]) for axis, rate in axes]

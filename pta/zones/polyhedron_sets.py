@@ -61,10 +61,11 @@ class PolyhedronSets(Sets):
     def past(self, state: State, part: Polyhedron, whole: Polyhedron) -> Polyhedron:
         if part is whole or state.urgent:
             return part
-        key = (part, whole, state.rates)
+        key = (part, whole, state.stated_rates)
         if key not in self._pasts:
-            backwards = (*[0] * self._kept, *[-rate for rate in state.rates])
-            self._pasts[key] = self.meet(whole, Drift([backwards]).apply(part)) or part
+            directions = state.directions(range(len(self.network.clocks)))
+            backwards = [(*[0] * self._kept, *[-rate for rate in rates]) for rates in directions]
+            self._pasts[key] = self.meet(whole, Drift(backwards).apply(part)) or part
         return self._pasts[key]
 
     def includes(self, outer: Polyhedron, inner: Polyhedron) -> bool:

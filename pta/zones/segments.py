@@ -181,7 +181,7 @@ class SegmentZones(PolyhedralZones):
             return super().successors(state, zone)
         dynamics, decide, origin = self.dynamics, self.scope.decide, zone.origin
         if state not in self._plans:
-            rates, invariant = dynamics.stay(state)
+            (rates,), invariant = dynamics.stay(state)
             guards = [self._window(dynamics.guard(move).constraints, rates) for move in state.moves]
             self._plans[state] = self._window(invariant, rates), list(map(_SegmentPlan, state.moves, guards))
         stay, plans = self._plans[state]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pta.errors import InputError
 from pta.linear import Number
-from pta.model import Model
+from pta.model import Model, RateInterval
 from pta.model.evaluation import expressions_read, nodes_read
 from pta.model.expressions import Draw, Expression, TakesEdge, constant
 from pta.model.steps import TakenEdge
@@ -140,6 +140,10 @@ class Timed(Dynamics):
                 for clock, rate in location.flows:
                     if clock in stated:
                         current = self.clocks.rates[clock]
+                        if isinstance(rate, RateInterval):
+                            message = f"simulation cannot draw the rate of '{model.clocks[clock]}' from an interval"
+                            hint = "prove the property with check, or draw the drift into a variable that scales the bounds"
+                            raise InputError(message, location.place, hint)
                         varies = isinstance(rate, Expression)
                         new = self.compiler.real(rate if isinstance(rate, Expression) else constant(rate))
                         rates = f"{{value}} and {'another' if varies else rate}"

@@ -6,12 +6,11 @@ Each test is sufficient and not necessary, and spares most models the analysis o
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from operator import mul
 from typing import NamedTuple
 
 from pta.components import components
-from pta.linear import Constraint, Number, Piece
-from pta.model import Model
+from pta.linear import Constraint, Number, Piece, box_piece, in_piece
+from pta.model import Model, RateInterval
 from pta.model.clock_usage import clocks_in
 from pta.model.semantics import State, Step, before_resets
 
@@ -34,13 +33,20 @@ def never_stops_time(model: Model) -> bool:
 
 def can_idle(state: State) -> bool:
     """Whether the invariant lets time pass for ever."""
-    return not state.urgent and _is_endless(state.invariant or (), len(state.network.parameters), state.rates)
+    return not state.urgent and _is_endless(state.invariant or (), len(state.network.parameters), state.stated_rates)
 
 
 @lru_cache(maxsize=1 << 12)
-def _is_endless(invariant: Piece, first_clock: int, rates: tuple[Number, ...]) -> bool:
-    sides = (side for part in invariant for side in part.inequalities())
-    return all(sum(map(mul, side.coefficients[first_clock:], rates)) >= 0 for side in sides)
+def _is_endless(invariant: Piece, first_clock: int, rates: tuple[Number | RateInterval, ...]) -> bool:
+    slopes = [
+        Constraint(side.coefficients[first_clock:], 0, ">=") for part in invariant for side in part.inequalities()
+    ]
+    if len(fixed := [rate for rate in rates if not isinstance(rate, RateInterval)]) == len(rates):
+        return in_piece(slopes, fixed)
+    from pta.geometry.polyhedra import find_point
+
+    box = box_piece([rate if isinstance(rate, RateInterval) else (rate, rate) for rate in rates])
+    return find_point(len(rates), [*box, *slopes]) is not None
 
 
 @lru_cache(maxsize=1 << 12)
@@ -142,7 +148,11 @@ def lasting_transitions(transitions: Sequence[Transition]) -> list[Transition]:
         states = [each.step.move.source for each in component if not each.step.move.source.urgent]
         if not states:
             return set(component)
-        rising = {clock for clock, rates in enumerate(zip(*(s.rates for s in states), strict=True)) if min(rates) > 0}
+        clocks = range(len(states[0].network.clocks))
+        slowest = {
+            rates for state in {s.stated_rates: s for s in states}.values() for rates in state.directions(clocks)[:1]
+        }
+        rising = {clock for clock in clocks if all(rates[clock] > 0 for rates in slowest)}
         rising -= {clock for each in component for clock, _ in each.step.resets}
         return {each for each in component if rising & _bounds(each.step, lower=False).keys()}
 

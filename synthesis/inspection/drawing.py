@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from pta.model import ONE, Automaton, Location, Model
+from pta.model import ONE, Automaton, Location, Model, RateInterval
 from pta.model.expressions import TRUE, Expression
 from pta.model.printing import expression_text, statement_texts
 from pta.runtime.graphviz import quoted, write_graph
@@ -58,7 +58,16 @@ def _location_lines(location: Location, model: Model) -> list[str]:
     lines = [location.name + (" (committed)" if location.committed else " (urgent)" * location.urgent)]
     lines += [expression_text(location.invariant, model)] if location.invariant != TRUE else []
     rates = ((clock, expression_text(r, model) if isinstance(r, Expression) else r) for clock, r in location.flows)
-    lines += [", ".join(f"{model.clocks[clock]}' = {rate}" for clock, rate in rates)] if location.flows else []
+    lines += (
+        [
+            ", ".join(
+                f"{model.clocks[clock]}' {'in' if isinstance(rate, RateInterval) else '='} {rate}"
+                for clock, rate in rates
+            )
+        ]
+        if location.flows
+        else []
+    )
     return lines + ([f"delay {expression_text(location.delay, model)}"] if location.delay else [])
 
 

@@ -1,6 +1,6 @@
 """Patterns as observers: one more automaton, which blocks nothing and reaches a bad location on a breach."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -104,10 +104,21 @@ def unobserved(run: TimedRun) -> TimedRun:
     """A run of an observed model, as a run of the model itself."""
     steps = []
     waited: Number = 0  # before the steps that the observer took alone
+    gained: dict[str, Number] = {}
     for step in run.steps:
-        waited += step.delay
+        waited, gained = waited + step.delay, _summed(gained, step.gains)
         if edges := tuple(edge for edge in step.edges if edge.automaton != OBSERVER):
-            steps.append(step._replace(delay=waited, edges=edges))
-            waited = 0
+            steps.append(step._replace(delay=waited, edges=edges, gains=gained))
+            waited, gained = 0, {}
     clocks = {name: value for name, value in run.clocks.items() if name != OBSERVER}
-    return replace(run, clocks=clocks, steps=tuple(steps), last_delay=run.last_delay + waited)
+    return replace(
+        run,
+        clocks=clocks,
+        steps=tuple(steps),
+        last_delay=run.last_delay + waited,
+        last_gains=_summed(gained, run.last_gains),
+    )
+
+
+def _summed(first: Mapping[str, Number], second: Mapping[str, Number]) -> dict[str, Number]:
+    return {name: first.get(name, 0) + second.get(name, 0) for name in (*first, *second)}

@@ -130,7 +130,7 @@ class RunQuestion:
             if step is None:  # one of their updates fails
                 return run
             state = step.target
-            steps.append(describe_step(step, taken.delay))
+            steps.append(describe_step(step, taken.delay, taken.gains))
         return replace(run, steps=tuple(steps))
 
     @cached_property

@@ -1,16 +1,19 @@
 """Concrete timed runs: found from a trace, stored as JSON, told in words, and replayed on the model."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from operator import mul
 from typing import Any, NamedTuple
 
 from pta.errors import InputError
 from pta.linear import Number, Piece, Point, in_piece, number_text
+from pta.model import RateInterval
 from pta.model.semantics import Network, State, Step
 from pta.model.steps import TakenEdge
 from synthesis.runs.timing import TimeWindow, find_timing
+
+NO_GAINS: Mapping[str, Number] = {}
 
 
 class TimedStep(NamedTuple):
@@ -18,6 +21,7 @@ class TimedStep(NamedTuple):
     action: str | None
     edges: tuple[TakenEdge, ...]
     changes: Mapping[str, str]  # the variables that get a new value
+    gains: Mapping[str, Number] = NO_GAINS  # how far each clock that drifts has moved in the delay
 
     def words(self) -> str:
         moved = [f"{e.automaton}: {e.source} -> {e.target}" for e in self.edges if e.source != e.target]
@@ -33,6 +37,7 @@ class TimedRun:
     clocks: Mapping[str, Number]  # at the start
     steps: tuple[TimedStep, ...]
     last_delay: Number = 0
+    last_gains: Mapping[str, Number] = field(default_factory=dict)
 
     @property
     def valuation(self) -> Point:
@@ -45,11 +50,10 @@ class TimedRun:
         time: Number = 0
         for step in self.steps:
             time += step.delay
-            rows.append((number_text(time), step.action or "-", step.words()))
+            rows.append((number_text(time), step.action or "-", step.words() + _gain_words(step.gains)))
         if self.last_delay or not self.steps:
-            rows.append(
-                (number_text(time + self.last_delay), "(end)", "" if self.steps else "still in the first state")
-            )
+            effect = ("" if self.steps else "still in the first state") + _gain_words(self.last_gains)
+            rows.append((number_text(time + self.last_delay), "(end)", effect.lstrip()))
         times, actions = (max(len(row[column]) for row in rows) for column in (0, 1))
         heading = (
             ["at " + ", ".join(f"{name} = {number_text(v)}" for name, v in self.point.items())] if self.point else []
@@ -70,10 +74,12 @@ class TimedRun:
                     "action": step.action,
                     "edges": [edge._asdict() for edge in step.edges],
                     "changes": dict(step.changes),
+                    **({"gains": {name: str(gain) for name, gain in step.gains.items()}} if step.gains else {}),
                 }
                 for step in self.steps
             ],
             "last_delay": str(self.last_delay),
+            **({"last_gains": {name: str(gain) for name, gain in self.last_gains.items()}} if self.last_gains else {}),
             "text": self.lines(),
         }
 
@@ -82,25 +88,36 @@ class TimedRun:
         from synthesis.runs.schema import validated_run
 
         stored = validated_run(document)
-        point, clocks = ({n: Fraction(v) for n, v in values.items()} for values in (stored.point, stored.clocks))
         steps = tuple(
             TimedStep(
                 Fraction(step.delay),
                 step.action,
                 tuple(TakenEdge(e.automaton, e.source, e.edge, e.branch, e.target) for e in step.edges),
                 step.changes,
+                _exact(step.gains),
             )
             for step in stored.steps
         )
-        return TimedRun(point, clocks, steps, Fraction(stored.last_delay))
+        return TimedRun(
+            _exact(stored.point), _exact(stored.clocks), steps, Fraction(stored.last_delay), _exact(stored.last_gains)
+        )
 
 
-def describe_step(step: Step, delay: Number = 0) -> TimedStep:
+def _exact(numbers: Mapping[str, str]) -> dict[str, Number]:
+    return {name: Fraction(number) for name, number in numbers.items()}
+
+
+def _gain_words(gains: Mapping[str, Number]) -> str:
+    moved = ", ".join(f"{name} by {number_text(gain)}" for name, gain in gains.items() if gain)
+    return f" (the wait advanced {moved})" if moved else ""
+
+
+def describe_step(step: Step, delay: Number = 0, gains: Mapping[str, Number] = NO_GAINS) -> TimedStep:
     source, model = step.move.source, step.move.source.network.model
     edges = map(source.network.table.taken, step.move.placed_edges, step.branches)
     values = zip(model.variables, source.values, step.target.values, strict=True)
     changes = {variable.name: str(new).lower() for variable, old, new in values if new != old}
-    return TimedStep(delay, step.move.action, tuple(edges), changes)
+    return TimedStep(delay, step.move.action, tuple(edges), changes, gains)
 
 
 def find_step(state: State, edges: Sequence[TakenEdge], valuation: Point = ()) -> Step | None:
@@ -132,8 +149,9 @@ def timed_run(
     return TimedRun(
         dict(zip(network.model.parameters, point, strict=True)),
         dict(zip(network.model.clocks, timing.clocks, strict=True)),
-        tuple(map(describe_step, trace, timing.delays)),
+        tuple(map(describe_step, trace, timing.delays, timing.gains)),
         timing.delays[-1],
+        timing.gains[-1],
     )
 
 
@@ -143,7 +161,7 @@ def with_all_changes(network: Network, run: TimedRun) -> TimedRun:
     for index, stored in enumerate(run.steps):
         if (step := find_step(state, stored.edges)) is None:
             break
-        state, steps[index] = step.target, describe_step(step, stored.delay)
+        state, steps[index] = step.target, describe_step(step, stored.delay, stored.gains)
     return replace(run, steps=tuple(steps))
 
 
@@ -180,6 +198,18 @@ def replay(network: Network, run: TimedRun) -> list[Visit]:
     return visits
 
 
+def _gains_in(state: State, delay: Number, stated: Mapping[str, Number]) -> Iterator[Number]:
+    for name, rate in zip(state.network.model.clocks, state.stated_rates, strict=True):
+        if not isinstance(rate, RateInterval):
+            yield rate * delay
+        elif rate.low * delay <= stated.get(name, 0) <= rate.high * delay:
+            yield stated.get(name, 0)
+        else:
+            raise NotARun(
+                f"'{name}' cannot advance by {stated.get(name, 0)} in a delay of {delay}, at a rate in {rate}"
+            )
+
+
 def _visits(network: Network, run: TimedRun) -> Iterator[Visit]:
     model = network.model
     for kind, names, given in (("parameters", model.parameters, run.point), ("clocks", model.clocks, run.clocks)):
@@ -201,7 +231,8 @@ def _visits(network: Network, run: TimedRun) -> Iterator[Visit]:
     time: Number = 0
     for stored in (*run.steps, None):
         delay = stored.delay if stored else run.last_delay
-        after = tuple(value + rate * delay for value, rate in zip(clocks, state.rates, strict=True))
+        gains = _gains_in(state, delay, stored.gains if stored else run.last_gains)
+        after = tuple(value + gain for value, gain in zip(clocks, gains, strict=True))
         yield Visit(state, action, time, time + delay, after)
         require(state.invariant, f"the invariant of {state}")
         if delay < 0 or (delay and state.urgent):

@@ -21,6 +21,7 @@ class StoredStep(msgspec.Struct):
     action: str | None
     edges: list[StoredEdge]
     changes: dict[str, str]
+    gains: dict[str, StoredNumber] = {}
 
 
 class StoredRun(msgspec.Struct):
@@ -28,6 +29,7 @@ class StoredRun(msgspec.Struct):
     clocks: dict[str, StoredNumber]
     steps: list[StoredStep]
     last_delay: StoredNumber
+    last_gains: dict[str, StoredNumber] = {}
 
 
 def validated_run(document: Any) -> StoredRun:

@@ -7,11 +7,12 @@ from itertools import count, pairwise
 from typing import NamedTuple
 
 from pta.linear import Number, Piece, Point, constraint
+from pta.model import RateInterval
 from pta.model.semantics import Network, State, Step
 
 _ONE = -1  # the key of a form's constant
 # A linear form over the unknowns. Those are, for each clock, the time at which it would have shown 0, then the time of
-# the start, of each step, and of the end.
+# the start, of each step, and of the end. Last come the gains: how far a clock that drifts moves in one delay.
 _SparseForm = dict[int, Number]
 TimeWindow = tuple[Number, Number]  # the earliest and the latest time
 
@@ -26,6 +27,7 @@ class _Inequality(NamedTuple):
 class Timing(NamedTuple):
     clocks: Point  # at the start
     delays: Point  # before each step, and after the last
+    gains: list[dict[str, Number]]  # in each of those delays, of the clocks whose rate lies in an interval
 
 
 def _combine(terms: Iterable[tuple[Number, _SparseForm]]) -> _SparseForm:
@@ -37,7 +39,10 @@ def _combine(terms: Iterable[tuple[Number, _SparseForm]]) -> _SparseForm:
     return {unknown: coefficient for unknown, coefficient in total.items() if coefficient}
 
 
-def _rows(network: Network, trace: Sequence[Step], point: Point, ending: Piece) -> list[_Inequality]:
+def _rows(
+    network: Network, trace: Sequence[Step], point: Point, ending: Piece, gains: list[dict[int, int]]
+) -> list[_Inequality]:
+    """`gains` has, for each delay, the unknown of each clock that drifts."""
     assert network.start is not None
     rows: list[_Inequality] = []
     parameters: list[_SparseForm] = [{_ONE: value} for value in point]
@@ -60,7 +65,14 @@ def _rows(network: Network, trace: Sequence[Step], point: Point, ending: Piece) 
         rows.append(_Inequality(delay, False))
         if state.urgent:
             rows.append(_Inequality(_combine([(-1, delay)]), False))
-        clocks[:] = [_combine([(1, clock), (rate, delay)]) for clock, rate in zip(clocks, state.rates, strict=True)]
+        for clock, rate in enumerate(state.stated_rates):
+            if isinstance(rate, RateInterval):
+                gain: _SparseForm = {gains[now - len(clocks) - 1][clock]: 1}
+                rows.append(_Inequality(_combine([(1, gain), (-rate.low, delay)]), False))
+                rows.append(_Inequality(_combine([(-1, gain), (rate.high, delay)]), False))
+            clocks[clock] = _combine(
+                [(1, clocks[clock]), (1, gain) if isinstance(rate, RateInterval) else (rate, delay)]
+            )
         require(state.invariant)  # it is convex, so it holds in between too
 
     require(network.start)
@@ -130,16 +142,23 @@ def find_timing(
     """Times for the steps of a trace at one point, with a last delay after which `ending` holds; or None."""
     if network.start is None or any(step.target.invariant is None for step in trace):
         return None
-    rows, start = _rows(network, trace, point, ending), len(network.clocks)
+    start, states = len(network.clocks), [network.initial, *(step.target for step in trace)]
+    unknowns = count(times := start + len(trace) + 2)
+    gains = [
+        {clock: next(unknowns) for clock, rate in enumerate(state.stated_rates) if isinstance(rate, RateInterval)}
+        for state in states
+    ]
+    rows = _rows(network, trace, point, ending, gains)
     for moment, (low, high) in enumerate(windows, start + 1):
         rows += [
             _Inequality({moment: 1, start: -1, _ONE: -low}, False),
             _Inequality({moment: -1, start: 1, _ONE: high}, False),
         ]
-    values = (_earliest if all(map(_is_difference, rows)) else _by_linear_program)(rows, start + len(trace) + 2)
+    values = (_earliest if all(map(_is_difference, rows)) else _by_linear_program)(rows, next(unknowns))
     if values is None:
         return None
     return Timing(
         tuple(values[start] - value for value in values[:start]),
-        tuple(later - earlier for earlier, later in pairwise(values[start:])),
+        tuple(later - earlier for earlier, later in pairwise(values[start:times])),
+        [{network.model.clocks[clock]: values[unknown] for clock, unknown in each.items()} for each in gains],
     )

@@ -8,7 +8,7 @@ from lark import Token, Tree
 
 from pta.errors import InputError, Place, unknown_name
 from pta.linear import Number
-from pta.model import Automaton, Branch, Edge, Location
+from pta.model import Automaton, Branch, Edge, Location, RateInterval
 from pta.model.expressions import Clock, Constant, Draw, Expression, InLocation, Statement, TakesEdge
 from pta.model.operations import as_real
 from pta.readers.imi.expressions import ImiExpressionReader
@@ -146,7 +146,7 @@ class AutomatonReader:
         if cost.children:
             hint = "remove the [...], or write reward { ... } after the invariant"
             raise scope.source.error("costs on locations are not supported", cost, hint)
-        rates: dict[str, dict[int, Number]] = {"flow": {}, "stop": {}}
+        rates: dict[str, dict[int, Number | RateInterval]] = {"flow": {}, "stop": {}}
         delay = None
         edges: list[Edge] = []
         for part in rest:
@@ -161,7 +161,7 @@ class AutomatonReader:
                 delay = _delay(scope, part.children[0])
             else:
                 for entry in part.children:
-                    _add_flow(scope, rates[part.data], *(entry.children if part.data == "flow" else [entry, None]))
+                    _add_flow(scope, rates[part.data], *(entry.children if part.data == "flow" else [entry]))
         if any(rates["flow"].get(clock) for clock in rates["stop"]):
             warn("a clock is both stopped and given a rate here; as in IMITATOR, it is stopped", place)
         return Location(
@@ -280,8 +280,12 @@ def _actions(scope: ImiExpressionReader, nodes: list[Any]) -> Iterator[tuple[str
             yield inner.label(action), mark
 
 
-def _add_flow(scope: ImiExpressionReader, flows: dict[int, Number], name: Node, rate_node: Node | None) -> None:
-    rate = 0 if rate_node is None else scope.known(rate_node, "real", "the rate of a clock")
+def _add_flow(scope: ImiExpressionReader, flows: dict[int, Number | RateInterval], name: Node, *written: Node) -> None:
+    """With no rate written, the clock is stopped."""
+    ends = [scope.known(node, "real", "the rate of a clock") for node in written] or [0]
+    if ends[0] > ends[-1]:
+        raise scope.source.error(f"the interval [{ends[0]}, {ends[-1]}] is empty", written[0])
+    rate = ends[0] if ends[0] == ends[-1] else RateInterval(*ends)
     for clock in cells(scope.data(name)):
         if not isinstance(clock, Clock):
             raise scope.source.error("only a clock can be stopped or given a rate", name)

@@ -26,6 +26,7 @@ from pta.readers.imi.calls import read_call
 from pta.readers.imi.names import Data, NewArray, arrange, cells, indexed_name, mapped, shape
 from pta.readers.imi.scope import ImiScope, TypeContext
 from pta.readers.parsing import MAX_NESTING, Node, parts, warn
+from pta.readers.qualified import respelled
 
 _RELATIONS: Mapping[str, Operator] = {
     "LESS": "<", "AT_MOST": "<=", "EQUAL": "=", "DIFFERENT": "!=", "AT_LEAST": ">=", "GREATER": ">",
@@ -50,7 +51,7 @@ class ImiExpressionReader(ImiScope):
     def lookup(self, name: Token) -> Data:
         if name in self.bound:
             return self.bound[name]
-        found = self.names.data.get(name)
+        found = self.names.data.get(respelled(name, self.names.data) if "." in name else name)
         if found is None:
             if name in ("true", "false"):
                 return constant(name == "true")
@@ -74,6 +75,7 @@ class ImiExpressionReader(ImiScope):
 
     def location(self, automaton: Node, location: Token) -> InLocation:
         name = self.label(automaton)
+        name = name if name in self.names.automata else respelled(name, self.names.automata)
         if name not in self.names.automata:
             raise unknown_name("automaton", name, self.names.automata, self.source.place(automaton))
         index, locations = self.names.automata[name]

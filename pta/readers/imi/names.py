@@ -141,8 +141,9 @@ def regroup(named: Iterable[tuple[str, object]]) -> dict[str, object]:
     for name, item in named:
         result[name] = item
         array, bracket, _ = name.rpartition("[")
-        if bracket:
+        if bracket and name[-1] == "]":
             rows.setdefault(array, []).append((name, item))
+    rows = {array: row for array, row in rows.items() if row[0][0].endswith("[0]")}  # others start at another index
     if rows:
         result |= regroup((array, tuple(item for _, item in row)) for array, row in rows.items())
     return result

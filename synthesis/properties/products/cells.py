@@ -5,6 +5,7 @@ from functools import lru_cache
 from operator import mul
 
 from pta.geometry.polyhedra import polyhedron
+from pta.geometry.polyhedra.motion import Drift
 from pta.geometry.regions import merge, subtract_all
 from pta.linear import Constraint, Number, Piece, Region, constraint
 from pta.model.cases import require_few_cases
@@ -21,6 +22,12 @@ ClockCell = tuple[Piece, bool]  # and whether the condition holds in it
 def direction_in(state: State) -> Direction:
     network = state.network
     return network.zeros if state.urgent else (*network.zeros[: len(network.parameters)], *state.rates)
+
+
+def _directions_in(state: State) -> tuple[Direction, ...]:
+    """Several, where a clock's rate lies in an interval."""
+    still, clocks = state.network.zeros[: len(state.network.parameters)], range(len(state.network.clocks))
+    return (state.network.zeros,) if state.urgent else tuple((*still, *rates) for rates in state.directions(clocks))
 
 
 def slope(face: Constraint, direction: Direction) -> Number:
@@ -88,15 +95,22 @@ def _awaiting(enabled: Piece, direction: Direction) -> Piece:
 
 
 @lru_cache(maxsize=1 << 14)
-def _stuck(invariant: Piece, enabled: frozenset[Piece], direction: Direction) -> Region:
-    ways_out = sorted((_awaiting(invariant + piece, direction) for piece in enabled), key=lambda way: (len(way), way))
-    return tuple(part.constraints() for part in merge(subtract_all(polyhedron(len(direction), invariant), ways_out)))
+def _stuck(invariant: Piece, enabled: frozenset[Piece], directions: tuple[Direction, ...]) -> Region:
+    whole = polyhedron(len(directions[0]), invariant)
+    if len(directions) == 1:
+        ways_out = [_awaiting(invariant + piece, directions[0]) for piece in enabled]
+    else:
+        backwards = Drift([tuple(-rate for rate in direction) for direction in directions])
+        parts = (whole.where(*piece) for piece in enabled)
+        ways_out = [backwards.apply(part).constraints() for part in parts if not part.is_empty()]
+    ways_out.sort(key=lambda way: (len(way), way))
+    return tuple(part.constraints() for part in merge(subtract_all(whole, ways_out)))
 
 
 def stuck_in(state: State, moves: Sequence[Move]) -> Region:
     """Where none of the moves can be taken, now or after any delay."""
     enabled = frozenset(piece for move in moves for piece in move.enabled_in)
-    return () if () in enabled else _stuck(state.invariant or (), enabled, direction_in(state))
+    return () if () in enabled else _stuck(state.invariant or (), enabled, _directions_in(state))
 
 
 def reads_deadlock(condition: Expression) -> bool:
