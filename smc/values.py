@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from pta.errors import InputError
 from pta.model.expressions import Value
+from pta.readers.qualified import QUALIFIED
 
 GivenValues = str | Mapping[str, str | Value | float | Iterable[Value | float]]  # as in "N=5, T=0:10:100", or a dict
-from pta.readers.qualified import QUALIFIED
 
 _NUMBER = r"\s*([-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?(?:/\d+)?)\s*"
 _RANGE = re.compile(rf"({QUALIFIED})\s*={_NUMBER}(?:\.\.|:)(?:{_NUMBER}:)?{_NUMBER}(?=[,;&]|$)")

@@ -142,7 +142,7 @@ class Timed(Dynamics):
                         current = self.clocks.rates[clock]
                         if isinstance(rate, RateInterval):
                             message = f"simulation cannot draw the rate of '{model.clocks[clock]}' from an interval"
-                            hint = "prove the property with check, or draw the drift into a variable that scales the bounds"
+                            hint = "prove the property with check, or scale the bounds by a variable that is drawn"
                             raise InputError(message, location.place, hint)
                         varies = isinstance(rate, Expression)
                         new = self.compiler.real(rate if isinstance(rate, Expression) else constant(rate))
