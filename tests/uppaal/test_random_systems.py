@@ -10,6 +10,7 @@ from pta.errors import InputError
 from pta.model.semantics import Network
 from pta.readers import parse_model
 from pta.readers.uppaal.queries import parse_query
+from synthesis import check
 from synthesis.exploration.sweep import graph_at
 from tests.general.hybrid import ROUNDS
 from tests.uppaal.explorer import Explorer, RandomSystem
@@ -26,6 +27,24 @@ def test_the_zone_graph_takes_the_same_steps(seed):
     steps = {step for arcs in graph.arcs for step, _ in arcs}
     found = {tuple((state.locations, *state.values) for state in (step.move.source, step.target)) for step in steps}
     assert found == discrete_steps(Explorer(system, k))
+
+
+@pytest.mark.parametrize("seed", range(30 * ROUNDS))
+def test_queries_have_the_same_answers(seed):
+    system, k = RandomSystem(random.Random(1000 + seed)), seed % 4
+    model, explorer = parse_model(system.text(k), "xta"), Explorer(system, k)
+    regions, place = explorer.arcs, system.chance.choice([1, 2])
+    avoiding = explorer.lasting(lambda at: at.locations[1] != place)
+    expected = {
+        f"E<> P0.l{place} && v == 1": any(at.locations[0] == place and at.v == 1 for at in regions),
+        f"E<> P1.l{place} && x > 1 && y < 2": any(at.locations[1] == place and at.x > 1 and at.y < 2 for at in regions),
+        "A[] not deadlock": not any(map(explorer.is_deadlocked, regions)),
+        "E<> deadlock && x < 1": any(at.x < 1 and explorer.is_deadlocked(at) for at in regions),
+        f"A<> P1.l{place}": explorer.start not in avoiding,
+        "E[] x < 2 || v == 1": explorer.start in explorer.lasting(lambda at: at.x < 2 or at.v == 1),
+        f"P0.l1 --> P1.l{place}": not any(at.locations[0] == 1 for at in avoiding),
+    }
+    assert {query: check(model, query, state_limit=20_000).verdict for query in expected} == expected
 
 
 @pytest.mark.parametrize("seed", range(12 * ROUNDS))
