@@ -1,10 +1,22 @@
 """Bounds on an expression's value, from the declared ranges of the variables."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from pta.model import Declaration
-from pta.model.expressions import Constant, Draw, Expression, Operation, Select, Variable
+from pta.model.expressions import (
+    Call,
+    Constant,
+    Draw,
+    Expression,
+    If,
+    Operation,
+    Return,
+    Select,
+    Statement,
+    Variable,
+    While,
+)
 
 Range = tuple[float, float]
 UNBOUNDED: Range = (-math.inf, math.inf)
@@ -51,6 +63,8 @@ class Ranges:
                 return self._variables[index].range or UNBOUNDED
             case Select(options):
                 return hull([self(option) for option in options])
+            case Call(function) if results := list(_results(function.body)):
+                return hull([self(result) for result in results])
             case Draw("uniform", arguments):
                 return hull([self(argument) for argument in arguments])
             case Draw("empirical", _, samples):
@@ -58,6 +72,14 @@ class Ranges:
             case Operation(operator, operands):
                 return _apply(operator, [self(operand) for operand in operands])
         return UNBOUNDED
+
+
+def _results(statements: Sequence[Statement]) -> Iterator[Expression]:
+    for statement in statements:
+        if isinstance(statement, Return):
+            yield statement.value
+        elif isinstance(statement, If | While):
+            yield from _results(statement.then + statement.otherwise if isinstance(statement, If) else statement.body)
 
 
 def _apply(operator: str, ranges: list[Range]) -> Range:

@@ -20,13 +20,7 @@ _MOST_STATES = 2000
 def reachable_ranges(model: Model, given: Mapping[Expression, Range], horizon: float) -> dict[Expression, Range]:
     """Of each variable, and of each clock up to the time `horizon`. `given` has the ranges of the parameters."""
     locations = [location for automaton in model.automata for location in automaton.locations]
-    writes = [
-        (written, value)
-        for assignment in assignments(update for location in locations for update in updates_of(location))
-        for target, value in zip(assignment.targets, assignment.values, strict=True)
-        for written in write_set([Assign((target,), (constant(0),))])
-    ]
-    found = _explored(model) or _assigned(model, given, [each for each in writes if isinstance(each[0], Variable)])
+    writes, found = _writes(model), _explored(model) or assigned_ranges(model, given)
     ranges, count = Ranges(model.variables, {**given, **found}), len(model.parameters)
     equalities = (part for part in initial_piece(model) or () if part.relation == "=" and not part.constant)
     axes = ([axis for axis, factor in enumerate(part.coefficients) if factor] for part in equalities)
@@ -40,9 +34,18 @@ def reachable_ranges(model: Model, given: Mapping[Expression, Range], horizon: f
     return found
 
 
-def _assigned(
-    model: Model, given: Mapping[Expression, Range], writes: list[tuple[Expression, Expression]]
-) -> dict[Expression, Range]:
+def _writes(model: Model) -> list[tuple[Expression, Expression]]:
+    """Each variable or clock, with each value that is assigned to it."""
+    locations = (location for automaton in model.automata for location in automaton.locations)
+    return [
+        (written, value)
+        for assignment in assignments(update for location in locations for update in updates_of(location))
+        for target, value in zip(assignment.targets, assignment.values, strict=True)
+        for written in write_set([Assign((target,), (constant(0),))])
+    ]
+
+
+def assigned_ranges(model: Model, given: Mapping[Expression, Range]) -> dict[Expression, Range]:
     """From the text alone: a variable holds its first value, or one that some assignment can give it."""
     variables = [Variable(index, each.type) for index, each in enumerate(model.variables)]
     declared = Ranges(model.variables)
@@ -51,6 +54,7 @@ def _assigned(
     found: dict[Expression, Range] = {
         each: declared(constant(model.variables[each.index].initial)) for each in variables
     }
+    writes = [(written, value) for written, value in _writes(model) if isinstance(written, Variable)]
     rounds, growing = 0, True
     while growing:
         ranges, rounds, growing = Ranges(model.variables, {**given, **found}), rounds + 1, False

@@ -197,7 +197,7 @@ class PolyhedralZones:
         return first if zone is first or first.includes(zone) else zone
 
     def learn(self, state: State) -> bool:
-        """A clock whose bounds depend on variables is never widened, so there is nothing to learn."""
+        """Bounds that depend on variables are taken from their ranges, so there is nothing to learn."""
         return False
 
     def constraints(self, state: State, zone: Any) -> Piece:

@@ -7,14 +7,17 @@ all its upper bounds, it gains nothing by being smaller. So those values can be 
 import functools
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple, TypeGuard
 
 from pta.linear import Constraint, Piece
 from pta.model import Location
 from pta.model.clock_usage import carry_back, clocks_in, comparisons, falling_clocks, updates_of
-from pta.model.evaluation import assignments, expressions_read, nodes_read
-from pta.model.expressions import Clock, Constant, Expression, Operation, Parameter, Variable
+from pta.model.evaluation import assignments, expressions_read, is_timed, nodes_read
+from pta.model.expressions import Clock, Constant, Expression, Operation, Parameter, Select, Variable, constant
 from pta.model.operations import operation
+from pta.model.ranges import Ranges
+from pta.model.reachable_ranges import assigned_ranges
 from pta.model.semantics import Network, State
 
 # Whether a bound is a lower one, and where the clock is past it for good; None if that cannot be said.
@@ -69,6 +72,10 @@ def _is_plain(condition: Expression) -> TypeGuard[Operation]:
     return isinstance(left, Clock) and isinstance(right, Constant | Parameter)
 
 
+def _reads_variables(term: Expression) -> bool:
+    return any(isinstance(node, Variable) for node in nodes_read([term]))
+
+
 def _polarised(condition: Expression) -> Iterator[tuple[Operation, bool]]:
     """Each comparison on clocks, and whether it may also be needed to be false."""
     if isinstance(condition, Operation) and condition.operator in ("and", "or"):
@@ -87,13 +94,14 @@ class Thresholds:
     With `refusals`, every bound counts as both a lower and an upper one. Extrapolation then also preserves what a state
     cannot do, which deadlocks depend on.
 
-    A clock whose bounds depend on variables is never extrapolated, unless the caller promises `learning`: it calls
-    `learn` on each state that it expands, and starts again whenever that returns true.
+    A bound that depends on variables counts with the greatest value that their ranges allow. Tighter ones are learnt if
+    the caller promises `learning`: it calls `learn` on each state that it expands, and starts again if that is true.
     """
 
     def __init__(self, network: Network, refusals: bool = False, learning: bool = False) -> None:
-        self._network, self._refusals = network, refusals
+        self._network, self._refusals, self._learning = network, refusals, learning
         automata = [outline.automaton for outline in network.outlines]
+        self._uses_ranges = False
         self._falling = falling_clocks(network.model)
         self._stated: dict[object, list[tuple[int, _Mark]]] = {}
         marks = [carry_back(automaton, self._stated_marks, _strongest) for automaton in automata]
@@ -128,16 +136,50 @@ class Thresholds:
         guards = [(edge.guard, table.restrains(edge)) for edge in location.edges]
         for condition, restrains in ((location.invariant, table.has_priorities), *guards):
             for comparison, either_way in _polarised(condition):
-                if not _is_plain(comparison) and any(isinstance(node, Variable) for node in nodes_read([comparison])):
-                    yield from ((clock, _VARYING) for clock in clocks_in([comparison]))
-                    continue
-                stated = (
-                    operation("=", comparison.operands) if either_way or restrains or self._refusals else comparison
-                )
-                if (marks := self._stated.get(stated)) is None:
-                    parts = self._network.constraints(stated, self._network.initial) or ()
-                    marks = self._stated[stated] = list(self._marks_of(parts, stated is not comparison))
-                yield from marks
+                for fixed in self._without_variables(comparison):
+                    if fixed is None:
+                        yield from ((clock, _VARYING) for clock in clocks_in([comparison]))
+                        continue
+                    stated = operation("=", fixed.operands) if either_way or restrains or self._refusals else fixed
+                    if (marks := self._stated.get(stated)) is None:
+                        parts = self._network.constraints(stated, self._network.initial) or ()
+                        marks = self._stated[stated] = list(self._marks_of(parts, stated is not fixed))
+                    yield from marks
+
+    def _without_variables(self, comparison: Operation) -> Iterator[Operation | None]:
+        """Comparisons whose bounds a clock passes no sooner, whatever the variables hold. None if there is no such."""
+        left, right = comparison.operands
+        if _is_plain(comparison) or not _reads_variables(comparison):
+            yield comparison
+        elif self._learning or len(clocks_in([comparison])) != 1 or Clock not in (type(left), type(right)):
+            yield None
+        else:
+            self._uses_ranges = True
+            for ceiling in self._ceilings(right if isinstance(left, Clock) else left):
+                sides = (left, ceiling or right) if isinstance(left, Clock) else (ceiling or left, right)
+                yield None if ceiling is None else replace(comparison, operands=sides)
+
+    def _ceilings(self, term: Expression) -> list[Expression | None]:
+        """Terms without variables, of which one is at least as great as this one in each state."""
+        if clocks_in([term]):
+            return [None]
+        if not _reads_variables(term):
+            return [term]
+        if term.type == "int" and not is_timed(term):
+            return [constant(int(high)) if math.isfinite(high := self._ranges(term)[1]) else None]
+        if isinstance(term, Select) or (isinstance(term, Operation) and term.operator == "if"):
+            options = term.options if isinstance(term, Select) else term.operands[1:]
+            return list(dict.fromkeys(ceiling for option in options for ceiling in self._ceilings(option)))
+        return [None]
+
+    @functools.cached_property
+    def _ranges(self) -> Ranges:
+        return Ranges(self._network.model.variables, assigned_ranges(self._network.model, {}))
+
+    @functools.cached_property
+    def _as_written(self) -> "Thresholds":
+        """With no bound taken from the range of a variable."""
+        return Thresholds(self._network, self._refusals, learning=True) if self._uses_ranges else self
 
     def learn(self, state: State) -> bool:
         """Note the bounds that a state's variables set on clocks. True if one is new."""
@@ -159,16 +201,16 @@ class Thresholds:
 
         That is None for nowhere, and has no coefficients if it depends on variables.
         """
-        kinds = self._kinds[automaton]
+        kinds = self._as_written._kinds[automaton]
         here = kinds if self._network.outlines[automaton].variable is not None else [kinds[location]]
-        marks = {mark for kind in here for mark in self._marks[kind]}
+        marks = {mark for kind in here for mark in self._as_written._marks[kind]}
         varying = {(clock, (True, _VARYING[1])) for clock, mark in marks if mark == _VARYING}
         return {(clock, *mark) for clock, mark in marks | varying}
 
     @functools.cached_property
     def largest_constant(self) -> int:
         """Roughly the largest constant that any clock is compared with. It is at least 1."""
-        pasts = (past for marks in self._marks for _, (_, past) in marks if past and past.coefficients)
+        pasts = (past for marks in self._as_written._marks for _, (_, past) in marks if past and past.coefficients)
         return max([1, *(abs(past.constant) // max(map(abs, past.coefficients)) for past in pasts)])
 
     def ahead(self, state: State) -> tuple[Ahead, ...]:

@@ -28,7 +28,8 @@ class Transition(NamedTuple):
 def never_stops_time(model: Model) -> bool:
     """Whether time can pass for ever in every location."""
     locations = [location for automaton in model.automata for location in automaton.locations]
-    return not any(location.urgent or clocks_in([location.invariant]) for location in locations)
+    hurried = any(channel.urgent for channel in model.channels)
+    return not hurried and not any(location.urgent or clocks_in([location.invariant]) for location in locations)
 
 
 def can_idle(state: State) -> bool:
