@@ -20,19 +20,9 @@ def integer_point(polyhedron: Polyhedron) -> Point | None:
     centre = polyhedron.rough_centre()
     if centre is not None and polyhedron.holds(centre):
         return centre
-    import islpy
+    from pta.geometry.lattice import sample
 
-    dimension = polyhedron.dimension
-    rows = [
-        "".join(f"{c:+}x{axis}" for axis, c in enumerate(part.coefficients) if c).lstrip("+") + f"{part.constant:+}"
-        f" {part.relation} 0"
-        for part in polyhedron.description()
-    ]
-    names = ",".join(f"x{axis}" for axis in range(dimension))
-    sample = islpy.BasicSet(f"{{ [{names}] : {' and '.join(rows)} }}").to_set().sample_point()
-    if sample.is_void():
-        return None
-    return tuple(int(sample.get_coordinate_val(islpy.dim_type.set, axis).to_str()) for axis in range(dimension))
+    return sample(polyhedron.dimension, polyhedron.description())
 
 
 def rational_point(polyhedron: Polyhedron) -> Point | None:

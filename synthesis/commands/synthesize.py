@@ -27,6 +27,7 @@ from synthesis.queries.solving import synthesize_each
 @click.option(
     "--within", metavar="A=1..5,B=0..2", help="Keep to these ranges. A constant given one becomes a parameter."
 )
+@click.option("--integers", is_flag=True, help="Answer for whole values of the parameters only. On ranges, that ends.")
 @map_options.region_plot_option
 @map_options.axes_option
 @map_options.at_option
@@ -41,6 +42,7 @@ def main(
     query_source: str | None,
     properties: tuple[str, ...],
     within: str | None,
+    integers: bool,
     plot: Path | None,
     axes: tuple[str, ...] | None,
     at: Mapping[str, Any] | None,
@@ -97,7 +99,9 @@ def main(
     if plot:
         _check_view(query, model, axes, at)
     with console.progress_bar() as progress, no_garbage_collection(for_good=True):
-        answers = list(synthesize_each(model, wanted, within=ranges, limits=limits, progress=progress))
+        answers = list(
+            synthesize_each(model, wanted, within=ranges, integers=integers, limits=limits, progress=progress)
+        )
     try:
         report_each(answers, as_json, output)
     finally:  # an approximation is drawn too

@@ -8,7 +8,7 @@ neither may the search with polyhedra, so the two take turns.
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 
-from pta.geometry.points import generic_point
+from pta.geometry.points import generic_point, integer_point
 from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.polyhedra.motion import shadow
 from pta.geometry.regions import subtract
@@ -78,11 +78,15 @@ class PointProver:
                 if not self._ledger.wants(piece := self._open[0]):
                     del self._open[0]
                     continue
-                point = generic_point(piece, self._zones.thresholds.largest_constant, self._points)
+                point = integer_point(piece) if self._zones.reductions.integers else None
+                point = point or generic_point(piece, self._zones.thresholds.largest_constant, self._points)
                 known = next((part for part in self._ledger.found if part.holds(point)), None)
                 self._points += known is None
                 faces = (known or (yield from self._settle(point))).constraints()
-                left = [rest for part in self._open for rest in subtract(part, faces)]
+                rests = ((part, rest) for part in self._open for rest in subtract(part, faces))
+                left = list(
+                    filter(None, (rest if rest is part else self._zones.in_question(rest) for part, rest in rests))
+                )
                 self._open = sorted(left, key=lambda part: -part.affine_dimension())
                 yield 0, _WORK_OF_A_POINT + len(left) / 10
 
@@ -132,7 +136,8 @@ class PointProver:
         zones, ledger = self._zones, self._ledger
         is_goal = compile_expression(zones.goals[0])
         for entry, trace in self._follow(keys, point):
-            if not (part := shadow(entry.polyhedron, len(point))).holds(point):
+            part = zones.in_question(shadow(entry.polyhedron, len(point)))
+            if part is None or not part.holds(point):
                 continue
             if is_goal(entry.state.environment()):
                 if ledger.leads(part):

@@ -1,28 +1,32 @@
 """Zones that carry their own constraints on the parameters."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from operator import getitem
 from typing import Any
 
+from pta.errors import InputError
 from pta.geometry.polyhedra import Polyhedron, polyhedron
-from pta.geometry.polyhedra.motion import Intersection, lean
+from pta.geometry.polyhedra.motion import Intersection, lean, shadow
 from pta.linear import Piece
 from pta.model import Model
 from pta.model.expressions import Expression
 from pta.model.semantics import Network, State, Step
 from pta.model.slicing import without_idle_variables
-from pta.zones.dynamics import ZoneTransformer
+from pta.zones.dynamics import Jump, ZoneTransformer
 from pta.zones.polyhedral import PolyhedralZones, Solid
 from pta.zones.scope import Area, Scope
 from pta.zones.thresholds import Thresholds
 from synthesis.properties.goals import distance_to, stages, without_dead_ends
 
+_ZONES_BEFORE_HALVING = 60
+
 
 @dataclass(frozen=True)
 class Reductions:
-    """Each saves work, and none changes an exact answer."""
+    """Each saves work. Only `integers` changes an exact answer."""
 
     inclusion: bool = True  # drop a zone that lies in another of its state
     merging: bool = True  # join two zones whose union is convex
@@ -32,6 +36,7 @@ class Reductions:
     slicing: bool = True  # leave out dead ends, and variables that nothing depends on
     scouting: bool = True  # spend a share of the work going deep, towards the goal
     native: bool = True  # once a search for a goal is large, let the native core settle points and widen its answers
+    integers: bool = False  # leave out valuations that are not whole: the answer is exact only on the others
 
 
 ALL_REDUCTIONS = Reductions()
@@ -60,6 +65,7 @@ class OpenZones(PolyhedralZones):
         network = unfold(model, () if reductions.dead_clocks else range(len(model.clocks)))
         count = len(model.parameters)
         super().__init__(network, Scope(Area(Polyhedron(count)), (0,) * count))
+        self._seen = Counter[tuple[State, Piece]]()
         self.thresholds = Thresholds(network, refusals)
         self.dynamics = ZoneTransformer(network, self.thresholds if reductions.widening else None)
 
@@ -77,7 +83,18 @@ class OpenZones(PolyhedralZones):
         """The valuations for which there is an initial state."""
         conditions = self.admissible()
         count = len(self.network.parameters)
-        return Polyhedron.nothing(count) if conditions is None else polyhedron(count, (*within, *conditions))
+        found = None if conditions is None else polyhedron(count, (*within, *conditions))
+        return (found and self.in_question(found)) or Polyhedron.nothing(count)
+
+    def in_question(self, valuations: Polyhedron) -> Polyhedron | None:
+        """As few as hold all the valuations that the answer is about; None if there are plainly none."""
+        if not self.reductions.integers:
+            return valuations
+        from pta.geometry.lattice import integer_hull
+
+        if not valuations.keeps_vertices:
+            raise InputError("there are too many parameters to search only their whole values")
+        return integer_hull(valuations)
 
     def first(self, allowed: Polyhedron) -> Solid | None:
         if self._start is None or allowed.is_empty():
@@ -90,7 +107,27 @@ class OpenZones(PolyhedralZones):
 
     def successors(self, state: State, zone: Any) -> list[tuple[Step, Any]]:
         """Before any delay, as that is often enough to tell that they are not new."""
+        enabled = self._wholly_enabled if self.reductions.integers else self.dynamics.enabled
         return [
-            (step, Solid(step.target, jump.map.apply(inside)))
-            for step, jump, inside in self.dynamics.enabled(state, zone.polyhedron)
+            (step, Solid(step.target, jump.map.apply(inside))) for step, jump, inside in enabled(state, zone.polyhedron)
         ]
+
+    def _wholly_enabled(self, state: State, zone: Polyhedron) -> Iterator[tuple[Step, Jump, Polyhedron]]:
+        """Each step keeps only the integer hull of its valuations, and a bounded box has finitely many such hulls.
+
+        Zones that keep coming for one hull are halved. So an endless trace ends up with a single valuation, and the
+        search ends if it does at each one.
+        """
+        from pta.geometry.lattice import halves
+
+        count = len(self.network.parameters)
+        before = shadow(zone, count)
+        self._seen[key := (state, before.constraints())] += 1
+        cuts = halves(before) if self._seen[key] > _ZONES_BEFORE_HALVING else []
+        single = not before.affine_dimension()
+        for part in filter(None, [Intersection([cut]).apply(zone) for cut in cuts] or [zone]):
+            for step, jump, inside in self.dynamics.enabled(state, part):
+                if single or inside is zone:
+                    yield step, jump, inside
+                elif hull := self.in_question(shadow(inside, count)):
+                    yield step, jump, Intersection(hull.constraints()).apply(inside) or inside

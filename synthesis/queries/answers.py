@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
@@ -86,9 +86,13 @@ class SynthesisResult:
     notes: tuple[str, ...] = ()
     undecided: Region = ()  # by how much an approximation may err
     name: str | None = None
+    integers: bool = False  # the regions say something of their integer points only
 
     def holds(self, point: Valuation | Point) -> bool:
-        return in_region(self.region, point if isinstance(point, tuple) else exact_point(point, self.parameters))
+        values = point if isinstance(point, tuple) else exact_point(point, self.parameters)
+        if self.integers and any(value % 1 for value in values):
+            raise InputError("this answer is about whole values of the parameters only")
+        return in_region(self.region, values)
 
     def document(self) -> dict[str, Any]:
         document: dict[str, Any] = {
@@ -100,6 +104,7 @@ class SynthesisResult:
             "parameters": list(self.parameters),
             "region": region_texts(self.region, self.parameters),
             "soundness": self.soundness,
+            "integers": self.integers,
             "undecided": region_texts(self.undecided, self.parameters),
             "reason": self.reason,
             "states": self.states,
@@ -118,6 +123,7 @@ class SynthesisResult:
     def words(self) -> str:
         pieces = [piece_words(piece, self.parameters) for piece in self.region]
         lines = [self.query, self.inverse.words() if self.inverse else "  " + ("\n  or ".join(pieces) or "false")]
+        lines += ["This is about whole values of the parameters only."] * self.integers
         lines += [self.optimum.words(self.complete)] if self.optimum else []
         ending = self.reason if self.complete else f"stopped by {self.reason}"
         lines.append(f"{_SOUNDNESS[self.soundness]}: {ending}, after {self.states} state{'s' * (self.states != 1)}.")
@@ -132,7 +138,8 @@ class SynthesisResult:
 
     @property
     def title(self) -> str:
-        return self.query + ("" if self.soundness == "exact" else f" ({self.soundness}-approximation)")
+        approximation = "" if self.soundness == "exact" else f" ({self.soundness}-approximation)"
+        return self.query + approximation + ", at whole values only" * self.integers
 
     def figure(self, axes: tuple[str, ...] | None = None, at: Any = None) -> Any:
         """A matplotlib figure of the region."""
@@ -157,6 +164,15 @@ def synthesis_result(
     names = found.projection or model.parameters
     region = as_region(projected(parts, model.parameters, names))
     return SynthesisResult(found.text, names, region, soundness, reason, complete, states, name=found.name)
+
+
+def on_integers(result: SynthesisResult) -> SynthesisResult:
+    """With each piece cut down to the hull of its integer points."""
+    from pta.geometry.lattice import hulls
+
+    regions = (hulls(len(result.parameters), each) for each in (result.region, result.undecided, result.timelock))
+    region, undecided, timelock = map(as_region, regions)
+    return replace(result, region=region, undecided=undecided, timelock=timelock, integers=True)
 
 
 def stop_of(work: Callable[[], object]) -> str | None:

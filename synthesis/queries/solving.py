@@ -5,13 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from itertools import islice
 
 from pta.errors import InputError, unknown_name
-from pta.geometry.points import rational_point
+from pta.geometry.points import integer_point, rational_point
 from pta.geometry.polyhedra import Polyhedron, polyhedron
 from pta.geometry.polyhedra.motion import shadow
 from pta.geometry.regions import as_region, subtract_all
-from pta.linear import Piece, axis_bound, piece_words
+from pta.linear import Piece, Point, axis_bound, piece_words
 from pta.model import Model
 from pta.model.properties import Extremum, Freedom, Pattern, Property, Quantified, Synthesis, Temporal
 from pta.readers.inputs import GivenConstants, GivenRanges, ModelOrPath, as_ranges, read_inputs
@@ -32,6 +33,7 @@ from synthesis.queries.answers import (
     Unanswered,
     Witness,
     answer_each,
+    on_integers,
     projected,
     stop_of,
     synthesis_result,
@@ -42,6 +44,9 @@ from synthesis.queries.functions import FunctionResult
 # Nobody asked for the timelocks in a pattern's region, so seeking them may cost only about as much as the region did.
 _LEAST_STATES, _LEAST_WORK, _WORK_PER_STATE = 200, 20_000, 10
 _STATES_FOR_EXAMPLES, _MOST_EXAMPLES = 2_000, 3
+_TRY_INTEGERS = (
+    "over real values, the search may have no end. If whole values will do, add --integers, with ranges in --within"
+)
 
 
 def synthesize_each(
@@ -49,6 +54,7 @@ def synthesize_each(
     properties: PropertySources,
     *,
     within: GivenRanges = None,
+    integers: bool = False,
     constants: GivenConstants = None,
     limits: Limits = NO_LIMITS,
     time_limit: float | None = None,
@@ -60,6 +66,7 @@ def synthesize_each(
     limits, ranges = limits.narrowed(time_limit, state_limit), as_ranges(within)
     model, wanted, _ = read_inputs(model, properties, constants, tuple(ranges))
     require_timed(model)
+    reductions = replace(reductions, integers=True) if integers else reductions
     for name in ranges.keys() - set(model.parameters):
         raise unknown_name("parameter", name, model.parameters)
     size = len(model.parameters)
@@ -71,6 +78,16 @@ def synthesize_each(
     )
 
     def answer(found: Property) -> SynthesisResult | FunctionResult:
+        if reductions.integers and not _suits_integers(found):
+            raise InputError("this cannot be kept to whole values", found.place, "leave --integers out")
+        result = search(found)
+        if isinstance(result, SynthesisResult) and reductions.integers:
+            return on_integers(result)
+        if isinstance(result, SynthesisResult) and not result.complete and model.parameters and _suits_integers(found):
+            return replace(result, notes=(*result.notes, _TRY_INTEGERS))
+        return result
+
+    def search(found: Property) -> SynthesisResult | FunctionResult:
         if isinstance(found.formula, Extremum):
             return _function(model, found, piece, ranges, limits, progress)
         if not isinstance(found.formula, Synthesis):
@@ -93,6 +110,7 @@ def synthesize(
     query: PropertySources,
     *,
     within: GivenRanges = None,
+    integers: bool = False,
     constants: GivenConstants = None,
     limits: Limits = NO_LIMITS,
     time_limit: float | None = None,
@@ -103,12 +121,27 @@ def synthesize(
     """The valuations for which a property holds, or for `sup` and `inf` a function of them.
 
     `query` is text or a file, in any syntax. A limit or Ctrl-C gives an approximation that says on which side it errs.
+    With `integers`, the answer is about whole values of the parameters only.
     """
     limits = limits.narrowed(time_limit, state_limit)
     answers = synthesize_each(
-        model, query, within=within, constants=constants, limits=limits, reductions=reductions, progress=progress
+        model,
+        query,
+        within=within,
+        integers=integers,
+        constants=constants,
+        limits=limits,
+        reductions=reductions,
+        progress=progress,
     )
     return the_only(answers, "synthesize")
+
+
+def _suits_integers(found: Property) -> bool:
+    """A projection of a hull would hold whole values that no whole valuation gives."""
+    if isinstance(found.formula, Synthesis):
+        return found.formula.algorithm in ("EFpmin", "EFpmax") and not found.projection
+    return not isinstance(found.formula, Extremum) and not found.projection
 
 
 def _function(
@@ -167,9 +200,9 @@ def _region(
         shown = _MOST_EXAMPLES if found.mode == "exemplify" else 1
         sides = (True, False) if universal or found.mode == "exemplify" else (True,)
         witnesses = (
-            _witness(model, prover, part, limits)._replace(counterexample=not holds)
+            _witness(model, prover, point, limits)._replace(counterexample=not holds)
             for holds in sides
-            for part in prover.where(holds)[:shown]
+            for point in islice(_points(prover.where(holds), reductions), shown)
         )
         result = replace(result, witnesses=tuple(witnesses))
     return (
@@ -201,13 +234,19 @@ def _best(
     bound, approached = ledger.best
     value = (bound if least else -bound) if isinstance(bound, Fraction) else None
     best = BestValue(formula.parameter or "time", "least" if least else "greatest", value, not approached)
-    witnesses = [_witness(model, prover, ledger.found[0], limits)] if found.mode != "synth" else []
+    witnesses = (
+        [_witness(model, prover, next(_points(ledger.found, reductions)), limits)] if found.mode != "synth" else []
+    )
     return replace(result, optimum=best, witnesses=tuple(witnesses))
 
 
-def _witness(model: Model, prover: Prover, part: Polyhedron, limits: Limits) -> Witness:
-    point = rational_point(part)
-    assert point is not None
+def _points(parts: Sequence[Polyhedron], reductions: Reductions) -> Iterator[Point]:
+    return (
+        point for point in map(integer_point if reductions.integers else rational_point, parts) if point is not None
+    )
+
+
+def _witness(model: Model, prover: Prover, point: Point, limits: Limits) -> Witness:
     named = dict(zip(model.parameters, map(Fraction, point), strict=False))  # without the deadline of EFtmin
     with suppress(LimitReached, KeyboardInterrupt):
         if found := prover.evidence(point, limits):
