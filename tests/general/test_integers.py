@@ -32,7 +32,7 @@ DIVISORS = """var x, y, z : clock; p : parameter;
 def test_a_hull_is_spanned_by_exactly_the_integer_points(seed):
     chance, size = random.Random(seed), 2 + seed % 2
     cuts = [
-        Constraint(tuple(chance.randint(-7, 7) for _ in range(size)), chance.randint(-5, 20), chance.choice([">", ">="]))
+        Constraint(tuple(chance.choices(range(-7, 8), k=size)), chance.randint(-5, 20), chance.choice([">", ">="]))
         for _ in range(3)
     ]
     piece = (*box_piece([(-4, 4)] * size), *cuts)
