@@ -2,27 +2,40 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import NamedTuple
 
 from pta.errors import InputError
 from pta.model import Model
-from pta.model.expressions import Expression, Operation
-from pta.model.properties import Formula, Peak, Probability, Property, Reward, Steady, Synthesis, Temporal, Threshold
+from pta.model.expressions import Constant, Expression, Operation
+from pta.model.properties import (
+    Formula,
+    Peak,
+    Probability,
+    Property,
+    Reward,
+    Steady,
+    Synthesis,
+    Temporal,
+    Threshold,
+    maximises,
+)
+from pta.native.expressions import as_double
 from pta.native.random import stream_key
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import LimitReached, Limits
 from pta.runtime.workers import Workers
+from smc.combining import combined
 from smc.dynamics.python import PythonModel
 from smc.methods import ONLY_FOR_P, Inquiry, is_at_an_end
 from smc.monitors.expectation import Expectation
 from smc.monitors.nested import Nesting, has_nested
 from smc.results import Answer
+from smc.routes import beyond_runs, narrowed, nothing_known, solved
 from smc.runs import Run
 from smc.schedulers import PILOT_STEPS, UNIFORM, best_scheduler
 from smc.simulation import RUN_KINDS, NamedPoint, RunKind, Simulation
 from smc.solving.engines import chain_solver
-from smc.statistics.samples import Accuracy, Decision, Estimate, Tally
+from smc.statistics.samples import Accuracy, Conclusion, Decision, Estimate, Tally
 
 _NESTED_SHARE = 0.1  # of the chance of error
 _RUNS_SEARCHED = 100_000
@@ -44,7 +57,7 @@ def _is_steady(formula: Expression) -> bool:
     return isinstance(formula, Steady) or (isinstance(formula, Reward) and formula.operator == "S")
 
 
-def _why_undecided(formula: Expression, outcome: Estimate | Decision) -> list[str]:
+def _why_undecided(formula: Expression, outcome: Conclusion) -> list[str]:
     """What is undecided, if anything, and what would help with this kind of query."""
     if count := outcome.tally.undecided - outcome.tally.zeno:
         if _is_steady(formula):
@@ -82,7 +95,17 @@ class Checker:
                 not isinstance(formula, Probability | Reward | Expectation | Peak) or _is_steady(formula)
             ):
                 raise InputError("a run can be shown for one 'P', 'R' or QuaTEx query, and not for a steady state")
-            task, outcome, scheduler, notes = self._from_each_start(task)
+            if self.scheduler is not None and task.model.kind != "mdp":
+                raise InputError(f"only an mdp takes a scheduler, and {task.model.source} is not one")
+            if run is not None and (part := beyond_runs(formula, False)):
+                raise InputError(f"no run can be shown, as {part} is not simulated")
+            wants_runs = accuracy.insists or run is not None
+            proved, is_final = solved(task.model, formula, self.scheduler, wants_runs, self.limits, task.progress)
+            if proved and is_final:
+                outcome, scheduler, notes = proved, self.scheduler, list[str]()
+            else:
+                task, outcome, scheduler, notes = self._from_each_start(task)
+                outcome = narrowed(outcome, proved)
             shown = None
             if run is not None and outcome.complete:
                 with suppress(LimitReached, KeyboardInterrupt):  # the answer stands without it
@@ -93,10 +116,6 @@ class Checker:
             raise InputError(error.message, task.query.place, error.hint) from None
         if run is not None and shown is None:
             notes.append(f"the run asked for ({run}) was not found")
-        if isinstance(formula, Probability) and formula.optimum:
-            notes.append(
-                f"sampling bounds P{formula.optimum} from one side only; scheduler {scheduler} gave this bound"
-            )
         notes += outcome.notes
         notes += _why_undecided(formula, outcome)
         beta = accuracy.beta or accuracy.alpha
@@ -104,16 +123,17 @@ class Checker:
         details = scheduler, tuple(notes), shown, task.query.name
         return Answer(text, outcome, self.seed, accuracy.alpha, beta, task.number, {}, *details)
 
-    def _from_each_start(self, task: Task) -> tuple[Task, Estimate | Decision, int | None, list[str]]:
+    def _from_each_start(self, task: Task) -> tuple[Task, Conclusion, int | None, list[str]]:
         """The task at the initial state that tells most, the outcome for all, that state's scheduler, and remarks."""
         if task.model.initial_states is None:
             return task, *self._solve(task, task.query.formula), []
-        from smc.starts import over_all, single_starts
+        from smc.starts import MOST_STARTS, initial_states, over_all, starting_at
 
-        starts = single_starts(task.model)
+        starts = initial_states(task.model, MOST_STARTS)
         accuracy = task.accuracy.share(1 / len(starts))
-        parts = [task._replace(model=start, accuracy=accuracy, progress=no_progress) for start in starts]
-        found: list[tuple[Estimate | Decision, int | None]] = []
+        models = (starting_at(task.model, start) for start in starts)
+        parts = [task._replace(model=model, accuracy=accuracy, progress=no_progress) for model in models]
+        found: list[tuple[Conclusion, int | None]] = []
         for part in parts:
             task.progress(len(found) / len(parts), f"initial state {len(found) + 1} of {len(parts)}")
             found.append(self._solve(part, task.query.formula))
@@ -121,7 +141,7 @@ class Checker:
             if not last.complete or (isinstance(last, Decision) and last.verdict is False):
                 break
         is_probability = isinstance(task.query.formula, Probability | Steady)
-        outcome, telling, notes = over_all(starts, [outcome for outcome, _ in found], is_probability)
+        outcome, telling, notes = over_all(task.model, starts, [outcome for outcome, _ in found], is_probability)
         return parts[telling], outcome, found[telling][1], notes
 
     def _simulation(self, task: Task, formula: Expression, max_steps: int) -> Simulation:
@@ -134,10 +154,10 @@ class Checker:
             self._compiled = recipe, Simulation(task.model, formula, max_steps, self.workers, nesting, True)
         return self._compiled[1]
 
-    def _solve(self, task: Task, formula: Expression) -> tuple[Estimate | Decision, int | None]:
+    def _solve(self, task: Task, formula: Expression) -> tuple[Conclusion, int | None]:
         model = task.model
-        if self.scheduler is not None and model.kind != "mdp":
-            raise InputError(f"only an mdp takes a scheduler, and {model.source} is not one")
+        if isinstance(formula, Constant) and formula.type != "bool":
+            return Estimate(value := as_double(formula.value), (value, value), "", Tally()), self.scheduler
         if isinstance(formula, Steady | Reward) and _is_steady(formula):
             from smc.steady.queries import answer_steady
 
@@ -155,6 +175,8 @@ class Checker:
             what = "a path formula alone" if isinstance(formula, Temporal) else "every run, or some run"
             hint = "ask for a probability, as in P>=0.99 [ ... ], or prove it with check --property"
             raise InputError(f"simulation cannot decide a property of {what}", hint=hint)
+        if model.kind == "mdp" and self.scheduler is None and isinstance(formula, Probability) and formula.threshold:
+            formula = replace(formula, optimum="max" if maximises(formula) else "min")
         optimum = formula.optimum if isinstance(formula, Probability) else None
         scheduler = self._scheduler(task, formula, optimum)
         formula = self._with_nested_proofs(task, formula, scheduler)
@@ -187,7 +209,7 @@ class Checker:
     def _scheduler(self, task: Task, formula: Expression, optimum: str | None) -> int | None:
         if task.model.kind != "mdp":
             if optimum:
-                hint = f"ask for P, which is the race, or compute P{optimum} exactly with check --property"
+                hint = f"ask for P, which is the race, or compute P{optimum}, on its own, with check --property"
                 raise InputError(f"simulation cannot find P{optimum} of a timed model", hint=hint)
             return None
         if optimum and has_nested(formula):
@@ -201,26 +223,18 @@ class Checker:
         pilot = self._simulation(task, formula, min(self.max_steps, PILOT_STEPS))
         return best_scheduler(pilot, optimum == "max", self.schedulers, task.point, self.seed, self.limits)
 
-    def _combine(self, task: Task, formula: Operation) -> Decision:
-        """`and`, `or` and `not` over thresholds. Negation swaps the two errors, so both get the smaller bound."""
-        error = task.accuracy.least_error / len(formula.operands)
-        part = task._replace(accuracy=replace(task.accuracy, alpha=error, beta=error))
-        outcomes = [self._solve(part, operand)[0] for operand in formula.operands]
-        verdicts = [outcome.verdict for outcome in outcomes if isinstance(outcome, Decision)]
-        deciding = formula.operator == "or"
-        verdict = deciding if deciding in verdicts else None if None in verdicts else not deciding
-        if formula.operator == "not" and verdict is not None:
-            verdict = not verdict
-        method = "; ".join(dict.fromkeys(outcome.method for outcome in outcomes))
-        regions = [each.indifference for each in outcomes if isinstance(each, Decision) and each.indifference]
-        region = (min(low for low, _ in regions), max(high for _, high in regions)) if regions else None
-        tally = reduce(Tally.plus, (outcome.tally for outcome in outcomes))
-        notes = tuple(dict.fromkeys(note for each in outcomes for note in each.notes)) if verdict is None else ()
-        return Decision(verdict, method, tally, all(outcome.complete for outcome in outcomes), region, notes=notes)
+    def _combine(self, task: Task, formula: Operation) -> Conclusion:
+        """Negation swaps the two errors, so both get the smaller bound."""
+        share = 1 / sum(not isinstance(operand, Constant) for operand in formula.operands)
+        accuracy = replace(task.accuracy, alpha=task.accuracy.least_error, beta=None).share(share)
+        outcomes = []
+        for operand in formula.operands:
+            outcomes.append(self._solve(task._replace(accuracy=accuracy), operand)[0])
+            if not outcomes[-1].complete:  # A Ctrl-C must not start the next part.
+                return replace(nothing_known(formula), tally=outcomes[-1].tally, complete=False)
+        return combined(formula, outcomes)
 
-    def _find_run(
-        self, task: Task, run: int | RunKind, outcome: Estimate | Decision, scheduler: int | None
-    ) -> Run | None:
+    def _find_run(self, task: Task, run: int | RunKind, outcome: Conclusion, scheduler: int | None) -> Run | None:
         formula = self._with_nested_proofs(task, task.query.formula, scheduler)
         simulation, chosen = self._simulation(task, formula, self.max_steps), scheduler or UNIFORM
         if isinstance(run, int):

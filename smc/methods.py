@@ -10,21 +10,18 @@ from pta.model.properties import Peak, Probability, Reward, Threshold
 from pta.runtime.console import Progress
 from pta.runtime.limits import LimitReached, Limits
 from smc.dynamics.python import PythonModel
-from smc.monitors.formula import is_bounded
 from smc.monitors.nested import has_nested
-from smc.monitors.until import as_simple_until
 from smc.rare.events import RareEvents, is_lopsided
 from smc.schedulers import UNIFORM, one_sided
 from smc.simulation import NamedPoint, Simulation
 from smc.solving.engines import BY_DISCRETE_STATES, chain_solver, value_on_every_run
 from smc.statistics import means
-from smc.statistics.samples import DEFAULT_EPSILON, Accuracy, Decision, Estimate, Extent, Tally
+from smc.statistics.samples import DEFAULT_EPSILON, Accuracy, Conclusion, Decision, Estimate, Extent, Tally
 from smc.statistics.thresholds import mean_delta, verdict_of
 
 if TYPE_CHECKING:
     from smc.solving.chains import ChainSolver
 
-Conclusion = Estimate | Decision
 ONLY_FOR_P = "a relative accuracy and the methods for rare events are for 'P', and in an mdp for the uniform scheduler"
 _PILOT_RUNS = 32
 _FINE, _FINEST = 2e-5, 1e-7  # Plain runs are slow to resolve the first, and may take an hour for the second.
@@ -73,7 +70,10 @@ class Inquiry:
         scheduler = self.scheduler or UNIFORM
         found = find(self.point, self.accuracy, self.seed, self.number, self.limits, self.progress, scheduler)
         optimum = query.optimum if isinstance(query, Probability) else None
-        return one_sided(found, optimum == "max", query.threshold) if optimum else found
+        if not optimum:
+            return found
+        note = f"sampling bounds P{optimum} from one side only; scheduler {scheduler} gave this bound"
+        return replace(one_sided(found, optimum == "max", query.threshold), notes=(note,))
 
     def _solver(self, scheduler: int | None) -> "ChainSolver | None":
         return None if scheduler else chain_solver(self.simulation.model, self.limits, self.progress)
@@ -98,19 +98,24 @@ class Inquiry:
             advice = f"check MODEL --at POINT --property '{quantifier} [ ... ]' tells whether {runs} run satisfies it"
         else:
             advice = "none was found, as the chain is too large, or the answer depends on more than its graph shows"
-        return replace(sampled, notes=(f"only a proof shows that a probability is {threshold.value}; {advice}",))
+        return replace(
+            sampled,
+            notes=(
+                *sampled.notes,
+                f"only a proof shows that a probability is {threshold.value}; {advice}",
+            ),
+        )
 
     def _by_graph(self, query: Probability) -> Decision | None:
-        assert query.threshold is not None
-        every_scheduler = query.optimum is not None or self.scheduler not in (None, UNIFORM)
-        solver = self._solver(UNIFORM)
-        if solver is None or (every_scheduler and has_nested(query)):
+        """Under a scheduler with a number, only what all schedulers have in common is proved."""
+        is_uniform = query.optimum is None and not self.scheduler
+        solver = chain_solver(self.simulation.model, self.limits, self.progress, has_choices=not is_uniform)
+        if solver is None or (not is_uniform and has_nested(query)):
             return None
-        for found in solver.probabilities(query):
-            assert isinstance(found, Decision)
-            if found.verdict is not None:
-                return found if not every_scheduler or _carries_over(query, found.verdict) else None
-        return None
+        asked = [query] if is_uniform else [replace(query, optimum="min"), replace(query, optimum="max")]
+        found = [each for one in asked for each in list(solver.answers(one))[-1:] if isinstance(each, Decision)]
+        verdicts = {each.verdict for each in found}
+        return found[0] if len(found) == len(asked) and verdicts in ({True}, {False}) else None
 
     def _on_every_run(self, query: Probability, threshold: Threshold) -> Decision | None:
         if (value := value_on_every_run(self.simulation.model, query.path)) is not None:
@@ -193,7 +198,7 @@ class Inquiry:
             or not (solver := self._solver(self.scheduler))
         ):
             return None
-        found = solver.mean(query)
+        found = next(reversed(list(solver.answers(query, seeks_fraction=True))), None)
         if isinstance(found, Decision) and found.bounds:  # A tie with the threshold is as close as runs would come.
             return found if found.verdict is not None or math.isclose(*found.bounds, rel_tol=1e-6) else None
         return found if found and self._is_enough(found, extent) else None
@@ -213,16 +218,3 @@ class Inquiry:
         elif notes and self.accuracy.insists and self.simulation.model.kind != "timed":
             notes.append("without --samples and --method, a chain that is small enough is solved")
         return tuple(notes)
-
-
-def _carries_over(query: Probability, verdict: bool) -> bool:
-    """Whether what the graph shows under the uniform scheduler answers for the optimum, or for another scheduler."""
-    assert query.threshold is not None
-    is_high = verdict == (">" in query.threshold.relation)
-    if query.optimum and is_high == (query.optimum == "max"):
-        return True
-    # Whatever a scheduler can do in finitely many steps, the uniform one may do too.
-    until = as_simple_until(query.path)
-    return is_high == (query.threshold.value == 1) and (
-        is_bounded(query.path) or (until is not None and until.negated == is_high)
-    )

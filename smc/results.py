@@ -9,9 +9,10 @@ from typing import Any
 from pta.model.expressions import Value
 from pta.runtime.rounding import estimate_text
 from smc.runs import Run, json_number
-from smc.statistics.samples import Decision, Estimate
+from smc.statistics.samples import BY_A_RUN, Decision, Estimate
 
 _NEAR_ONE = 0.99999
+_LONGEST_DENOMINATOR = 10**12  # that is printed
 
 
 def exact_text(value: Value) -> str:
@@ -46,6 +47,11 @@ class Answer:
         return self.outcome.interval if isinstance(self.outcome, Estimate) else None
 
     @property
+    def value(self) -> Fraction | None:
+        """The exact number, where a small model was solved in rationals."""
+        return self.outcome.exact if isinstance(self.outcome, Estimate) else None
+
+    @property
     def verdict(self) -> bool | None:
         return self.outcome.verdict if isinstance(self.outcome, Decision) else None
 
@@ -75,6 +81,7 @@ class Answer:
             fields["values"] = {name: exact_text(value) for name, value in self.values.items()}
         if isinstance(outcome, Estimate):
             fields |= {"estimate": json_number(outcome.value), "interval": list(map(json_number, outcome.interval))}
+            fields |= {} if self.value is None else {"value": str(self.value)}
         else:
             fields |= {"verdict": outcome.verdict, "indifference": outcome.indifference, "beta": self.beta}
             fields |= {"bounds": list(map(json_number, self.bounds))} if self.bounds else {}
@@ -104,6 +111,10 @@ class Answer:
     def brief(self) -> str:
         if isinstance(self.outcome, Decision):
             return {True: "true", False: "false", None: "undecided"}[self.outcome.verdict]
+        if self.value is not None:
+            shown = f"{self.estimate:.12g}"
+            is_plain = Fraction(shown) == self.value or self.value.denominator > _LONGEST_DENOMINATOR
+            return shown if is_plain else f"{self.value}, about {shown}"
         return estimate_text(self.outcome.value, self.outcome.interval)
 
     def guarantee(self) -> str:
@@ -118,6 +129,8 @@ class Answer:
             known = f"; with {confidence}, the value is {estimate_text(None, self.bounds)}" if self.bounds else ""
             return f"the runs do not tell{known}"
         error = f"wrong with probability at most {self.beta if outcome.verdict else self.alpha:.3g}"
+        if outcome.method == BY_A_RUN:
+            return "certain"
         if not outcome.indifference:
             return error
         low, high = outcome.indifference

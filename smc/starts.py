@@ -21,9 +21,10 @@ MOST_STARTS = 1024
 _MOST_CANDIDATES = 1 << 18
 
 
-def single_starts(model: Model) -> list[Model]:
-    """The model once for each of its initial states."""
-    assert model.initial_states is not None
+def initial_states(model: Model, most: int = _MOST_CANDIDATES) -> list[tuple[int, ...]]:
+    """The values of the variables in each."""
+    if model.initial_states is None:
+        return [tuple(int(each.initial) for each in model.variables)]
 
     def refusal(reason: str) -> InputError:
         return InputError(reason, model.initial_place, "narrow the set, as in: init x=0 & y<2 endinit")
@@ -43,19 +44,19 @@ def single_starts(model: Model) -> list[Model]:
     states = [state for state in candidates if is_initial(Environment(values=state))]
     if not states:
         raise InputError("no state in the variables' ranges is initial", model.initial_place)
-    if len(states) > MOST_STARTS:
-        raise refusal(f"a model may have at most {MOST_STARTS} initial states, and this has {len(states)}")
-    return [_starting_at(model, state) for state in states]
+    if len(states) > most:
+        raise refusal(f"a simulated model may have at most {most} initial states, and this has {len(states)}")
+    return states
 
 
-def _starting_at(model: Model, state: Sequence[int]) -> Model:
+def starting_at(model: Model, state: Sequence[int]) -> Model:
     pairs = zip(model.variables, state, strict=True)
     variables = tuple(replace(each, initial=bool(value) if each.type == "bool" else value) for each, value in pairs)
     return replace(model, variables=variables, initial_states=None)
 
 
-def _text(start: Model) -> str:
-    return brief_state({each.name: str(each.initial).lower() for each in start.variables})
+def state_words(model: Model, state: Sequence[int]) -> str:
+    return brief_state({each.name: str(each.initial).lower() for each in starting_at(model, state).variables})
 
 
 class StartsSummary(NamedTuple):
@@ -64,39 +65,41 @@ class StartsSummary(NamedTuple):
     remarks: list[str]
 
 
-def over_all(starts: Sequence[Model], outcomes: Sequence[Estimate | Decision], is_probability: bool) -> StartsSummary:
+def over_all(
+    model: Model, starts: Sequence[Sequence[int]], outcomes: Sequence[Estimate | Decision], is_probability: bool
+) -> StartsSummary:
     """`outcomes` are those of the first starts: all, unless the last is false or incomplete."""
     tally = reduce(Tally.plus, (outcome.tally for outcome in outcomes))
     methods = list(dict.fromkeys(outcome.method for outcome in outcomes))
     method = "; ".join(methods[:3]) + ("; ..." if len(methods) > 3 else "")
     last = replace(outcomes[-1], method=method, tally=tally)
     if isinstance(last, Decision):
-        return _verdict(starts, [each for each in outcomes if isinstance(each, Decision)], last)
+        return _verdict(model, starts, [each for each in outcomes if isinstance(each, Decision)], last)
     if len(outcomes) < len(starts):
         anything = (0.0, 1.0) if is_probability else (-math.inf, math.inf)
         return StartsSummary(replace(last, value=None, interval=anything), 0, [])
-    return _range(starts, [each for each in outcomes if isinstance(each, Estimate)], last)
+    return _range(model, starts, [each for each in outcomes if isinstance(each, Estimate)], last)
 
 
-def _verdict(starts: Sequence[Model], decisions: list[Decision], last: Decision) -> StartsSummary:
+def _verdict(model: Model, starts: Sequence[Sequence[int]], decisions: list[Decision], last: Decision) -> StartsSummary:
     verdicts = [each.verdict for each in decisions]
     remark = f"it must hold from all {len(starts)} initial states"
     for verdict, word in ((False, "fails"), (None, "is undecided")):
         if verdict in verdicts:
             number = verdicts.index(verdict)
-            remark += f", and {word} from {_text(starts[number])}"
+            remark += f", and {word} from {state_words(model, starts[number])}"
             telling = replace(decisions[number], method=last.method, tally=last.tally, complete=last.complete)
             return StartsSummary(telling, number, [remark])
     verdict = True if len(verdicts) == len(starts) else None
     return StartsSummary(replace(last, verdict=verdict, bounds=None), 0, [remark])
 
 
-def _range(starts: Sequence[Model], estimates: list[Estimate], last: Estimate) -> StartsSummary:
+def _range(model: Model, starts: Sequence[Sequence[int]], estimates: list[Estimate], last: Estimate) -> StartsSummary:
     lows, highs = zip(*(estimate.interval for estimate in estimates), strict=True)
     remarks = [f"the interval holds the value from each of the {len(starts)} initial states"]
     for word, pick in (("least", min), ("greatest", max)):
         number = pick(range(len(starts)), key=lambda number: lows[number] + highs[number])
         text = estimate_text(estimates[number].value, (pick(lows), pick(highs)))
-        remarks.append(f"the {word} is {text}, found from {_text(starts[number])}")
+        remarks.append(f"the {word} is {text}, found from {state_words(model, starts[number])}")
     value = last.value if max(lows) <= min(highs) else None  # only if they may all be the same
     return StartsSummary(replace(last, value=value, interval=(min(lows), max(highs))), number, remarks)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pta.errors import InputError, Place
 from pta.linear import Number
-from pta.model.expressions import Expression, Type, Value
+from pta.model.expressions import Expression, Operation, Type, Value
 from pta.model.operations import operation
 
 # The languages differ in which runs count as complete, and so in what "eventually" means.
@@ -56,9 +56,23 @@ class Temporal(Formula):
         return self.operands
 
 
+def is_path_formula(node: Expression) -> bool:
+    return isinstance(node, Temporal) or (isinstance(node, Operation) and any(map(is_path_formula, node.children)))
+
+
+class Measure(Formula):
+    """A number if it has no threshold, as with `=?`, and otherwise true or false."""
+
+    __slots__ = ()
+
+    @property
+    def type(self) -> Type:
+        return "bool" if getattr(self, "threshold", None) else "real"
+
+
 @dataclass(frozen=True)
-class Probability(Formula):
-    """`P`, `Pmin` or `Pmax`. Here and below, no threshold means `=?`."""
+class Probability(Measure):
+    """`P`, `Pmin` or `Pmax`."""
 
     path: Expression
     threshold: Threshold | None = None
@@ -70,7 +84,7 @@ class Probability(Formula):
 
 
 @dataclass(frozen=True)
-class Steady(Formula):
+class Steady(Measure):
     """`S [ condition ]`."""
 
     condition: Expression
@@ -82,17 +96,47 @@ class Steady(Formula):
 
 
 @dataclass(frozen=True)
-class Reward(Formula):
-    """`R [ C<=argument ]`, `R [ I=argument ]`, `R [ F argument ]` or `R [ S ]`, of `Model.rewards[structure]`."""
+class Reward(Measure):
+    """`R [ C<=argument ]`, `R [ C ]`, `R [ I=argument ]`, `R [ F argument ]` or `R [ S ]`, of `rewards[structure]`."""
 
     structure: int
     operator: Literal["C", "I", "F", "S"]
     argument: Expression | None = None
     threshold: Threshold | None = None
+    optimum: Literal["min", "max"] | None = None
 
     @property
     def children(self) -> tuple[Expression, ...]:
         return () if self.argument is None else (self.argument,)
+
+
+def maximises(query: Probability | Reward) -> bool:
+    """Without `min` or `max`, a threshold must be met under every scheduler."""
+    return query.optimum == "max" if query.optimum or not query.threshold else "<" in query.threshold.relation
+
+
+@dataclass(frozen=True)
+class Filter(Formula):
+    """PRISM's `filter(operator, operand, states)`, over the reachable states."""
+
+    operator: str
+    operand: Expression
+    states: Expression
+    place: Place | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def type(self) -> Type:
+        own: dict[str, Type] = {"count": "int", "avg": "real", "argmin": "bool", "argmax": "bool"}
+        return own.get(self.operator, self.operand.type)
+
+    @property
+    def children(self) -> tuple[Expression, ...]:
+        return self.operand, self.states
+
+    @property
+    def is_one_value(self) -> bool:
+        """Whether it is the same in every state."""
+        return self.operator not in ("argmin", "argmax", "print", "printall")
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ from pta.model.operations import operation
 from pta.model.properties import (
     Bound,
     Deadlocked,
+    Filter,
     Formula,
     Probability,
     Quantified,
@@ -32,7 +33,9 @@ from pta.model.properties import (
     Steady,
     Temporal,
     Threshold,
+    is_path_formula,
 )
+from pta.readers.filters import read_braces, read_filter
 from pta.readers.parsing import Source, parse
 from pta.readers.patterns import read_pattern
 from pta.readers.prism.expressions import ExpressionReader, Syntax
@@ -52,16 +55,18 @@ class FormulaReader(ExpressionReader):
         }
         self.labels = dict(model.labels)
         self._in_path = False
-        self._whole: Syntax = None
 
     def formula(self, node: Syntax) -> Expression:
         """A whole property."""
         if isinstance(node, Token) and node.type == "PATTERN":
             return self._pattern(node)
-        self._whole = node
-        while isinstance(self._whole, Tree) and self._whole.data == "group":
-            self._whole = self._whole.children[1]
-        formula = self.typed(node, "bool", "a property")
+        formula = self.read(node)
+        is_plain = not any(isinstance(part, Formula) for part in formula.walk())
+        if is_plain and (self.model.kind == "timed" or not self.model.automata):
+            formula = self.typed(node, "bool", "a property")
+        for part in (part for child in formula.children for part in child.walk()):
+            if isinstance(part, Filter) and part.operator == "range":
+                raise InputError("a range is no single number, so it must be the whole property", part.place)
         for query in (part for part in formula.walk() if isinstance(part, Probability | Steady | Reward)):
             if any(isinstance(part, Deadlocked) for part in query.walk()):
                 raise self.source.error('on a timed model, "deadlock" is supported only under A and E', node)
@@ -70,8 +75,12 @@ class FormulaReader(ExpressionReader):
     def read(self, node: Syntax) -> Expression:
         if isinstance(node, Token):
             return self._label(node) if node.type == "QUOTED_NAME" else super().read(node)
-        if node.data == "call" and node.children[0] in ("filter", "multi"):
-            raise self.source.error(f"'{node.children[0]}' is not supported", node)
+        if node.data == "call" and node.children[0] == "multi":
+            raise self.source.error(
+                "'multi', a query with several objectives, is not supported", node, "ask each alone"
+            )
+        if node.data == "call" and node.children[0] == "filter":
+            return read_filter(self, node)
         if node.data in ("expression", "limit", "group", "call"):
             return super().read(node)
         if node.data in ("probability", "steady", "reward"):
@@ -86,9 +95,11 @@ class FormulaReader(ExpressionReader):
         result = super().apply(operator, operands, token)
         if operator not in ("=", "!=", "if") or not any(isinstance(part, Formula) for part in result.walk()):
             return result
-        # Engines meet formulas only under "and", "or" and "not".
-        if result.type != "bool":
-            raise self.source.error("a number cannot depend on a temporal or probabilistic formula", token)
+        if operands[-1].type != "bool":
+            if is_path_formula(operands[0]):
+                raise self.source.error("a number cannot depend on a temporal formula", token)
+            return result
+        # Engines meet true or false formulas only under "and", "or" and "not".
         condition, then, otherwise = operands if operator == "if" else (*operands, operation("not", operands[1:]))
         if operator == "!=":
             then, otherwise = otherwise, then
@@ -181,7 +192,7 @@ class FormulaReader(ExpressionReader):
             )
         is_array = any(known.startswith(name + "[") for known in self.meanings)
         if token in ("A", "E") and len(indices) == 1:
-            path = self._within(indices[0], in_path=True, what=None if is_array else "a path formula")
+            path = self.within(indices[0], in_path=True, what=None if is_array else "a path formula")
             if path.type == "bool":
                 return Quantified("A" if token == "A" else "E", path)
         if not is_array:
@@ -208,7 +219,7 @@ class FormulaReader(ExpressionReader):
 
     # Paths
 
-    def _within(self, node: Syntax, in_path: bool, what: str | None) -> Expression:
+    def within(self, node: Syntax, in_path: bool, what: str | None) -> Expression:
         outer, self._in_path = self._in_path, in_path
         result = self.read(node) if what is None else self.typed(node, "bool", what)
         self._in_path = outer
@@ -274,26 +285,31 @@ class FormulaReader(ExpressionReader):
         opening = next(index for index, child in enumerate(node.children) if child == "[")
         *options, written_threshold = node.children[1:opening]
         body, following = node.children[opening + 1 : opening + 3]
-        if following != "]":
-            raise self.source.error("filters are not supported", following, "a property speaks of the initial state")
         threshold = self._threshold(written_threshold, node)
         optimum = self._optimum(letter[1:] or next((option for option in options if isinstance(option, Token)), ""))
+        query: Expression
         if node.data == "probability":
-            return Probability(self._within(body, True, "a path formula"), threshold, optimum)
-        if node.data == "steady":
-            return Steady(self._within(body, False, "the operand of 'S'"), threshold)
-        if optimum:
-            raise self.source.error(f"'R{optimum}' is not supported", letter)
-        structure = self._structure(next((option for option in options if isinstance(option, Tree)), None), letter)
-        operator, *rest = body.children
-        if operator == "S":
-            return Reward(structure, "S", None, threshold)
-        if operator == "F":
-            return Reward(structure, "F", self._within(rest[0], False, "the target of a reward"), threshold)
-        if (operator, *rest[:1]) not in (("C", "<="), ("I", "=")):
-            problem = "the total reward 'C' is not supported" if body.children == ["C"] else "unknown reward measure"
-            raise self.source.error(problem, operator, "write C<=t, I=t, F target or S")
-        return Reward(structure, operator.value, self._end(rest[1], self.model.kind in ("dtmc", "mdp")), threshold)
+            query = Probability(self.within(body, True, "a path formula"), threshold, optimum)
+        elif node.data == "steady":
+            query = Steady(self.within(body, False, "the operand of 'S'"), threshold)
+        elif optimum and self.model.kind == "timed":
+            raise self.source.error(f"'R{optimum}' is not supported on a timed model", letter)
+        else:
+            structure = self._structure(next((option for option in options if isinstance(option, Tree)), None), letter)
+            query = Reward(structure, *self._measure(*body.children), threshold, optimum)
+        return query if following == "]" else read_braces(self, query, following)
+
+    def _measure(self, first: Syntax, *rest: Syntax) -> tuple[Literal["C", "I", "F", "S"], Expression | None]:
+        hint = "write C, C<=t, I=t, F target or S"
+        if isinstance(first, Token) and (first, *rest[:1], *rest[2:]) in (("S",), ("C",), ("C", "<="), ("I", "=")):
+            return first.value, self._end(rest[1], self.model.kind in ("dtmc", "mdp")) if rest else None
+        if isinstance(first, Token) and first in ("C", "I"):
+            raise self.source.error("unknown reward measure", first, hint)
+        if isinstance(first, Tree):
+            match self.within(first, True, "the target of a reward"):
+                case Temporal("F", (goal,), None) if not is_path_formula(goal):
+                    return "F", goal
+        raise self.source.error("a reward over a path formula (LTL) is not supported", first, hint)
 
     def _optimum(self, word: Syntax) -> Literal["min", "max"] | None:
         if word not in ("", "min", "max"):
@@ -305,10 +321,6 @@ class FormulaReader(ExpressionReader):
     def _threshold(self, node: Syntax, query: Syntax) -> Threshold | None:
         relation, written = node.children
         if written == "?":
-            if query is not self._whole:
-                raise self.source.error(
-                    "'=?' is supported only as the whole property", relation, "use a threshold here"
-                )
             return None
         value = self.value(written, "real", "a threshold")
         if query.data != "reward" and not 0 <= value <= 1:

@@ -12,7 +12,7 @@ from lark import Token, Tree
 from pta.errors import InputError, Place
 from pta.model import Model
 from pta.model.expressions import Constant, Expression, Value
-from pta.model.properties import Probability, Property, Refused, Reward, Steady, declaration
+from pta.model.properties import Property, Refused, declaration
 from pta.model.valuations import NO_CONSTANTS
 from pta.readers.formulas import FormulaReader
 from pta.readers.parsing import Source, parse
@@ -198,15 +198,13 @@ class _FileReader(FormulaReader):
 
     def _define(self, item: Syntax, use: Token) -> Expression:
         if item.data == "property":
-            whole, in_path, self._in_path = self._whole, self._in_path, False
+            in_path, self._in_path = self._in_path, False
             formula = self.formula(_name_and_body(item)[1])
-            self._whole, self._in_path = whole, in_path
-            if isinstance(formula, Probability | Steady | Reward) and formula.threshold is None:
-                raise self.source.error(f"{use} asks for a number with '=?', and cannot be part of a property", use)
+            self._in_path = in_path
             return formula
         keyword, token, body = item.children
         if item.data != "constant":
-            return self._within(body, False, "a label" if item.data == "label" else None)
+            return self.within(body, False, "a label" if item.data == "label" else None)
         kind, name = constant_type(keyword), token.value
         if name in self.given:
             return convert_constant(name, self.given[name], kind, self.source.place(token))

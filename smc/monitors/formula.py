@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from pta.errors import InputError
 from pta.model.expressions import TRUE, Clock, Expression, Operation
-from pta.model.properties import Temporal
+from pta.model.properties import Temporal, is_path_formula
 from pta.native.code import Routine
 from pta.native.machine import Machine
 from pta.native.terms import BOOL, INT, REAL, Buffer, Operand, Term
@@ -18,7 +18,7 @@ from smc.dynamics.base import GOING, TIMELOCK, Dynamics
 from smc.dynamics.timed import Timed
 from smc.monitors.base import Monitor, Window
 from smc.monitors.signals import AFTER, AND, AND_NOT, BEFORE, OR, Signal, Signals
-from smc.monitors.until import as_until, is_path_formula
+from smc.monitors.until import as_until
 
 MOST_ATOMS = 63
 MOST_RECORDED = 1 << 21  # changes, or timed steps, of one run

@@ -4,14 +4,10 @@ from typing import NamedTuple
 
 from pta.model.expressions import TRUE, Clock, Expression, Operation
 from pta.model.operations import operation
-from pta.model.properties import Bound, Temporal
+from pta.model.properties import Bound, Temporal, is_path_formula
 from pta.native.terms import BOOL, REAL, Term
 from smc.dynamics.base import GOING, IDLE, Dynamics
 from smc.monitors.base import Monitor, Window
-
-
-def is_path_formula(node: Expression) -> bool:
-    return isinstance(node, Temporal) or (isinstance(node, Operation) and any(map(is_path_formula, node.children)))
 
 
 class Until(NamedTuple):

@@ -138,7 +138,7 @@ class Narrowing:
         if model.kind != "timed" and model.parameters:
             model, path = at_point(model, path, self._simulation.values(self._point))
         if solver := chain_solver(model, self._limits, no_progress, self._accuracy.effort / 4):
-            for found in solver.probabilities(Probability(path if self._rare else operation("not", [path]))):
+            for found in solver.answers(Probability(path if self._rare else operation("not", [path]))):
                 assert isinstance(found, Estimate)
                 self._learn(found.interval, _middle(found.interval), found.method)
                 if self._is_done():

@@ -1,1 +1,1 @@
-"""What runs cannot show, from the model itself: proofs of probabilities 0 and 1, and numerical solutions."""
+"""Answers from the listed states of a chain or a decision process: proofs, and solutions between proved bounds."""

@@ -10,8 +10,8 @@ from pta.model import Declaration
 from pta.model.expressions import Expression, Variable, constant
 from pta.model.operations import operation
 from pta.runtime.limits import Budget, OverBudget
-from smc.solving.process import StateSet
-from smc.steady.equations import Vector
+from smc.solving.graphs import Mask
+from smc.steady.states import Indices
 
 _MOST_COMPARISONS, _MOST_DEPTH = 2000, 60
 _Node = TypeVar("_Node")
@@ -21,7 +21,7 @@ def as_variables(declarations: Sequence[Declaration]) -> list[Expression]:
     return [Variable(index, each.type) for index, each in enumerate(declarations)]
 
 
-def as_condition(table: Vector, members: StateSet, variables: Sequence[Expression]) -> Expression:
+def as_condition(table: Indices, members: Mask, variables: Sequence[Expression]) -> Expression:
     """A decision tree. `table` has a row for each variable and a column for each state. It may raise `OverBudget`."""
     budget = Budget(_MOST_COMPARISONS)
 
@@ -41,7 +41,7 @@ def as_condition(table: Vector, members: StateSet, variables: Sequence[Expressio
     return tree(np.arange(len(members)), 0)
 
 
-def _best_cut(values: Vector, inside: StateSet) -> tuple[float, int] | None:
+def _best_cut(values: Indices, inside: Mask) -> tuple[float, int] | None:
     """The least Gini impurity of a cut, and the first value above that cut."""
     distinct, places = np.unique(values, return_inverse=True)
     if len(distinct) < 2 or np.abs(distinct).max() >= 2**53:

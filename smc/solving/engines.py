@@ -21,13 +21,18 @@ if TYPE_CHECKING:
 BY_DISCRETE_STATES = "analysis of the discrete states"
 
 
-def chain_solver(model: Model, limits: Limits, progress: Progress, effort: float = 1.0) -> "ChainSolver | None":
-    """None unless the model is a chain whose states can be listed."""
-    if isinstance(model, PythonModel) or model.kind == "timed" or model.parameters:
+def can_be_listed(model: Model) -> bool:
+    return not (isinstance(model, PythonModel) or model.kind == "timed" or model.parameters)
+
+
+def chain_solver(
+    model: Model, limits: Limits, progress: Progress, effort: float = 1.0, has_choices: bool = False
+) -> "ChainSolver | None":
+    if not can_be_listed(model):
         return None
     from smc.solving.chains import ChainSolver
 
-    return ChainSolver(model, limits, progress, effort)
+    return ChainSolver(model, limits, progress, effort, has_choices)
 
 
 def at_point(model: Model, formula: Expression, point: Sequence[Number]) -> tuple[Model, Expression]:

@@ -1,11 +1,30 @@
 """Recognises the QuaTEx queries that add something up until a goal is reached, as `R [ F goal ]` does."""
 
+from dataclasses import dataclass
+
 from pta.model import ONE
-from pta.model.expressions import Constant, Expression, Operation, Variable
+from pta.model.expressions import Constant, Expression, Operation, Type, Variable
 from pta.model.operations import operation
 from pta.model.properties import Formula
 from smc.monitors.expectation import Choice, Continue, Elapsed, Expectation
 from smc.steady.rates import ZERO
+
+
+@dataclass(frozen=True)
+class Earned(Formula):
+    """The expected sum of an amount, for each step or else for each unit of time, until the goal."""
+
+    goal: Expression
+    amount: Expression
+    each_step: bool
+
+    @property
+    def type(self) -> Type:
+        return "real"
+
+    @property
+    def children(self) -> tuple[Expression, ...]:
+        return self.goal, self.amount
 
 
 def _of_state(node: Expression) -> bool:
@@ -14,8 +33,8 @@ def _of_state(node: Expression) -> bool:
     )
 
 
-def as_total(query: Expectation) -> tuple[Expression, Expression, bool] | None:
-    """The goal, the amount, and whether that is earned for each step or else for each unit of time.
+def as_total(query: Expectation) -> Earned | None:
+    """None unless it has one of three forms.
 
     The forms are `D() = if goal then time else # D() fi`, the same with `steps`, and
     `D(sum) = if goal then sum else # D(sum + amount) fi` called with 0.
@@ -30,7 +49,7 @@ def as_total(query: Expectation) -> tuple[Expression, Expression, bool] | None:
     return found.pop() if len(found) == 1 else None
 
 
-def _total(body: Choice) -> tuple[Expression, Expression, bool] | None:
+def _total(body: Choice) -> Earned | None:
     goal, result, step = body.condition, body.then, body.otherwise
     if isinstance(result, Continue):
         goal, result, step = operation("not", [goal]), step, result
@@ -38,8 +57,8 @@ def _total(body: Choice) -> tuple[Expression, Expression, bool] | None:
         return None
     match result, step.arguments:
         case Elapsed(unit), ():
-            return goal, ONE, unit == "steps"
+            return Earned(goal, ONE, unit == "steps")
         case Variable(0, _, True), (Operation("+", operands),) if operands.count(result) == 1:
             amount = operation("+", [ZERO, *(each for each in operands if each != result)])
-            return (goal, amount, True) if _of_state(amount) else None
+            return Earned(goal, operation("if", [goal, ZERO, amount]), True) if _of_state(amount) else None
     return None

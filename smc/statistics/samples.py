@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import NamedTuple
 
 from pta.errors import InputError, unknown_name
@@ -15,6 +16,7 @@ ESTIMATION_METHODS = ("sequence", "clopper-pearson", "hoeffding", "bernstein")
 TEST_METHODS = ("sprt", "ssp")
 RARE_METHODS = ("rare", "splitting")
 METHODS = ESTIMATION_METHODS + TEST_METHODS + RARE_METHODS
+BY_A_RUN = "a run that shows it"  # a method whose verdict cannot be wrong
 _FEW_UNDECIDED = 0.01
 _SMALLEST = 1e-100  # so that squares and quotients stay finite
 
@@ -91,7 +93,6 @@ class Extent(NamedTuple):
 
     bounds: tuple[float, float] = (-math.inf, math.inf)
     scale: float = 0.0  # a typical size
-    leap: float = 0.0  # a difference that one rare event may make, whether or not a sample has shown it
 
 
 @dataclass(frozen=True)
@@ -149,6 +150,7 @@ class Estimate:
     tally: Tally
     complete: bool = True
     notes: tuple[str, ...] = ()
+    exact: Fraction | None = None  # the value, where it was computed in rationals
 
 
 @dataclass(frozen=True)
@@ -160,3 +162,6 @@ class Decision:
     indifference: tuple[float, float] | None = None  # strictly between these values, either verdict may be given
     bounds: tuple[float, float] | None = None  # what is known of the value, where there is no verdict
     notes: tuple[str, ...] = ()
+
+
+Conclusion = Estimate | Decision

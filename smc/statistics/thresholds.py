@@ -11,7 +11,16 @@ from pta.runtime.console import Progress, no_progress
 from smc.statistics import binomial, means
 from smc.statistics.binomial import Interval
 from smc.statistics.estimation import UNKNOWN_EXTENT, estimate_probability, mean_sequence
-from smc.statistics.samples import DEFAULT_DELTA, ESTIMATION_METHODS, Accuracy, Decision, Extent, SampleSource, Tally
+from smc.statistics.samples import (
+    BY_A_RUN,
+    DEFAULT_DELTA,
+    ESTIMATION_METHODS,
+    Accuracy,
+    Decision,
+    Extent,
+    SampleSource,
+    Tally,
+)
 
 _FINEST_PLAN = 1e-3  # delta, as a share of the way from the threshold to 0 or 1
 
@@ -178,7 +187,7 @@ def decide_probability(
         name = "SPRT"
     if limit in (0, 1):
         if (verdict := _proved_by_a_sample(tally, (0.0, 1.0), threshold)) is not None:
-            return Decision(verdict, "a run that shows it", tally)
+            return Decision(verdict, BY_A_RUN, tally)
         bounds = binomial.interval(
             binomial.sequence, tally.successes, tally.runs, accuracy.least_error, tally.undecided
         )

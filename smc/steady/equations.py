@@ -122,20 +122,24 @@ def _solvers(rates: SparseMatrix, limits: Limits) -> Iterator[Callable[[Vector],
 
         return propose
 
+    return map(proposing, linear_solvers(system, rates, limits))
+
+
+def linear_solvers(system: SparseMatrix, rates: SparseMatrix, limits: Limits) -> Iterator[Callable[[Vector], Vector]]:
+    """Ways to solve a system that has about the shape of these rates, the cheapest first. None is sure to be right."""
+
     def iterating(method: Any, **options: Any) -> Callable[[Vector], Vector]:
-        return proposing(
-            lambda right: method(system, right, rtol=1e-10, callback=lambda _: limits.check(), **options)[0]
-        )
+        return lambda right: method(system, right, rtol=1e-10, callback=lambda _: limits.check(), **options)[0]
 
     # States are numbered breadth first, so this is about the size of a cut, and LU factors fill in with its square.
-    edges = rates.tocoo(copy=False)
-    bandwidth = float(np.median(np.maximum.reduceat(np.abs(edges.col - edges.row), rates.indptr[:-1])))
-    planar = bandwidth <= _MOST_DIRECT_BANDWIDTH and bandwidth**2 <= 8 * max(size, 5000)
+    edges, rows = rates.tocoo(copy=False), rates.indptr[:-1][np.diff(rates.indptr) > 0]
+    bandwidth = float(np.median(np.maximum.reduceat(np.abs(edges.col - edges.row), rows)))
+    planar = bandwidth <= _MOST_DIRECT_BANDWIDTH and bandwidth**2 <= 8 * max(rates.shape[0], 5000)
     if not planar:
         yield iterating(linalg.bicgstab, maxiter=2000)
     if bandwidth <= _MOST_DIRECT_BANDWIDTH:
         with suppress(RuntimeError):  # singular, to working precision
-            yield proposing(linalg.splu(system.tocsc()).solve)
+            yield linalg.splu(system.tocsc()).solve
     if planar:
         yield iterating(linalg.bicgstab, maxiter=2000)
     with suppress(RuntimeError):

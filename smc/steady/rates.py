@@ -45,7 +45,7 @@ def earning_rate(model: Model, items: Iterable[RewardItem]) -> Expression:
         value = item.value
         if item.on_step:
             groups = [group for group in groups_of(model) if group.action == item.action]
-            if model.kind == "dtmc":
+            if model.kind != "ctmc":
                 rate = operation("/", [_total(groups, lambda _: ONE), enabled_choices(model)])
             else:
                 rate = _total(groups, total_weight)

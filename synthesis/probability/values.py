@@ -17,11 +17,11 @@ from typing import Any
 from gmpy2 import mpq
 
 from pta.components import components
+from pta.elimination import solve_chain
 from pta.model.semantics import Step
 from pta.zones.sets import Set
 from synthesis.backward.arena import Arena, Option, Rational
 from synthesis.backward.cover import BROKEN, MET
-from synthesis.probability.chains import solve_chain
 from synthesis.probability.endings import OpenEnding
 from synthesis.probability.question import ProbabilityQuestion
 
@@ -247,7 +247,7 @@ class WinningValues:
                     else:
                         values[number] += probability * sequel.value
             if any(rows):
-                values = solve_chain(rows, values, self._sets.limits)
+                values = solve_chain(rows, values, lambda _: self._sets.limits.check())
             for plan, value in zip(plans, values, strict=True):
                 if value != plan.value:
                     plan.value = value

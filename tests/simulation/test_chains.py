@@ -155,7 +155,7 @@ def test_a_decision_process_needs_a_scheduler():
 def test_sampled_schedulers_bound_one_side_only():
     model = prism(MDP)
     queries = ["Pmax=?", "Pmin=?", "Pmax>=0.8", "Pmax>=0.95", "Pmin>=0.3", "Pmin>=0.05"]
-    most, least, *tests = smc.sweep(model, [f"{query} [ F s=2 ]" for query in queries], seed=1)
+    most, least, *tests = smc.sweep(model, [f"{query} [ F s=2 ]" for query in queries], seed=1, method="sequence")
     assert most.estimate is None and 0.87 < most.interval[0] <= 0.9 and most.interval[1] == 1
     assert least.estimate is None and least.interval[0] == 0 and 0.1 <= least.interval[1] < 0.13
     assert [test.verdict for test in tests] == [True, None, False, None]

@@ -148,7 +148,7 @@ def test_quatex():
         eval E[ Last() ]; eval E[ At(1, 0) ]; eval E[ Quick() ];"""
     last, square, quick = document("decay.sm", text, "--const", "N=2")["results"]
     assert within(last, 1.5) and within(square, 2 / math.e + 2 / math.e**2) and within(quick, (1 - 1 / math.e) ** 2)
-    assert "numerical" in last["method"] and quick["method"] == "confidence sequence"
+    assert "solution" in last["method"] and quick["method"] == "confidence sequence"
 
 
 def test_a_python_model():
@@ -181,8 +181,8 @@ def test_faults_of_a_python_model(tmp_path):
         (GONE, ["--const", "N=1", "-o", "decay.sm"], "would be overwritten"),
         (GONE, ["--const", "N=1:3", "--least", "N"], "with a threshold"),
         ("P=? [ F left=0 ]", ["--const", "N=1,left=1"], "not a constant"),
-        ('A [ F "gone" ]', ["--const", "N=1"], "cannot decide"),
-        ('P=? [ F S>0.5 [ "gone" ] ]', ["--const", "N=1"], "'S' inside a path formula"),
+        ('A [ F<=1 "gone" ]', ["--const", "N=1"], "takes no bound on time"),
+        ('P=? [ F S>0.5 [ "gone" ] ]', ["--const", "N=1", "--run", "0"], "no run can be shown"),
         ("absent.props", ["--const", "N=1"], "cannot read absent.props"),
         ("f() = f(); eval E[ f() ]", ["--const", "N=1"], "calls itself without a step"),
         ("f() = # f(); eval E[ 1 + f() ]", ["--const", "N=1"], "whole value of a branch"),

@@ -72,8 +72,8 @@ def test_a_condition_on_the_initial_state_needs_no_statistics_and_no_scheduler()
 
 
 def test_a_probability_inside_an_optimum_is_not_taken_under_one_scheduler():
-    with pytest.raises(InputError, match="all schedulers"):  # the value is 0.9, and under one scheduler 1
-        smc.check(prism(CHOICE), "Pmax=? [ F P>0.5 [ X x=1 ] ]")
+    answer = smc.check(prism(CHOICE), "Pmax=? [ F P>0.5 [ X x=1 ] ]")
+    assert answer.estimate == 0.9  # Under one scheduler it is 1.
 
 
 def test_an_estimate_covers_every_initial_state():
@@ -131,9 +131,3 @@ class Coin:
 def test_what_needs_the_commands_is_refused_for_a_python_model(query):
     with pytest.raises(InputError, match=r"PRISM language|Python model"):
         smc.check(Coin(), query)
-
-
-@pytest.mark.parametrize("inner", ["E [ F x=1 ]", "A [ G x!=1 ]", "R>1 [ F P>0.5 [ X x=2 ] ]", "S>0.5 [ x=2 ]"])
-def test_a_quantifier_inside_a_path_is_not_read_as_its_own_path(inner):
-    with pytest.raises(InputError, match="inside a path formula"):
-        smc.check(prism(PENALTY), f"P=? [ F<=1 {inner} ]")

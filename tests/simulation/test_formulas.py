@@ -7,10 +7,9 @@ import pytest
 
 from pta.model.evaluation import Environment, compile_expression
 from pta.model.expressions import Operation
-from pta.model.properties import Bound, Temporal
+from pta.model.properties import Bound, Temporal, is_path_formula
 from smc.dynamics.python import python_model
 from smc.monitors.formula import is_bounded
-from smc.monitors.until import is_path_formula
 from tests.simulation.support import simulation
 
 LENGTH, TAIL = 12, 24

@@ -85,7 +85,7 @@ class Dense:
 
 def solved(model, query):
     solver, formula = ChainSolver(model, NO_LIMITS, no_progress), parse_property(query, model).formula
-    return list(solver.probabilities(formula))[-1] if query[0] == "P" else solver.mean(formula)
+    return list(solver.answers(formula))[-1]
 
 
 def is_tight(estimate, exact):

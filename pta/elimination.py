@@ -1,18 +1,22 @@
-"""Exact probabilities of reaching a goal in a Markov chain."""
+"""Exact probabilities and expected totals in a Markov chain."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from gmpy2 import mpq
 
-from pta.runtime.limits import Limits
-from synthesis.backward.arena import Rational
+
+def words(number: Any) -> int:
+    """About what arithmetic on a rational costs, against one of a single word."""
+    return int((1 + int(number.denominator.bit_length()) // 256) ** 1.5)
 
 
-def solve_chain(rows: Sequence[dict[int, Rational]], gains: list[Rational], limits: Limits) -> list[Rational]:
-    """The least solution of x[i] = gains[i] + the sum of rows[i][j] * x[j]. It overwrites `rows` and `gains`.
+def solve_chain(rows: Sequence[dict[int, Any]], gains: list[Any], spend: Callable[[int], None]) -> list[Any]:
+    """The least solution of x[i] = gains[i] + the sum of rows[i][j] * x[j]. It uses up its arguments.
 
-    States are eliminated one at a time, and those that add the fewest transitions go first.
+    States are eliminated one at a time, and those that add the fewest transitions go first. The numbers are rationals.
+    `spend` is told about how many operations on words each takes, and may raise.
     """
     sources: list[set[int]] = [set() for _ in rows]
     for state, row in enumerate(rows):
@@ -26,7 +30,7 @@ def solve_chain(rows: Sequence[dict[int, Rational]], gains: list[Rational], limi
         if len(row) * len(incoming) > cost:
             heapq.heappush(queue, (len(row) * len(incoming), state))
             continue
-        limits.check()
+        spend((len(row) + 1) * (len(incoming) + 1) * words(max(row.values(), default=gains[state])))
         order.append(state)
         if loop := row.pop(state, 0):
             incoming.remove(state)
