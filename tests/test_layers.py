@@ -63,9 +63,9 @@ def test_one_package_knows_the_polyhedra_library():
     assert found and all(module.startswith("pta.geometry.polyhedra") for module in found)
 
 
-@pytest.mark.parametrize("module", ["smc.command", *(f"synthesis.commands.{n}" for n in ("imitate", "cartography"))])
+@pytest.mark.parametrize("module", [f"synthesis.commands.{name}" for name in ("smc", "imitate", "cartography")])
 def test_commands_start_without_the_heavy_libraries(module):
     program = f"import sys, {module}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert not {"matplotlib", "scipy", "distributed"} & set(loaded)
-    assert module.startswith("smc") or not {"numpy", "llvmlite", "islpy"} & set(loaded)
+    assert module.endswith("smc") or not {"numpy", "llvmlite", "islpy"} & set(loaded)

@@ -1,6 +1,7 @@
 """Reading the region that `synthesize -o` stored."""
 
 import os
+from fractions import Fraction
 from typing import NamedTuple
 
 import msgspec
@@ -10,6 +11,7 @@ from pta.linear import Region, parse_region
 from pta.runtime.files import FilePath
 from synthesis.results.document import FORMAT
 from synthesis.results.loading import read_document
+from synthesis.results.schema import StoredNumber
 
 
 class StoredRegion(msgspec.Struct):
@@ -17,12 +19,14 @@ class StoredRegion(msgspec.Struct):
     parameters: tuple[str, ...]
     region: list[list[str]]
     soundness: str
+    within: dict[str, tuple[StoredNumber, StoredNumber]] | None = None
 
 
 class SavedRegion(NamedTuple):
     parameters: tuple[str, ...]
     region: Region
     soundness: str
+    within: dict[str, tuple[Fraction, Fraction]]
 
 
 def read_region(path: FilePath) -> SavedRegion | None:
@@ -30,10 +34,13 @@ def read_region(path: FilePath) -> SavedRegion | None:
     document = read_document(path)
     if not isinstance(document, dict) or "soundness" not in document or "tiles" in document:
         return None
+    if "function" in document:
+        raise InputError(f"{os.fspath(path)} holds a function, which calls no point good or bad")
     try:
         stored = msgspec.convert(document, StoredRegion)
         if stored.format != FORMAT or stored.soundness not in ("exact", "under", "over"):
             raise ValueError("its format or its soundness is not one that this release knows")
-        return SavedRegion(stored.parameters, parse_region(stored.region, stored.parameters), stored.soundness)
+        within = {name: (Fraction(low), Fraction(high)) for name, (low, high) in (stored.within or {}).items()}
+        return SavedRegion(stored.parameters, parse_region(stored.region, stored.parameters), stored.soundness, within)
     except (msgspec.ValidationError, ValueError) as error:
         raise InputError(f"{os.fspath(path)} is damaged: {error}") from None

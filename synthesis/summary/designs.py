@@ -180,17 +180,14 @@ class Design:
         return f"{name} by {amount}"
 
     def _table(self, margin: Margin) -> list[str]:
-        def room(name: str, distance: Length, side: int) -> str:
-            quantity, result, gauge = self.terrain.annotations.quantity, self.terrain.map, self.terrain.gauge
+        def room(name: str, distance: Length, sign: int) -> str:
+            quantity, end = self.terrain.annotations.quantity, self.terrain.gauge.end(name, sign)
             if distance < math.inf:
                 return f"by {quantity(name, distance_text(distance))}"
-            if result:
-                return f"to the box's edge at {quantity(name, number_text(result.ranges[name][side]))}"
-            is_bounded = not side and any(face.coefficients[gauge.names.index(name)] for face in gauge.box)
-            return "to 0" if is_bounded else "without limit"
+            return "without limit" if end is None else f"to the box's edge at {quantity(name, number_text(end))}"
 
         rows = [
-            (name, f"down {room(name, margin.alone[name].down, 0)}", f"up {room(name, margin.alone[name].up, 1)}")
+            (name, f"down {room(name, margin.alone[name].down, -1)}", f"up {room(name, margin.alone[name].up, 1)}")
             for name in self.terrain.order
         ]
         first, second = (max(len(row[column]) for row in rows) for column in (0, 1))

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 
 from pta.errors import InputError, Place
 from pta.geometry.polyhedra import find_point
-from pta.linear import Piece, Point, Region, axis_bound, in_piece, in_region
+from pta.linear import Constraint, Piece, Point, Region, axis_bound, in_piece, in_region
 from pta.model.annotations import Tolerance
 from pta.model.valuations import Exact
 from pta.runtime.limits import Budget, in_force
@@ -93,6 +93,8 @@ class RegionResult(Protocol):
     def region(self) -> Region: ...
     @property
     def soundness(self) -> str: ...
+    @property
+    def within(self) -> Mapping[str, tuple[Fraction, Fraction]]: ...
 
 
 @dataclass(frozen=True)
@@ -107,14 +109,25 @@ class Gauge:
 
     @staticmethod
     def of_region(result: RegionResult) -> "Gauge":
-        """There is no box. Zero is the edge for each parameter that is nowhere negative in the region."""
+        """Where no range was asked for, zero is the edge of each parameter that is nowhere negative in the region."""
         if result.soundness == "over":
             message = "this region is an over-approximation: some of its points may be wrong, so it gives no margin"
             raise InputError(message, hint="let synthesize run to its end")
         names, region = result.parameters, result.region
-        zeros = (axis_bound(len(names), axis, ">=", 0) for axis in range(len(names)))
-        box = (z for z in zeros if all(find_point(len(names), (*piece, z.negated())) is None for piece in region))
+        box: list[Constraint] = []
+        for axis, name in enumerate(names):
+            zero = axis_bound(len(names), axis, ">=", 0)
+            if ends := result.within.get(name):
+                box += [axis_bound(len(names), axis, ">=", ends[0]), axis_bound(len(names), axis, "<=", ends[1])]
+            if all(find_point(len(names), (*piece, zero.negated())) is None for piece in region):
+                box.append(zero)
         return Gauge(tuple(names), tuple(box), region)
+
+    def end(self, name: str, sign: int) -> Fraction | None:
+        """Where the box ends, as a parameter moves down (-1) or up (1)."""
+        slopes = ((face.coefficients[self.names.index(name)], face.constant) for face in self.box)
+        ends = [Fraction(-constant, slope) for slope, constant in slopes if slope * sign < 0]
+        return min(ends, key=lambda end: end * sign, default=None)
 
     def holds(self, point: Point) -> bool:
         return in_piece(self.box, point) and in_region(self.parts, point) and not in_region(self.holes, point)

@@ -9,13 +9,12 @@ from fractions import Fraction
 import pytest
 from click.testing import CliRunner
 
-import smc.command
 from pta.errors import InputError
 from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.regions import subtract_all
 from pta.linear import axis_bound, box_piece, in_region
 from synthesis import explain_point, read_model, synthesize
-from synthesis.commands import cartography, check, classify, explain, imitate, replay
+from synthesis.commands import cartography, check, classify, explain, imitate, replay, smc
 from synthesis.results import Audit, BoxColours
 from synthesis.summary import margin, margins
 from synthesis.summary.designs import Terrain
@@ -189,11 +188,30 @@ def test_a_point_is_a_gate_without_a_map(run, command, option):
 
 def test_simulation_is_a_gate(run):
     served = ("--property", "P>=0.9 [ F loc[m] = served ]", "--require")
-    assert run(smc.command, "m.imi", "--at", "timeout=2, latency=1", *served).exit_code == 0
-    answer = run(smc.command, "m.imi", "--at", "timeout=2, latency=1:2:3", *served)
+    assert run(smc, "m.imi", "--at", "timeout=2, latency=1", *served).exit_code == 0
+    answer = run(smc, "m.imi", "--at", "timeout=2, latency=1:2:3", *served)
     assert answer.exit_code == 1 and "is not shown to hold, at latency = 3" in answer.stderr
     estimate = ("--property", "P=? [ F loc[m] = served ]", "--require")
-    assert run(smc.command, "m.imi", "--at", "timeout=2, latency=1", *estimate).exit_code == 2
+    assert run(smc, "m.imi", "--at", "timeout=2, latency=1", *estimate).exit_code == 2
+
+
+def test_simulation_can_require_a_margin(run, tmp_path):
+    """The probability is 1 - exp(-rate), which is 0.9 at a rate of 2.3."""
+    (tmp_path / "m.sm").write_text("ctmc const double rate; module m s : [0..1]; [] s=0 -> rate : (s'=1); endmodule")
+    asked = ("m.sm", "--property", "P>=0.9 [ F<=1 s=1 ]", "--seed", "1", "--require-margin")
+    assert run(smc, *asked, "1", "--at", "rate=4").exit_code == 0
+    assert run(smc, *asked, "2", "--at", "rate=4").exit_code == 1
+    assert run(smc, *asked, "1", "--const", "rate=4").exit_code == 2
+
+
+def test_a_region_within_a_box_says_nothing_beyond_it(run, tmp_path):
+    region = synthesize(read_model("m.imi"), "#synth AGnot(loc[m] = failed)", within="timeout=150..160")
+    (tmp_path / "s.json").write_text(json.dumps({"format": 1, **region.document()}))
+    for source in (region, "s.json"):
+        design = explain_point(source, "timeout=156, latency=6").design
+        assert (design.margin, design.margin.edge) == (144, 4)
+        assert "down to the box's edge at 150" in "\n".join(design.lines())
+        assert explain_point(source, "timeout=170, latency=6").design.standing == "outside the box"
 
 
 def test_a_synthesized_region_has_margins(run, tmp_path):
