@@ -25,7 +25,9 @@ def main(margin: str | None, **options: Any) -> None:
 
     if not options["at"] or extension(options["model"]) not in LANGUAGES:
         hint = "otherwise name the point in a line 'design:' of a box, and run cartography"
-        raise InputError("--require-margin needs --at, and a model in IMITATOR's, PRISM's or UPPAAL's language", hint=hint)
+        raise InputError(
+            "--require-margin needs --at, and a model in IMITATOR's, PRISM's or UPPAAL's language", hint=hint
+        )
     limits, point = Limits.starting_now(options["time_limit"]), read_values(options["at"])
     model, wanted, _ = read_inputs(options["model"], options["queries"], ",".join(options["constants"]), tuple(point))
     model = with_senders(model, options["senders"])

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from operator import mul
 from typing import Any, NamedTuple
 
+import numpy
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
@@ -16,7 +17,7 @@ from synthesis.maps.outlines import PlanePosition, Slicer
 from synthesis.maps.view import AxisRanges, SliceValues, View
 from synthesis.maps.window import region_scene
 
-_MOST_LABELS = 12
+_MOST_LABELS, _SHADES = 12, 128
 _UNBOUNDED: dict[str, Any] = {"facecolor": "#d9d9d9", "edgecolor": INK, "hatch": "xx", "linewidth": 0.6}
 
 
@@ -47,7 +48,9 @@ def function_figure(
     values = [[_value(view, facet.form, each) for each in corners] if facet.form else [] for facet, corners in drawn]
     finite = [value for some in values for value in some]
     plot, flat = figure.add_subplot(), len(view.axes) < 2
-    scale = Normalize(min(finite, default=0), max(finite, default=1))
+    low, high = min(finite, default=0), max(finite, default=1)
+    scale = Normalize(low, high) if low < high else Normalize(low - 1, high + 1)
+    levels = numpy.linspace(*scale.inverse([-0.002, 1.002]), _SHADES)
     for (facet, corners), own in zip(drawn, values, strict=True):
         across, up = zip(*corners, strict=True)
         if flat and not own:
@@ -61,7 +64,8 @@ def function_figure(
             plot.scatter(across, up, c=own, cmap=HEAT, norm=scale, edgecolors=INK, zorder=4, clip_on=False)
         else:
             fan = Triangulation(across, up, [(0, index, index + 1) for index in range(1, len(corners) - 1)])
-            plot.tripcolor(fan, own, shading="gouraud", cmap=HEAT, norm=scale)
+            # Shading would blend the corners' colours, which gives colours that are not on the scale.
+            plot.tricontourf(fan, own, levels=levels, cmap=HEAT, norm=scale).set(edgecolor="face", linewidth=0.2)
             plot.add_patch(Polygon(corners, fill=False, edgecolor=INK, linewidth=0.6))
         if own and len(drawn) <= _MOST_LABELS and len(corners) > 2:
             middle = sum(across) / len(corners), sum(own if flat else up) / len(corners)

@@ -22,6 +22,7 @@ from pta.linear import axis_bound, box_piece
 from pta.runtime.limits import Budget
 from synthesis.maps import map_figure, region_figure, save_map, save_region
 from synthesis.maps.colours import PAINTS
+from synthesis.maps.functions import Facet, function_figure
 from synthesis.reports.cartography import Cartography
 from synthesis.results import BoxColours, Judgement, Part
 from synthesis.summary.volume import volume
@@ -185,6 +186,13 @@ def test_a_grid_is_interpolated_on_a_scale_of_nines(axes):
     for a in (1.2, 6.3, 9):
         (found,) = colours(figure, (0.8, a) if axes == "ba" else (a, 0.8))
         assert to_rgb(found) == pytest.approx(colormaps["viridis"](1 - a / 10)[:3], abs=0.02)
+
+
+def test_a_linear_function_has_the_colours_of_its_scale():
+    facets = [Facet(piece("a <= 5"), (0, 1, 0), "b"), Facet(piece("a > 5"), (0, 0, 2), "2")]
+    figure = function_figure("ab", facets, None, None, dict.fromkeys("ab", (0, 10)), "")
+    for found, value in zip(colours(figure, (1, 5), (9, 9)), (0.5, 0.2), strict=True):
+        assert to_rgb(found) == pytest.approx(colormaps["viridis"](value)[:3], abs=0.02)
 
 
 def test_formats_are_chosen_by_extension_and_repeat_exactly(tmp_path):
