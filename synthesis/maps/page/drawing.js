@@ -1,6 +1,6 @@
 // Drawing a slice as SVG. There is one path for each colour, not for each tile, which keeps large maps quick.
 
-const MARGINS = { left: 76, right: 18, top: 12, bottom: 52 };
+const MARGINS = { left: 76, right: 30, top: 12, bottom: 52 };
 const [HEAT_BAR_WIDTH, LEGEND_ROW, HEADING_LINE, STRIP_HEIGHT] = [92, 20, 18, 140];
 const [LETTER_WIDTH, MOST_NUMBERS, HEAT_PIXEL] = [6.7, 600, 5];
 const DASHES = "4 3";
