@@ -48,20 +48,17 @@ class Gate(NamedTuple):
         return self.require or self.margin is not None
 
 
-margin_option = click.option(
-    "--require-margin",
-    "margin",
-    metavar="M",
-    help="Like --require, and with this margin: 2, 5%, 'a=2, b=5%', or 1.5x for 1.5 times the tolerances.",
-)
-
-
 def gate_options(meaning: str) -> Decorator:
     return grouped(
         "gate",
         Gate,
         require=click.option("--require", is_flag=True, help=f"Exit with status 1 unless {meaning}."),
-        margin=margin_option,
+        margin=click.option(
+            "--require-margin",
+            "margin",
+            metavar="M",
+            help="Like --require, and with this margin: 2, 5%, 'a=2, b=5%', or 1.5x for 1.5 times the tolerances.",
+        ),
     )
 
 

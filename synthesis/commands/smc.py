@@ -6,15 +6,15 @@ from pta.errors import InputError
 from pta.runtime import console, outputs
 from pta.runtime.limits import Limits
 from smc.command import main as simulation
-from synthesis.commands.options import margin_option
+from synthesis.commands.options import Gate, gate_options
 
 
 @console.command
-@margin_option
-def main(margin: str | None, **options: Any) -> None:
+@gate_options("every threshold is found to hold")
+def main(gate: Gate, **options: Any) -> None:
     assert simulation.callback
-    if margin is None:
-        simulation.callback(**options)
+    if (margin := gate.margin) is None:
+        simulation.callback(**options, require=gate.require)
         return
     from pta.model.senders import with_senders
     from pta.readers import LANGUAGES, extension
@@ -32,11 +32,11 @@ def main(margin: str | None, **options: Any) -> None:
     model, wanted, _ = read_inputs(options["model"], options["queries"], ",".join(options["constants"]), tuple(point))
     model = with_senders(model, options["senders"])
     required_margin(model, margin)
-    simulation.callback(**options | {"require": True})
+    simulation.callback(**options, require=True)
     statistics = Statistics(**{name: options[name] for name in ("seed", "alpha", "beta", "delta")})
     claims = [found for found in wanted if "=?" not in "".join(found.text.split())]
     outputs.require(margin_shortfalls(model, claims, point, margin, statistics, limits))
 
 
-main.params[:0] = [option for option in simulation.params if option.name != "version"]
+main.params[:0] = [option for option in simulation.params if option.name not in ("version", "require")]
 main.help = simulation.help

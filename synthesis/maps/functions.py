@@ -49,8 +49,8 @@ def function_figure(
     finite = [value for some in values for value in some]
     plot, flat = figure.add_subplot(), len(view.axes) < 2
     low, high = min(finite, default=0), max(finite, default=1)
-    scale = Normalize(low, high) if low < high else Normalize(low - 1, high + 1)
-    levels = numpy.linspace(*scale.inverse([-0.002, 1.002]), _SHADES)
+    low, high = (low, high) if low < high else (low - 1, high + 1)
+    scale, levels = Normalize(low, high), low + (high - low) * numpy.linspace(-0.002, 1.002, _SHADES)
     for (facet, corners), own in zip(drawn, values, strict=True):
         across, up = zip(*corners, strict=True)
         if flat and not own:

@@ -1,8 +1,8 @@
 """What property synthesis found."""
 
 import html
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
@@ -87,6 +87,7 @@ class SynthesisResult:
     undecided: Region = ()  # by how much an approximation may err
     name: str | None = None
     integers: bool = False  # the regions say something of their integer points only
+    within: Mapping[str, tuple[Fraction, Fraction]] = field(default_factory=dict)  # the ranges that were asked for
 
     def holds(self, point: Valuation | Point) -> bool:
         values = point if isinstance(point, tuple) else exact_point(point, self.parameters)
@@ -105,6 +106,7 @@ class SynthesisResult:
             "region": region_texts(self.region, self.parameters),
             "soundness": self.soundness,
             "integers": self.integers,
+            "within": {name: list(map(str, ends)) for name, ends in self.within.items()},
             "undecided": region_texts(self.undecided, self.parameters),
             "reason": self.reason,
             "states": self.states,

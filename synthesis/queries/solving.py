@@ -81,6 +81,8 @@ def synthesize_each(
         if reductions.integers and not _suits_integers(found):
             raise InputError("this cannot be kept to whole values", found.place, "leave --integers out")
         result = search(found)
+        if isinstance(result, SynthesisResult):
+            result = replace(result, within=ranges)
         if isinstance(result, SynthesisResult) and reductions.integers:
             return on_integers(result)
         if isinstance(result, SynthesisResult) and not result.complete and model.parameters and _suits_integers(found):

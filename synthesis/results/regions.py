@@ -20,6 +20,7 @@ class StoredRegion(msgspec.Struct):
     region: list[list[str]]
     soundness: str
     within: dict[str, tuple[StoredNumber, StoredNumber]] | None = None
+    integers: bool = False
 
 
 class SavedRegion(NamedTuple):
@@ -27,6 +28,7 @@ class SavedRegion(NamedTuple):
     region: Region
     soundness: str
     within: dict[str, tuple[Fraction, Fraction]]
+    integers: bool
 
 
 def read_region(path: FilePath) -> SavedRegion | None:
@@ -41,6 +43,8 @@ def read_region(path: FilePath) -> SavedRegion | None:
         if stored.format != FORMAT or stored.soundness not in ("exact", "under", "over"):
             raise ValueError("its format or its soundness is not one that this release knows")
         within = {name: (Fraction(low), Fraction(high)) for name, (low, high) in (stored.within or {}).items()}
-        return SavedRegion(stored.parameters, parse_region(stored.region, stored.parameters), stored.soundness, within)
+        return SavedRegion(
+            stored.parameters, parse_region(stored.region, stored.parameters), stored.soundness, within, stored.integers
+        )
     except (msgspec.ValidationError, ValueError) as error:
         raise InputError(f"{os.fspath(path)} is damaged: {error}") from None

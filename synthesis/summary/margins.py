@@ -94,6 +94,8 @@ class RegionResult(Protocol):
     @property
     def soundness(self) -> str: ...
     @property
+    def integers(self) -> bool: ...
+    @property
     def within(self) -> Mapping[str, tuple[Fraction, Fraction]]: ...
 
 
@@ -113,6 +115,9 @@ class Gauge:
         if result.soundness == "over":
             message = "this region is an over-approximation: some of its points may be wrong, so it gives no margin"
             raise InputError(message, hint="let synthesize run to its end")
+        if result.integers:
+            message = "this region is about whole values only, and a margin is about all the values near a point"
+            raise InputError(message, hint="run synthesize without --integers")
         names, region = result.parameters, result.region
         box: list[Constraint] = []
         for axis, name in enumerate(names):

@@ -195,13 +195,11 @@ def test_simulation_is_a_gate(run):
     assert run(smc, "m.imi", "--at", "timeout=2, latency=1", *estimate).exit_code == 2
 
 
-def test_simulation_can_require_a_margin(run, tmp_path):
-    """The probability is 1 - exp(-rate), which is 0.9 at a rate of 2.3."""
-    (tmp_path / "m.sm").write_text("ctmc const double rate; module m s : [0..1]; [] s=0 -> rate : (s'=1); endmodule")
-    asked = ("m.sm", "--property", "P>=0.9 [ F<=1 s=1 ]", "--seed", "1", "--require-margin")
-    assert run(smc, *asked, "1", "--at", "rate=4").exit_code == 0
-    assert run(smc, *asked, "2", "--at", "rate=4").exit_code == 1
-    assert run(smc, *asked, "1", "--const", "rate=4").exit_code == 2
+def test_simulation_can_require_a_margin(run):
+    asked = ("m.imi", "--property", "P>=0.9 [ F loc[m] = served ]", "--seed", "1", "--require-margin")
+    assert run(smc, *asked, "1", "--at", "timeout=8, latency=4").exit_code == 0
+    assert run(smc, *asked, "3", "--at", "timeout=8, latency=4").exit_code == 1
+    assert run(smc, *asked, "1", "--const", "timeout=8, latency=4").exit_code == 2
 
 
 def test_a_region_within_a_box_says_nothing_beyond_it(run, tmp_path):
@@ -222,5 +220,7 @@ def test_a_synthesized_region_has_margins(run, tmp_path):
     assert explain_point(replace(region, soundness="under"), "timeout=1, latency=2").design.verdict == "unknown"
     with pytest.raises(InputError, match="over-approximation"):
         margin(replace(region, soundness="over"), {"timeout": 156, "latency": 6})
+    with pytest.raises(InputError, match="whole values"):
+        margin(replace(region, integers=True), {"timeout": 156, "latency": 6})
     (tmp_path / "s.json").write_text(json.dumps({"format": 1, **region.document()}))
     assert run(explain, "s.json", "--at", "timeout=156, latency=6", "--require-margin", "76").exit_code == 1
