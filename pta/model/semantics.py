@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from pta.errors import InputError
 from pta.linear import Constraint, Number, Piece, constraint
 from pta.model import SUM_TOLERANCE, Edge, Location, Model, RateInterval
-from pta.model.cases import outside, require_few_cases
+from pta.model.cases import contradicts_itself, outside
 from pta.model.clock_usage import conditions_of, live_clocks, updates_of
 from pta.model.evaluation import (
     Affine,
@@ -32,6 +32,8 @@ from pta.model.expressions import Draw, Expression, Value, Variable
 from pta.model.printing import value_text
 from pta.model.steps import PlacedEdge, Port, Synchronisation, conflicting_writes, step_table
 from pta.model.unfolding import outlines
+
+MOST_RECEPTIONS = 65_536
 
 Form = tuple[Number, ...]  # coefficients, then the constant
 Resets = tuple[tuple[int, Form], ...]  # simultaneous: each form reads the clocks before the step
@@ -67,16 +69,25 @@ class _Offers(NamedTuple):
     refused: int
 
 
+def _variables_in(conditions: Iterable[Expression]) -> list[int]:
+    return sorted({node.index for node in nodes_read(conditions) if isinstance(node, Variable) and not node.local})
+
+
 class _Location:
     def __init__(self, location: Location, edges: list[PlacedEdge]) -> None:
         self.location = location
-        self.invariant: Condition = compile_condition(location.invariant)
+        self._invariant: Condition = compile_condition(location.invariant)
         self.edges = list(map(_Edge, edges))
         self.flows = [(c, compile_expression(r) if isinstance(r, Expression) else r) for c, r in location.flows]
-        read = nodes_read(conditions_of(location))
-        self.reads = sorted({node.index for node in read if isinstance(node, Variable) and not node.local})
-        self.invariants: dict[tuple[Value, ...], Piece | None] = {}
+        self.reads, self._bounding = _variables_in(conditions_of(location)), _variables_in([location.invariant])
+        self._invariants: dict[tuple[Value, ...], Piece | None] = {}
         self.offers: dict[tuple[Value, ...], _Offers] = {}
+
+    def invariant_in(self, state: "State") -> Piece | None:
+        key = tuple([state.values[variable] for variable in self._bounding]) if self._bounding else ()
+        if key not in self._invariants:
+            self._invariants[key] = self._invariant(state.environment())
+        return self._invariants[key]
 
 
 class State:
@@ -88,11 +99,7 @@ class State:
         self.places = network.places(locations, values)  # the locations of the network's outlines
         live = network.always_live
         for automaton, index in enumerate(locations):
-            here = network.location(automaton, index)
-            key = tuple([values[variable] for variable in here.reads]) if here.reads else ()
-            if key not in here.invariants:
-                here.invariants[key] = here.invariant(self.environment())
-            piece = here.invariants[key]
+            piece = network.location(automaton, index).invariant_in(self)
             self.invariant = None if piece is None or self.invariant is None else self.invariant + piece
             live |= network.live[automaton][self.places[automaton]]
         self.live = network.clocks_of(live)  # the clocks whose value may still matter, in order
@@ -417,13 +424,17 @@ class Network:
             choices = [offers[port.automaton][port.number] for port in way.ports]
             for port in way.optional:
                 if joining := offers[port.automaton].get(port.number):
-                    choices.append(joining + self._staying_out(port, joining))
+                    choices.append(joining + self._staying_out(state, port, joining))
             yield way, choices
 
-    def _staying_out(self, port: Port, joining: list[_Choice]) -> list[_Choice]:
+    def _staying_out(self, state: State, port: Port, joining: list[_Choice]) -> list[_Choice]:
         """A receiver of a broadcast stays out exactly where none of its guards holds."""
         guards = [guard for _, guard in joining if not isinstance(guard, InputError)]
-        return [(None, case) for case in outside((), guards, port.edges[0].edge.place)]
+        if () in guards:
+            return []
+        cases = outside((), guards, port.edges[0].edge.place)
+        own = self.location(port.automaton, state.locations[port.automaton]).invariant_in(state) or ()
+        return [(None, case) for case in cases if not contradicts_itself(case + own)]
 
     def is_hurried(self, state: State) -> bool:
         """Whether the guards allow a move on an urgent channel. The invariants after it do not count."""
@@ -441,8 +452,9 @@ class Network:
             number for number in self._committing if automata[number].locations[state.locations[number]].committed
         }
         for way, choices in self._offered(state):
-            if way.optional:
-                require_few_cases(math.prod(map(len, choices)) // 16, way.ports[0].edges[0].edge.place)
+            if way.optional and math.prod(map(len, choices)) > MOST_RECEPTIONS:
+                message = f"the broadcast '{way.action}' can be received in more than {MOST_RECEPTIONS} ways at once"
+                raise InputError(message, way.ports[0].edges[0].edge.place, "simulate this model with smc")
             for combination in itertools.product(*choices):
                 edges = tuple([edge for edge, _ in combination if edge])
                 free = not committed or automata[edges[0].automaton].observer

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from lark import Token, Tree
 
-from pta.errors import InputError, unknown_name
+from pta.errors import InputError, Place, unknown_name
 from pta.model.evaluation import Environment, compile_expression, is_timed, nodes_read
 from pta.model.expressions import (
     FALSE,
@@ -66,6 +66,22 @@ class Derivative(Expression):
     @property
     def type(self) -> Type:
         return "real"
+
+
+class _Metered(Environment):
+    """For a constant that calls a function, whose loops count towards the reader's limit."""
+
+    def __init__(self, inventory: Inventory, place: Place) -> None:
+        super().__init__()
+        self._inventory, self._place = inventory, place
+
+    def spend(self, work: int) -> None:
+        self._inventory.spend(work, self._place)
+
+
+def _size(cell: Expression) -> int:
+    """A part that stands in it twice counts twice, as it does for every engine."""
+    return sum(1 for _ in cell.walk())
 
 
 @dataclass
@@ -140,7 +156,7 @@ class ExpressionLowering:
                 raise self.source.error(f"written out, this constant has more than {MOST_CELLS} parts", node)
         if any(isinstance(part, Parameter) for part in cell.walk()):
             return cell
-        return Constant(compile_expression(cell)(Environment()), cell.type)
+        return Constant(compile_expression(cell)(_Metered(self.inventory, self.source.place(node))), cell.type)
 
     def whole_number(self, node: Any, use: str) -> int:
         number = self.known(self.at(node).integer(replace(self, frame=None).read(node), use), node)
@@ -258,7 +274,7 @@ class ExpressionLowering:
             raise self.source.error(f"type error: '{type_words(whole.type)}' is not an array", array)
         number = at.integer(position, "is an index")
         if not isinstance(number, Constant):
-            self.inventory.spend(whole.type.size // 4, at.place)
+            self.inventory.spend(whole.type.size // 4 + whole.type.element.size * _size(number), at.place)
         return whole.element(number, at.place)
 
     def _member(self, owner: Any, selector: Token) -> Datum:
@@ -274,6 +290,7 @@ class ExpressionLowering:
                 raise self.source.error(f"the function '{callee}' is not supported", callee)
             if callee in MATHEMATICS:
                 result = self.at(callee).built_in(callee, self.in_order(parts(arguments)))
+                self.inventory.spend(_size(result.cells[0]), self.source.place(callee))
                 if isinstance(draw := result.cells[0], Draw):
                     frame = self.changing(callee)
                     frame.changes_state = True

@@ -81,6 +81,12 @@ def without_comments(text: str) -> str:
 
 def parse_phrase(source: Excerpt, start: str) -> Phrase:
     code = without_comments(source.text) if "/" in source.text else source.text
+    if (
+        "/*" in source.text
+        and (last := [*COMMENT.finditer(source.text)][-1])[0][:2] == "/*"
+        and last[0][2:][-2:] != "*/"
+    ):
+        raise InputError("this comment is never closed", source.at_offset(last.start()))
     for pattern, what in _UNSUPPORTED.items():
         if found := re.search(rf"\b(?:{pattern})", code):
             raise InputError(f"{what} not supported", source.at_offset(found.start()))
