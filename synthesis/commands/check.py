@@ -16,7 +16,8 @@ from synthesis.commands.options import Gate, gate_options, graph_files, property
 @command
 @click.argument("model_path", metavar="MODEL", type=click.Path(path_type=Path, readable=False))
 @property_option
-@click.option("--stored", is_flag=True, help="Check the queries that a UPPAAL model stores.")
+@click.option("--stored", is_flag=True, help="Answer the queries that a UPPAAL model stores, the statistical ones too.")
+@console.seed_option
 @click.option("--at", metavar="POINT", help="The parameters' values: a file, or text such as 'delay=30, period=1/2'.")
 @gate_options("every property holds")
 @click.option(
@@ -32,6 +33,7 @@ def main(
     model_path: Path,
     properties: tuple[str, ...],
     stored: bool,
+    seed: int | None,
     at: str | None,
     gate: Gate,
     draw: Path | None,
@@ -81,9 +83,11 @@ def main(
             report(inspection.document(), inspection.__str__, as_json, output)
             return
         from synthesis.queries.checking import CheckResult, check_at
+        from synthesis.queries.stored import check_or_simulate
 
         with console.progress_bar() as progress, no_garbage_collection(for_good=True):
-            answers = list(check_at(model, wanted, point, values, limits, progress))
+            job = model, wanted, point, values, limits, progress
+            answers = list(check_or_simulate(*job, seed) if stored else check_at(*job))
         report_each(answers, as_json, output)
     finally:
         if draw:
@@ -95,7 +99,7 @@ def main(
         judged = [
             (q, each) for q, each in zip(wanted, answers, strict=True) if isinstance(each, CheckResult) and each.verdict
         ]
-        if not judged:
+        if not judged and (gate.margin is not None or not any(each.document().get("verdict") for each in answers)):
             raise InputError("there is nothing to require", hint="give a property that holds or fails")
         if gate.margin is not None:
             claims, named = [query for query, _ in judged], judged[0][1].point

@@ -1,9 +1,11 @@
 """Queries, names in other syntaxes, and constants that become parameters. The answers are known by hand."""
 
+import json
 import math
 from fractions import Fraction
 
 import pytest
+from click.testing import CliRunner
 
 import smc
 from pta.errors import InputError
@@ -11,7 +13,8 @@ from pta.linear import in_region
 from pta.readers import parse_model
 from pta.readers.boxes import read_box
 from synthesis import check, synthesize
-from tests.uppaal.samples import RING
+from synthesis.commands.check import main
+from tests.uppaal.samples import FAILOVER, RING
 
 WORKERS = """
 var x : clock;
@@ -153,3 +156,16 @@ def test_statistical_queries(rates, guard, query, value):
     model = one_process("clock x, c; int n;", WAITING.replace("RATES", rates).replace("GUARD", guard))
     low, high = smc.check(model, query, seed=1, jobs=1, alpha=0.001).outcome.interval
     assert low <= value <= high and high - low < (0.03 if query[0] == "P" else 0.2)
+
+
+def test_the_stored_queries_are_proved_or_simulated(tmp_path):
+    more = ("Pr[&lt;=5](&lt;&gt; Primary.Down) &gt;= 0.4", "E[&lt;=5; 100](max: Primary.Down)", "A[] Gone.there", " ")
+    queries = "".join(f"<query><formula>{each}</formula></query>" for each in more)
+    text = FAILOVER.read_text(encoding="utf-8")
+    (tmp_path / "m.xml").write_text(text[: text.rindex("<query>")] + queries + "</queries></nta>", encoding="utf-8")
+    done = CliRunner().invoke(
+        main, [str(tmp_path / "m.xml"), "--stored", "--seed", "1", "--json", "--at", "TIMEOUT=24"]
+    )
+    results = json.loads(done.stdout)["results"]
+    assert [each.get("verdict") for each in results] == [False, True, True, None, None]
+    assert results[3]["samples"] == 100 and "Gone" in results[4]["refused"]
