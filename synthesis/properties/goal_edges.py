@@ -1,11 +1,25 @@
 """A goal that reads clocks, as the guard of an observer's edge. It is then a location like any other."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
-from pta.model import Automaton, Branch, Declaration, Edge, Location, Model
-from pta.model.expressions import Assign, Call, Clock, Expression, InLocation, Operation, Select, Variable, constant
+from pta.model import Automaton, Branch, Channel, Declaration, Edge, Location, Model
+from pta.model.clock_usage import updates_of
+from pta.model.expressions import (
+    TRUE,
+    Assign,
+    Call,
+    Clock,
+    Expression,
+    InLocation,
+    Operation,
+    Select,
+    Variable,
+    constant,
+)
 from pta.model.operations import operation
-from synthesis.properties.observers import OBSERVER
+from pta.model.steps import step_table, write_set
+from synthesis.properties.observers import OBSERVER, with_edge
 
 
 def _with_variables(node: Expression, flags: dict[InLocation, Variable], first: int) -> Expression:
@@ -33,27 +47,59 @@ def _flagging(automaton: Automaton, flags: dict[int, Variable]) -> Automaton:
     return replace(automaton, locations=tuple(map(location, range(len(automaton.locations)), automaton.locations)))
 
 
+def _operands(node: Expression, operator: str, wanted: bool = True) -> Iterator[Expression]:
+    """Of a condition that is read as one long `and`, or one long `or`."""
+    if isinstance(node, Operation) and node.operator == "not":
+        yield from _operands(node.operands[0], operator, not wanted)
+    elif isinstance(node, Operation) and node.operator in ("and", "or") and (node.operator == operator) == wanted:
+        for operand in node.operands:
+            yield from _operands(operand, operator, wanted)
+    else:
+        yield node if wanted else operation("not", [node])
+
+
+def _home(model: Model, case: Expression) -> InLocation | None:
+    """A location that a case of the goal needs, in an automaton that resets its clocks if there is one."""
+    clocks = {node for node in case.walk() if isinstance(node, Clock)}
+    if not clocks or step_table(model).has_priorities:
+        return None
+
+    def resets(place: InLocation) -> int:
+        locations = model.automata[place.automaton].locations
+        return len(clocks & write_set(update for here in locations for update in updates_of(here)))
+
+    return max((part for part in _operands(case, "and") if isinstance(part, InLocation)), key=resets, default=None)
+
+
 def with_goal_edge(model: Model, goal: Expression, in_time: Expression) -> tuple[Model, Expression]:
     """The model with the observer, and where that is once the goal has held.
 
     The clock after the model's last shows the time since the start. Time stops where `in_time` would fail.
     """
     flags: dict[InLocation, Variable] = {}
-    guard = _with_variables(goal, flags, len(model.variables))
-    automata = (
-        _flagging(automaton, own)
-        if (own := {at.location: flags[at] for at in flags if at.automaton == n})
-        else automaton
-        for n, automaton in enumerate(model.automata)
-    )
+    automata, own = list(model.automata), [Edge(TRUE, OBSERVER, (Branch(1),), role="send")]
+    for case in _operands(goal, "or"):
+        home = _home(model, case)
+        rest = operation("and", [part for part in _operands(case, "and") if part != home])
+        guard = _with_variables(rest, flags, len(model.variables))
+        if home is None:
+            own.append(Edge(guard, None, (Branch(1),)))
+        else:  # the guard stands in that location, so that its clocks are dead wherever a reset comes first
+            answer = Edge(guard, OBSERVER, (Branch(home.location),), role="receive")
+            automata[home.automaton] = with_edge(automata[home.automaton], home.location, answer)
+    for number in {at.automaton for at in flags}:
+        automata[number] = _flagging(
+            automata[number], {at.location: flags[at] for at in flags if at.automaton == number}
+        )
     added = (Declaration(OBSERVER, "bool", model.automata[at.automaton].initial == at.location) for at in flags)
-    waiting = Location("waiting", (Edge(guard, None, (Branch(1),)),), in_time)
+    observer = Automaton(OBSERVER, (Location("waiting", tuple(own), in_time), Location("found")), observer=True)
     start = operation("=", [Clock(len(model.clocks)), constant(0)])
     observed = replace(
         model,
-        automata=(*automata, Automaton(OBSERVER, (waiting, Location("found")), observer=True)),
+        automata=(*automata, observer),
         variables=(*model.variables, *added),
         clocks=(*model.clocks, OBSERVER),
+        channels=(*model.channels, Channel(OBSERVER)),
         initial_constraint=operation("and", [model.initial_constraint, start]),
     )
     return observed, InLocation(len(model.automata), 1)

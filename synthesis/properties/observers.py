@@ -100,6 +100,13 @@ def _observed(model: Model, pattern: Pattern, rules: list[_Rule]) -> Model:
     )
 
 
+def with_edge(automaton: Automaton, location: int, edge: Edge) -> Automaton:
+    """It comes last, so the others keep their numbers."""
+    locations = list(automaton.locations)
+    locations[location] = replace(locations[location], edges=(*locations[location].edges, edge))
+    return replace(automaton, locations=tuple(locations))
+
+
 def unobserved(run: TimedRun) -> TimedRun:
     """A run of an observed model, as a run of the model itself."""
     steps = []
@@ -107,7 +114,7 @@ def unobserved(run: TimedRun) -> TimedRun:
     gained: dict[str, Number] = {}
     for step in run.steps:
         waited, gained = waited + step.delay, _summed(gained, step.gains)
-        if edges := tuple(edge for edge in step.edges if edge.automaton != OBSERVER):
+        if step.action != OBSERVER and (edges := tuple(edge for edge in step.edges if edge.automaton != OBSERVER)):
             steps.append(step._replace(delay=waited, edges=edges, gains=gained))
             waited, gained = 0, {}
     clocks = {name: value for name, value in run.clocks.items() if name != OBSERVER}

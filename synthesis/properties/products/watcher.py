@@ -31,7 +31,7 @@ from pta.model.expressions import (
 from pta.model.operations import operation
 from pta.model.semantics import Move, Network, Resets, State, Step
 from pta.model.steps import Synchronisation
-from synthesis.properties.observers import OBSERVER
+from synthesis.properties.observers import OBSERVER, with_edge
 
 _OPPOSITES: dict[Operator, Operator] = {"<": ">=", "<=": ">", ">=": "<", ">": "<="}
 WATCHING = Synchronisation(-1, None, ())
@@ -106,10 +106,8 @@ def with_watcher(model: Model, readings: Sequence[Reading]) -> Watched:
             elif place is None or timer in bound.walk() or len(automata[place.automaton].locations) == 1:
                 own[phase].append(bound)
             else:  # then its clocks are dead wherever that location cannot be reached before a reset
-                locations = list(automata[place.automaton].locations)
-                here = locations[place.location]
-                locations[place.location] = replace(here, edges=(*here.edges, _never([bound], place.location)))
-                automata[place.automaton] = replace(automata[place.automaton], locations=tuple(locations))
+                reading = _never([bound], place.location)
+                automata[place.automaton] = with_edge(automata[place.automaton], place.location, reading)
     edges = {
         Phase.BEFORE: (_never(own[Phase.BEFORE], Phase.DURING, (Assign((timer,), (zero,)),)),),
         Phase.DURING: (_never(own[Phase.DURING], Phase.FOUND),),
