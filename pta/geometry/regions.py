@@ -1,6 +1,5 @@
 """Unions of polyhedra."""
 
-import math
 from collections.abc import Iterable
 from operator import le
 
@@ -44,7 +43,8 @@ def merge(parts: Iterable[Polyhedron], window: int | None = None) -> list[Polyhe
     if not all(part.keeps_vertices for part in parts):
         return parts
     many = len(parts) > _FEW_PARTS
-    waiting = [(part, _extent(part) if many else ()) for part in parts]
+    parts = [part for part in parts if not (many and part.is_empty())]
+    waiting = [(part, tuple(part.extent(_GRID)) if many else ()) for part in parts]
     if many and window and len(parts) > window and parts[0].dimension:
         axis = max(range(parts[0].dimension), key=lambda axis: len({extent[axis] for _, extent in waiting}))
         waiting.sort(key=lambda pair: pair[1][axis])
@@ -60,11 +60,6 @@ def merge(parts: Iterable[Polyhedron], window: int | None = None) -> list[Polyhe
                 index, reach = len(merged), _reach(extent)
         merged.append((Joinable(part), extent))
     return [each.polyhedron for each, _ in merged]
-
-
-def _extent(part: Polyhedron) -> _Extent:
-    ends = (part.minimum([*[0] * axis, sign]) for sign in (1, -1) for axis in range(part.dimension))
-    return tuple(end.value.numerator * _GRID // end.value.denominator if end else -math.inf for end in ends)
 
 
 def _reach(extent: _Extent) -> _Extent:

@@ -1,15 +1,17 @@
 """What can be told of a model's clocks from its text: where they are live, and whether they are plain."""
 
+import functools
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from fractions import Fraction
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
+from pta.components import components
 from pta.linear import Number
 from pta.model import Automaton, Branch, Location, Model, RateInterval
 from pta.model.evaluation import assignments, expressions_read, nodes_read
-from pta.model.expressions import COMPARISONS, Assign, Clock, Constant, Expression, Operation, Statement, constant
+from pta.model.expressions import COMPARISONS, Assign, Call, Clock, Constant, Expression, Operation, Statement, constant
 from pta.model.ranges import Range, Ranges, hull
 
 Fact = TypeVar("Fact", bound=Hashable)
@@ -38,46 +40,78 @@ def comparisons(conditions: Iterable[Expression]) -> Iterator[Operation]:
             yield node
 
 
-def _always_reset(branch: Branch) -> set[int]:
-    targets = (target for update in branch.updates if isinstance(update, Assign) for target in update.targets)
-    return {target.index for target in targets if isinstance(target, Clock)}
+def _always_reset(branch: Branch) -> int:
+    """A bit for each clock."""
+    bits = 0
+    for update in branch.updates:
+        for target in update.targets if isinstance(update, Assign) else ():
+            bits |= 1 << target.index if isinstance(target, Clock) else 0
+    return bits
 
 
-def carry_back(
-    automaton: Automaton,
-    own: Callable[[Location], Iterable[tuple[int, Fact]]],
-    keep: Callable[[set[tuple[int, Fact]]], set[tuple[int, Fact]]] = set,
-) -> list[set[tuple[int, Fact]]]:
-    """Propagate facts about clocks backwards along the edges, until the clock is reset.
+class CarriedBack(Generic[Fact]):
+    """Facts about clocks, propagated backwards along an automaton's edges until the clock is reset, on demand.
 
-    `own` gives a location's own (clock, fact) pairs. The result has, for each location, the pairs of all locations that
-    it can reach without resetting that clock. `keep` may leave out the facts that others imply.
+    `own` gives a location's own (clock, fact) pairs. `keep` may leave out the facts that others imply.
     """
-    facts = [keep(set(own(location))) for location in automaton.locations]
-    incoming: list[list[tuple[int, set[int]]]] = [[] for _ in facts]
-    for source, location in enumerate(automaton.locations):
-        for edge in location.edges:
-            for branch in edge.branches:
-                if branch.target != source:
-                    incoming[branch.target].append((source, _always_reset(branch)))
-    pending = dict.fromkeys(range(len(facts)))
-    while pending:
-        target, _ = pending.popitem()  # the last first, so that one pass does for a chain
-        for source, reset in incoming[target]:
-            new = {fact for fact in facts[target] - facts[source] if fact[0] not in reset}
-            if new and (joint := keep(facts[source] | new)) != facts[source]:
-                facts[source], pending[source] = joint, None
-    return facts
+
+    def __init__(
+        self,
+        automaton: Automaton,
+        own: Callable[[Location], Iterable[tuple[int, Fact]]],
+        keep: Callable[[set[Fact]], frozenset[Fact]],
+    ) -> None:
+        self._locations, self._keep = automaton.locations, keep
+        self.own = functools.cache(lambda location: list(own(automaton.locations[location])))
+        self._ahead: dict[int, dict[int, frozenset[Fact]]] = {}
+
+    def ahead(self, location: int, clock: int) -> frozenset[Fact]:
+        """The facts about a clock of all locations that this one can reach without resetting it."""
+        known = self._ahead.setdefault(clock, {})
+        if location not in known:
+
+            @functools.cache
+            def onward(source: int) -> set[int]:
+                branches = (branch for edge in self._locations[source].edges for branch in edge.branches)
+                return {branch.target for branch in branches if not _always_reset(branch) >> clock & 1}
+
+            for members in components(
+                [location], lambda source: [each for each in onward(source) if each not in known]
+            ):
+                facts = {fact for each in members for about, fact in self.own(each) if about == clock}
+                facts.update(*{known[target] for each in members for target in onward(each) if target in known})
+                known.update(dict.fromkeys(members, self._keep(facts)))
+        return known[location]
+
+
+def _clock_bits(pending: list[Expression]) -> int:
+    """`clocks_in`, as bits. It runs on every guard of a model, so it spares the generators."""
+    bits = 0
+    for node in pending:
+        if type(node) is Clock:
+            bits |= 1 << node.index
+        elif type(node) is Call:
+            bits |= sum(1 << clock for clock in clocks_in([node]))
+        else:
+            pending += node.children
+    return bits
 
 
 def live_clocks(automaton: Automaton) -> list[int]:
     """For each location, a bit for each clock that the automaton may read before it resets it."""
-
-    def read(location: Location) -> Iterator[tuple[int, None]]:
-        expressions = [*conditions_of(location), *expressions_read(updates_of(location))]
-        return ((clock, None) for clock in clocks_in(expressions))
-
-    return [sum(1 << clock for clock, _ in facts) for facts in carry_back(automaton, read)]
+    live = [_clock_bits([*conditions_of(at), *expressions_read(updates_of(at))]) for at in automaton.locations]
+    incoming: list[list[tuple[int, int]]] = [[] for _ in live]
+    for source, location in enumerate(automaton.locations):
+        for edge in location.edges:
+            for branch in edge.branches:
+                incoming[branch.target].append((source, _always_reset(branch)))
+    pending = dict.fromkeys(range(len(live)))
+    while pending:
+        target, _ = pending.popitem()  # the last first, so that one pass does for a chain
+        for source, reset in incoming[target]:
+            if new := live[target] & ~reset & ~live[source]:
+                live[source], pending[source] = live[source] | new, None
+    return live
 
 
 def _clock_factors(node: Expression) -> Counter[int] | None:

@@ -5,14 +5,16 @@ all its upper bounds, it gains nothing by being smaller. So those values can be 
 """
 
 import functools
+import itertools
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple, TypeGuard
 
 from pta.linear import Constraint, Piece
 from pta.model import Location
-from pta.model.clock_usage import carry_back, clocks_in, comparisons, falling_clocks, updates_of
+from pta.model.clock_usage import CarriedBack, clocks_in, comparisons, falling_clocks, updates_of
 from pta.model.evaluation import assignments, expressions_read, is_timed, nodes_read
 from pta.model.expressions import Clock, Constant, Expression, Operation, Parameter, Select, Variable, constant
 from pta.model.operations import operation
@@ -52,16 +54,16 @@ def _further(one: Constraint, other: Constraint) -> bool:
     return (ours, one.relation == ">", one) > (theirs, other.relation == ">", other)
 
 
-def _strongest(marks: set[tuple[int, _Mark]]) -> set[tuple[int, _Mark]]:
+def _strongest(marks: set[_Mark]) -> frozenset[_Mark]:
     """Of parallel bounds, only the furthest counts."""
-    kept: dict[object, tuple[int, _Mark]] = {}
+    kept: dict[object, _Mark] = {}
     for mark in marks:
-        clock, (lower, past) = mark
-        key = (clock, lower, past and _direction(past.coefficients)[0])
-        rival = kept.setdefault(key, mark)[1][1]
+        lower, past = mark
+        key = (lower, past and _direction(past.coefficients)[0])
+        rival = kept.setdefault(key, mark)[1]
         if past and rival and rival is not past and _further(past, rival):
             kept[key] = mark
-    return set(kept.values())
+    return frozenset(kept.values())
 
 
 def _is_plain(condition: Expression) -> TypeGuard[Operation]:
@@ -100,22 +102,35 @@ class Thresholds:
 
     def __init__(self, network: Network, refusals: bool = False, learning: bool = False) -> None:
         self._network, self._refusals, self._learning = network, refusals, learning
-        automata = [outline.automaton for outline in network.outlines]
-        self._uses_ranges = False
         self._falling = falling_clocks(network.model)
         self._stated: dict[object, list[tuple[int, _Mark]]] = {}
-        marks = [carry_back(automaton, self._stated_marks, _strongest) for automaton in automata]
-        kinds: dict[frozenset[tuple[int, _Mark]], int] = {}
-        self._kinds = [[kinds.setdefault(frozenset(found), len(kinds)) for found in each] for each in marks]
-        self._marks = list(kinds)
-        self._learnt: dict[int, set[_Mark]] = {
-            clock: set() if learning else {(False, None), (True, None)}
-            for found in kinds
-            for clock, mark in found
-            if mark == _VARYING
-        }
+        self._carried = [CarriedBack(each.automaton, self._stated_marks, _strongest) for each in network.outlines]
+        self._learnt: dict[int, set[_Mark]] = defaultdict(set if learning else lambda: {(False, None), (True, None)})
         self._seen: set[State] = set()
+        self._at: dict[tuple[int, int], frozenset[tuple[int, _Mark]]] = {}
         self._ahead: dict[object, tuple[Ahead, ...]] = {}
+
+    def _marks_at(self, automaton: int, place: int) -> frozenset[tuple[int, _Mark]]:
+        """They are worked out on demand: a search may see a handful of a generated model's thousands of locations."""
+        found = self._at.get((automaton, place))
+        if found is None:
+            clocks, ahead = (
+                self._network.clocks_of(self._network.live[automaton][place]),
+                self._carried[automaton].ahead,
+            )
+            found = self._at[automaton, place] = frozenset([(c, mark) for c in clocks for mark in ahead(place, c)])
+        return found
+
+    def _all_marks(self) -> Iterator[tuple[int, _Mark]]:
+        for carried, outline in zip(self._carried, self._network.outlines, strict=True):
+            for place in range(len(outline.automaton.locations)):
+                yield from carried.own(place)
+
+    @functools.cached_property
+    def _varying_clocks(self) -> set[int]:
+        return (
+            {clock for clock, mark in self._all_marks() if mark == _VARYING} if self._network.model.variables else set()
+        )
 
     def _marks_of(self, parts: Iterable[Constraint], both_ways: bool = False) -> Iterator[tuple[int, _Mark]]:
         first_clock = len(self._network.parameters)
@@ -154,7 +169,6 @@ class Thresholds:
         elif self._learning or len(clocks_in([comparison])) != 1 or Clock not in (type(left), type(right)):
             yield None
         else:
-            self._uses_ranges = True
             for ceiling in self._ceilings(right if isinstance(left, Clock) else left):
                 sides = (left, ceiling or right) if isinstance(left, Clock) else (ceiling or left, right)
                 yield None if ceiling is None else replace(comparison, operands=sides)
@@ -179,17 +193,19 @@ class Thresholds:
     @functools.cached_property
     def _as_written(self) -> "Thresholds":
         """With no bound taken from the range of a variable."""
-        return Thresholds(self._network, self._refusals, learning=True) if self._uses_ranges else self
+        return Thresholds(self._network, self._refusals, learning=True) if self._network.model.variables else self
 
     def learn(self, state: State) -> bool:
         """Note the bounds that a state's variables set on clocks. True if one is new."""
-        if not self._learnt or state in self._seen:
+        if not self._varying_clocks or state in self._seen:
             return False
         self._seen.add(state)
         parts = [*(state.invariant or ()), *(part for move in state.moves for part in move.guard)]
         for move in state.moves:  # the invariant of a state that is never entered still decides a step
             parts += [part for target in move.targets() for part in target.invariant or ()]
-        new = [(c, mark) for c, mark in self._marks_of(parts) if c in self._learnt and mark not in self._learnt[c]]
+        new = [
+            (c, mark) for c, mark in self._marks_of(parts) if c in self._varying_clocks and mark not in self._learnt[c]
+        ]
         for clock, mark in new:
             self._learnt[clock].add(mark)
         if new:
@@ -201,26 +217,26 @@ class Thresholds:
 
         That is None for nowhere, and has no coefficients if it depends on variables.
         """
-        kinds = self._as_written._kinds[automaton]
-        here = kinds if self._network.outlines[automaton].variable is not None else [kinds[location]]
-        marks = {mark for kind in here for mark in self._as_written._marks[kind]}
+        outline = self._network.outlines[automaton]
+        places = [location] if outline.variable is None else range(len(outline.automaton.locations))
+        marks = {mark for place in places for mark in self._as_written._marks_at(automaton, place)}
         varying = {(clock, (True, _VARYING[1])) for clock, mark in marks if mark == _VARYING}
         return {(clock, *mark) for clock, mark in marks | varying}
 
     @functools.cached_property
     def largest_constant(self) -> int:
         """Roughly the largest constant that any clock is compared with. It is at least 1."""
-        pasts = (past for marks in self._as_written._marks for _, (_, past) in marks if past and past.coefficients)
+        pasts = (past for _, (_, past) in self._as_written._all_marks() if past and past.coefficients)
         return max([1, *(abs(past.constant) // max(map(abs, past.coefficients)) for past in pasts)])
 
     def ahead(self, state: State) -> tuple[Ahead, ...]:
         """The bounds that lie ahead of each of the state's live clocks."""
-        key = tuple([kinds[location] for kinds, location in zip(self._kinds, state.places, strict=True)])
+        key = tuple(map(self._marks_at, itertools.count(), state.places))
         found = self._ahead.get((key, state.live))
         if found is None:
             pasts: dict[tuple[int, bool], set[Constraint | None]] = {}
-            for kind in key:
-                for clock, mark in self._marks[kind]:
+            for marks in key:
+                for clock, mark in marks:
                     for lower, past in self._learnt[clock] if mark == _VARYING else (mark,):
                         pasts.setdefault((clock, lower), set()).add(past)
 

@@ -18,8 +18,9 @@ from pta.model.semantics import State, Step
 from pta.runtime.limits import LimitReached, Limits
 from pta.zones.matrices import fits_matrices
 from synthesis.backward.zeno import takes_time
+from synthesis.properties.candidates import Candidate, Parent
 from synthesis.properties.ledger import Example, Ledger
-from synthesis.properties.search import Candidate, Parent, Search
+from synthesis.properties.search import Search
 from synthesis.properties.zones import OpenZones
 
 _MOST_TURNS = 20  # of a loop, taken backwards to see that it can go on for ever
@@ -82,10 +83,9 @@ class Cycles(Search):
         if not self._recurrent(state):
             return super().place(state, zone, parent) if state.moves else -1
         whole, smaller, same = self.delayed(zone, parent), set(), None
-        for other in self.known.get(state, ()):
-            if whole.includes(other.zone):
-                smaller.add(other.node)
-                same = other if other.zone.includes(whole) else same
+        for other in self.known[state].within(whole) if state in self.known else ():
+            smaller.add(other.node)
+            same = other if other.zone.includes(whole) else same
         if parent and smaller - {None}:
             self._close_loop(parent, smaller)
         self._targets.append(same or self.enqueue(state, whole, parent))
@@ -143,11 +143,8 @@ class Cycles(Search):
     def needed(self, candidate: Candidate) -> bool:
         if not self._recurrent(candidate.state):
             return super().needed(candidate)
-        others = self.known[candidate.state] if self.reductions.inclusion else ()
-        return not (
-            any(other.node in self._closed and other.zone.includes(candidate.zone) for other in others)
-            or self.settled(candidate)
-        )
+        others = self.known[candidate.state].around(candidate.zone) if self.reductions.inclusion else ()
+        return not (any(other.node in self._closed for other in others) or self.settled(candidate))
 
     def _onward(self, node: int) -> Iterator[tuple[Step, int]]:
         for step, number in self.arcs[node]:

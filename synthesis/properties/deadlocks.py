@@ -14,8 +14,9 @@ from pta.linear import Piece
 from pta.model.semantics import State
 from pta.zones.polyhedral import Solid
 from synthesis.backward.zeno import can_idle
+from synthesis.properties.candidates import Parent
 from synthesis.properties.ledger import Example, Ledger
-from synthesis.properties.search import Parent, Search
+from synthesis.properties.search import Search
 from synthesis.properties.zones import OpenZones
 
 

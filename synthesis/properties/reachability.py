@@ -8,8 +8,9 @@ from pta.geometry.polyhedra.motion import shadow
 from pta.model.clock_usage import runs_at_rate_one
 from pta.model.evaluation import Evaluator, compile_expression
 from pta.model.semantics import Network, State
+from synthesis.properties.candidates import Parent
 from synthesis.properties.ledger import Example
-from synthesis.properties.search import Parent, Search
+from synthesis.properties.search import Search
 
 STATES_BEFORE_NATIVE = 160  # they take about as long as compiling does
 

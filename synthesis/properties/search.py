@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pta.geometry.polyhedra import Polyhedron
-from pta.geometry.polyhedra.joining import Joinable
 from pta.model.semantics import State, Step
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import Limits, no_garbage_collection
 from pta.zones.polyhedral import Solid
 from synthesis.exploration.graph import ZoneGraph
+from synthesis.properties.candidates import Candidate, Candidates, Parent
 from synthesis.properties.ledger import Ledger
 from synthesis.properties.zones import OpenZones
 
@@ -22,32 +22,13 @@ if TYPE_CHECKING:
 _TURN = 40  # expansions of the scout at a time
 _SHORT_TURN = 2
 _USUAL_EFFORT = 30  # of expanding a state: its moves, times the generators of its zone
+_WIDE, _HEAVY, _NARROW_NEED = 200, 5, 1 / 8
 _STAGE_WEIGHT = 32  # a trace this much longer waits for the next stage, so that no loop starves it
 _MOST_PARTNERS = 12  # the latest zones of a state that one tries to merge with
 _CROWDED = 8  # zones of one state, from which on its traces are checked for loops
 _LOOPS = 3  # returns of one trace to a state, from which on it is extrapolated
 _PATIENCE = 30  # failures in a row, after which pruning is tried less often
 _STRIDE = 5  # a test that keeps failing is made once in so many times
-
-Parent = tuple[int, Step] | None
-
-
-class Candidate:
-    """A zone that waits to become a node, or has become one."""
-
-    __slots__ = ("_joinable", "depth", "node", "parent", "state", "waiting", "zone")
-
-    def __init__(self, state: State, zone: Polyhedron, parent: Parent, depth: int) -> None:
-        self.state, self.zone, self.parent, self.depth = state, zone, parent, depth
-        self.waiting = True
-        self.node: int | None = None
-        self._joinable: Joinable | None = None
-
-    @property
-    def joinable(self) -> Joinable:
-        if self._joinable is None or self._joinable.polyhedron is not self.zone:
-            self._joinable = Joinable(self.zone)
-        return self._joinable
 
 
 class Search(ZoneGraph):
@@ -64,7 +45,7 @@ class Search(ZoneGraph):
         super().__init__(zones)
         self.ledger, self.reductions, self._scout = ledger, zones.reductions, scout
         self._merging = merging and zones.reductions.merging
-        self.known: dict[State, list[Candidate]] = {}
+        self.known: dict[State, Candidates] = {}
         self.queue: list[tuple[Any, ...]] = []
         self._serials = itertools.count()
         self._depths: list[int] = []
@@ -110,7 +91,7 @@ class Search(ZoneGraph):
         return wide
 
     def place(self, state: State, zone: Any, parent: Parent) -> int:
-        known, inclusion = self.known.get(state, ()), self.reductions.inclusion
+        known, inclusion = self.known.get(state), self.reductions.inclusion
         if known and inclusion and _covered(zone.polyhedron, known, True):  # a zone holds all that follows from it
             return -1
         whole = self.delayed(zone, parent)
@@ -121,16 +102,15 @@ class Search(ZoneGraph):
     def _drop_within(self, candidate: Candidate) -> None:
         known = self.known[candidate.state]
         if len(known) > 1 and self.reductions.inclusion:
-            for other in [other for other in known if other is not candidate and candidate.zone.includes(other.zone)]:
-                self._drop(other)
-
-    def _drop(self, candidate: Candidate) -> None:
-        candidate.waiting = False
-        self.known[candidate.state].remove(candidate)
+            for other in known.within(candidate.zone):
+                if other is not candidate:
+                    known.remove(other)
 
     def enqueue(self, state: State, zone: Polyhedron, parent: Parent) -> Candidate:
         candidate = Candidate(state, zone, parent, self._depths[parent[0]] + 1 if parent else 0)
-        self.known.setdefault(state, []).append(candidate)
+        if state not in self.known:
+            self.known[state] = Candidates()
+        self.known[state].add(candidate)
         heapq.heappush(self.queue, (*self.rank(candidate, self._scout), candidate))
         return candidate
 
@@ -157,11 +137,12 @@ class Search(ZoneGraph):
         return not self.settled(candidate)
 
     def _merged(self, candidate: Candidate) -> bool:
-        partners = [other for other in self.known[candidate.state] if other.waiting]
-        for other in partners[: -_MOST_PARTNERS - 1 : -1]:
+        known = self.known[candidate.state]
+        for other in known.partners(candidate.zone, _MOST_PARTNERS) if known.waiting else ():
             if (union := other.joinable.join(candidate.zone)) is not None:
-                self._drop(other)
+                known.remove(other)
                 candidate.zone = union
+                known.has_grown(candidate)
                 return True
         return False
 
@@ -169,7 +150,7 @@ class Search(ZoneGraph):
         while self.queue and len(self.states) < self._budget and not self.ledger.finished:
             candidate = heapq.heappop(self.queue)[-1]
             if candidate.waiting:
-                candidate.waiting = False
+                self.known[candidate.state].stop_waiting(candidate)
                 if self.needed(candidate):
                     candidate.node = len(self.states)
                     self.states.append(candidate.state)
@@ -180,8 +161,8 @@ class Search(ZoneGraph):
         return False
 
 
-def _covered(zone: Polyhedron, known: Sequence[Candidate], inclusion: bool) -> bool:
-    return any(other.zone.includes(zone) and (inclusion or zone.includes(other.zone)) for other in reversed(known))
+def _covered(zone: Polyhedron, known: Candidates | None, inclusion: bool) -> bool:
+    return known is not None and any(inclusion or zone.includes(other.zone) for other in known.around(zone))
 
 
 SearchKind = Callable[[OpenZones, Ledger, bool, bool], Search]
@@ -210,8 +191,11 @@ class Filling:
         return self.ledger.states + (self._prover.work if self._prover else 0)
 
     def _native_turn(self, expanded: Sequence[Solid], limits: Limits) -> bool:
+        # With few zones waiting, the search is likely to end soon, or to be one long trace. Light states count less.
+        need = 1 if len(self.main.queue) > _WIDE or not self.ledger.allowed.affine_dimension() else _NARROW_NEED
         for state, zone in expanded:
-            self._effort += max(len(state.moves) * zone.generator_count() / _USUAL_EFFORT, 1)
+            effort = max(len(state.moves) * zone.generator_count() / _USUAL_EFFORT, 1)
+            self._effort += effort if effort > _HEAVY else need * effort
         if self._effort < self._native_from:
             return False
         if self._prover is None:

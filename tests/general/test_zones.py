@@ -19,6 +19,7 @@ from pta.zones.scope import Area
 from pta.zones.segments import SegmentZones
 from synthesis.exploration import sweep
 from synthesis.exploration.graph import Stage
+from synthesis.properties.candidates import Candidate, Candidates
 from synthesis.tiling.inverse import inverse_method
 from tests.general.hybrid import ROUNDS, graph_words, hybrid_text, name, random_point, same_region, timed_traces
 from tests.tiling.networks import RandomNetwork, TooLarge, graph_traces, same_traces
@@ -141,3 +142,22 @@ def test_polyhedra_are_joined_exactly_when_their_union_is_convex():
         convex = all(map(second.includes, subtract(first.hull(second), first.constraints())))
         assert (len(merge([first, second])) == 1) == convex
         assert (Joinable(lean(first)).join(lean(second)) is not None) == convex
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_bounding_boxes_never_rule_out_an_inclusion_or_a_touch(seed):
+    chance, known, members = random.Random(seed), Candidates(), []
+    scale = chance.choice([1, 1, 10**15])
+
+    def face():
+        return constraint(
+            chance.choices([-3, -1, 0, 0, 1, 2], k=2), scale * chance.randint(-2, 6), chance.choice([">", ">="])
+        )
+
+    while len(members) < 25:
+        if not (zone := Polyhedron(2, [face() for _ in range(chance.randint(1, 5))])).is_empty():
+            assert list(known.around(zone)) == [each for each in members[::-1] if each.zone.includes(zone)]
+            assert known.within(zone) == [each for each in members if zone.includes(each.zone)]
+            assert {each for each in members if each.zone.meets(zone)} <= set(known.partners(zone, 25))
+            members.append(Candidate(None, zone, None, 0))
+            known.add(members[-1])

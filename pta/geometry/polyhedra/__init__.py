@@ -166,6 +166,22 @@ class Polyhedron:
         """How many vertices and directions span it. The cost of an operation grows with that."""
         return len(self._native.minimized_generators())
 
+    def extent(self, grid: int) -> list[float]:
+        """The least value of each coordinate, and then of its negation, in whole steps of 1 / grid, rounded down."""
+        size, corners, endless = self.dimension, [], []
+        for each in self._native.minimized_generators():
+            row = [int(c) * grid for c in each.coefficients()]
+            row += [0] * (size - len(row))
+            row += [-c for c in row]
+            if not each.is_line_or_ray():
+                corners.append(row if (divisor := int(each.divisor())) == 1 else [c // divisor for c in row])
+            else:
+                endless.append([-abs(c) for c in row] if each.is_line() else row)
+        least: list[float] = list(map(min, zip(*corners, strict=True)))
+        for row in endless:
+            least = [-math.inf if step < 0 else value for value, step in zip(least, row, strict=True)]
+        return least
+
     def directions(self) -> list[Point]:
         """Those in which it has no end, sorted. A line gives two."""
         spanning = [each for each in self._native.minimized_generators() if each.is_line_or_ray()]

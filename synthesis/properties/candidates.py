@@ -1,0 +1,92 @@
+"""The zones that a search keeps for one discrete state, with a quick way to rule out most inclusions."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from pta.geometry.extents import packed_extent
+from pta.geometry.polyhedra import Polyhedron
+from pta.geometry.polyhedra.joining import Joinable
+from pta.model.semantics import State, Step
+
+_FEW = 6  # zones, for which bounding boxes cost more than they save
+
+Parent = tuple[int, Step] | None
+
+
+class Candidate:
+    """A zone that waits to become a node, or has become one."""
+
+    __slots__ = ("_joinable", "depth", "node", "parent", "state", "waiting", "zone")
+
+    def __init__(self, state: State, zone: Polyhedron, parent: Parent, depth: int) -> None:
+        self.state, self.zone, self.parent, self.depth = state, zone, parent, depth
+        self.waiting = True
+        self.node: int | None = None
+        self._joinable: Joinable | None = None
+
+    @property
+    def joinable(self) -> Joinable:
+        if self._joinable is None or self._joinable.polyhedron is not self.zone:
+            self._joinable = Joinable(self.zone)
+        return self._joinable
+
+
+class Candidates:
+    """Of one state, the oldest first. A zone can lie in another only if its bounding box does."""
+
+    __slots__ = ("_boxes", "_members", "waiting")
+
+    def __init__(self) -> None:
+        self._members: dict[Candidate, None] = {}
+        self.waiting: dict[Candidate, None] = {}
+        self._boxes: dict[Candidate, int] | None = None  # kept once the members are many
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+    def add(self, candidate: Candidate) -> None:
+        self._members[candidate] = self.waiting[candidate] = None
+        if self._boxes is not None:
+            self.has_grown(candidate)
+        elif len(self._members) > _FEW:
+            self._boxes = {each: packed_extent(each.zone).numbers for each in self._members}
+
+    def has_grown(self, candidate: Candidate) -> None:
+        if self._boxes is not None:
+            self._boxes[candidate] = packed_extent(candidate.zone).numbers
+
+    def stop_waiting(self, candidate: Candidate) -> None:
+        candidate.waiting = False
+        self.waiting.pop(candidate, None)
+
+    def remove(self, candidate: Candidate) -> None:
+        self.stop_waiting(candidate)
+        del self._members[candidate]
+        if self._boxes is not None:
+            del self._boxes[candidate]
+
+    def around(self, zone: Polyhedron) -> Iterator[Candidate]:
+        """Those that hold a zone, the latest first."""
+        suspects: Sequence[Candidate] | dict[Candidate, None] = self._members
+        if self._boxes is not None:
+            numbers, guards = packed_extent(zone)
+            raised = numbers | guards
+            suspects = [each for each, box in self._boxes.items() if (raised - box) & guards == guards]
+        return (each for each in reversed(suspects) if each.zone.includes(zone))
+
+    def within(self, zone: Polyhedron) -> list[Candidate]:
+        """Those that lie in a zone."""
+        suspects: Sequence[Candidate] | dict[Candidate, None] = self._members
+        if self._boxes is not None:
+            numbers, guards = packed_extent(zone)
+            room = guards - numbers
+            suspects = [each for each, box in self._boxes.items() if (room + box) & guards == guards]
+        return [each for each in suspects if each.zone is zone or zone.includes(each.zone)]
+
+    def partners(self, zone: Polyhedron, most: int) -> Iterator[Candidate]:
+        """Of the latest that wait, those that may touch a zone."""
+        latest = list(islice(reversed(self.waiting), most))
+        if self._boxes is None or not latest:
+            return iter(latest)
+        boxes, extent = self._boxes, packed_extent(zone)
+        return (each for each in latest if extent.may_touch(boxes[each], zone.dimension))
