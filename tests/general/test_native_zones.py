@@ -14,12 +14,13 @@ from pta.linear import axis_bound, box_piece, in_region
 from pta.model.operations import operation
 from pta.model.steps import Synchronisation
 from pta.readers import parse_model
+from pta.readers.imiprop import parse_query
 from pta.runtime.limits import LimitReached, Limits
 from pta.zones.native.packing import packings
 from synthesis.properties import Reductions, RunQuestion, reachability
 from synthesis.properties.ledger import Ledger
 from synthesis.properties.points import PointProver
-from synthesis.queries.solving import query_of, synthesize
+from synthesis.queries.solving import synthesize
 from tests.general.hybrid import ROUNDS, random_point, same_region
 from tests.general.test_random_properties import locations_at
 from tests.tiling.networks import RandomNetwork, TooLarge
@@ -27,8 +28,12 @@ from tests.tiling.networks import RandomNetwork, TooLarge
 EXACT = Reductions(native=False)
 
 
+def condition(model, text):
+    return parse_query(f"#synth EF({text})", model).formula.path.operands[0]
+
+
 def question(model, goal):
-    return RunQuestion(model, query_of(f"#synth EF({goal})", model).predicates[0], EXACT)
+    return RunQuestion(model, condition(model, goal), EXACT)
 
 
 def only(point):
@@ -81,7 +86,7 @@ def with_channels(model, chance):
         role = channel and chance.choice(["send", "receive"])
         guard = operation("or", [edge.guard, chance.choice(guards)]) if chance.random() < 0.2 else edge.guard
         if channel and (channel.urgent or (channel.broadcast and role == "receive" and chance.random() < 0.9)):
-            guard = chance.choice([models.TRUE, query_of("#synth EF(n = 0)", model).predicates[0]])
+            guard = chance.choice([models.TRUE, condition(model, "n = 0")])
         return dataclasses.replace(edge, action=channel and channel.name, role=role, guard=guard)
 
     def rewired(location):
@@ -182,7 +187,7 @@ def test_the_core_knows_every_field_of_a_model():
     known = {
         models.Branch: "target updates weight",
         models.Edge: "guard action branches place role free_branches",
-        models.Location: "name edges invariant urgent accepting flows delay place committed",
+        models.Location: "name edges invariant urgent accepting flows delay place committed exit_rate",
         models.Automaton: "name locations alphabet initial sends priority observer",
         models.Channel: "name broadcast urgent priority",
         Synchronisation: "number action ports optional sender internal urgent priority",

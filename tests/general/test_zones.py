@@ -10,7 +10,7 @@ from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.polyhedra.joining import Joinable
 from pta.geometry.polyhedra.motion import Map, lean
 from pta.geometry.regions import merge, subtract
-from pta.linear import Constraint, box_piece, in_piece
+from pta.linear import Constraint, box_piece, constraint, in_piece
 from pta.model.semantics import Network
 from pta.readers import parse_model
 from pta.runtime.limits import LimitReached, Limits
