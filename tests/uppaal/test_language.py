@@ -72,6 +72,7 @@ PROGRAMS = [
     ("int f(int i) { { int i = 4; j = i; } return i; }", "r = f(2) * 10 + j", 24),
     ("int f(int p) { return p * p; } const int N = f(3); int w[N];", "r = N + w[8]", 9),
     ("int f(int p) { z[p] = 0; p++; return p; }", "r = f(1)", 2),
+    ("late_t k;", "k = 3, r = -k ** 2 * 2 ** k", 72),
     ("typedef scalar[2] id; int w[id]; meta int k;", "k = sum (p : id) 2, r = k", 4),
 ]  # fmt: skip
 
@@ -101,6 +102,8 @@ def test_a_guard_calls_functions_that_return_structs_or_take_selected_cells():
         ("int f(int[0,1] p) { return 0 * p; }", "r = f(i + 2)", "0..1"),
         ("int[0,1] f() { return i + 2; }", "r = f()", "0..1"),
         ("void f() { int[0,1] k = 1; k++; }", "f()", "0..1"),
+        ("late_t k[2];", "k[0] = 2, r = k[i + 1]", "no first value"),
+        ("late_t k;", "k = i", "2..4"),
         ("int f() { if (i) return 1; }", "r = f()", "without 'return'"),
     ],
 )
@@ -125,7 +128,7 @@ def test_an_invalid_evaluation_is_an_error_and_never_a_disabled_edge(declaration
         ("int f(int p) { return f(p); }", "r = f(1)", "true", "calls itself"),
         ("int w[i];", "", "true", "must be a constant"),
         ("int w[2] = {1, 2, 3};", "", "true", "a list of 3 values"),
-        ("int[1,2] k;", "", "true", "starts at 0, outside its range"),
+        ("int[1,2] k = 0;", "", "true", "starts at 0, outside its range"),
         ("int i;", "", "true", "declared twice"),
         ("int w[1000][1000];", "", "true", "100000 cells"),
         ("", "d = sin(d)", "true", "'sin' is not supported"),

@@ -9,29 +9,30 @@ from pta.errors import InputError, Place
 from pta.model.expressions import Clock, Constant, Draw, Expression, Operation, Operator, Parameter, Variable, constant
 from pta.model.operations import as_real, operation
 from pta.readers.uppaal.data import BOOLEAN, CLOCK, DOUBLE, INTEGER, Basic, Datum, single, type_words, within
+from pta.readers.uppaal.names import Inventory
 
 ZERO, ONE = constant(0), constant(1)
 _COMPARISONS: Mapping[str, Operator] = {"==": "=", "!=": "!=", "<": "<", "<=": "<=", ">=": ">=", ">": ">"}
-_ANY_NUMBERS: Mapping[str, Operator] = {"+": "+", "-": "-", "*": "*", "/": "/", "<?": "min", ">?": "max"}
+_ANY_NUMBERS: Mapping[str, Operator] = {"+": "+", "-": "-", "*": "*", "/": "/", "**": "pow", "<?": "min", ">?": "max"}
 _INTEGERS: Mapping[str, Operator] = {
     "/": "quotient", "%": "remainder", "&": "bit_and", "|": "bit_or", "^": "bit_xor", ">>": "shift_right", "<<": "*"
 }  # fmt: skip
 
 
 class Operators(NamedTuple):
-    """The operators at one place in the text. `parameters` are the names of the model's parameters."""
+    """The operators at one place in the text."""
 
     place: Place
-    parameters: Sequence[str]
+    inventory: Inventory
 
     def apply(self, operator: Operator, *operands: Expression) -> Expression:
         return operation(operator, operands, self.place)
 
     def require_fixed(self, cell: Expression, use: str) -> Expression:
         """`use` completes the sentence "here it ..."."""
-        for node in cell.walk() if self.parameters else ():
+        for node in cell.walk() if self.inventory.parameters else ():
             if isinstance(node, Parameter):
-                message = f"'{self.parameters[node.index]}' cannot be a parameter: here it {use}"
+                message = f"'{self.inventory.parameters[node.index]}' cannot be a parameter: here it {use}"
                 hint = "a parameter may bound or set clocks, in sums and multiples. Give this use a constant of its own"
                 raise InputError(message, self.place, hint)
         return cell
@@ -39,7 +40,11 @@ class Operators(NamedTuple):
     def number(self, datum: Datum) -> Expression:
         if datum.kind not in ("int", "bool", "double", "clock"):
             raise InputError(f"type error: a number is needed here, not '{type_words(datum.type)}'", self.place)
-        return self.apply("if", datum.cells[0], ONE, ZERO) if datum.kind == "bool" else datum.cells[0]
+        (cell,) = datum.cells
+        if ends := self.inventory.unset_range(cell):
+            part = f"{self.place.part}, which reads a variable that has no first value".lstrip(", ")
+            return within(cell, *ends, self.place._replace(part=part))
+        return self.apply("if", cell, ONE, ZERO) if datum.kind == "bool" else cell
 
     def integer(self, datum: Datum, use: str) -> Expression:
         number = self.require_fixed(self.number(datum), use)
@@ -76,7 +81,7 @@ class Operators(NamedTuple):
         kind = CLOCK if "clock" in kinds else DOUBLE if "double" in kinds else INTEGER
         if sign in _ANY_NUMBERS and (sign != "/" or kind != INTEGER):
             operands = [self.number(left), self.number(right)]
-            if sign in ("<?", ">?"):
+            if sign in ("<?", ">?", "**"):
                 operands = [self.require_fixed(each, f"is an operand of '{sign}'") for each in operands]
             if sign == "+" and isinstance(operands[0], Operation) and operands[0].operator == "+":
                 operands[:1] = operands[0].operands  # so that a long sum is not a deep one
@@ -96,7 +101,7 @@ class Operators(NamedTuple):
             cases = (second, self.apply("not", second))
             return self.apply("if", first, *(cases if relation == "=" else cases[::-1]))
         result = self.apply(relation, self.number(left), self.number(right))
-        if self.parameters:
+        if self.inventory.parameters:
             kinds = set(map(type, result.walk()))
             if Variable in kinds and Clock not in kinds:
                 self.require_fixed(result, "is compared with a discrete variable")

@@ -68,7 +68,7 @@ class AutomatonLowering:
         for part in stated.operands if isinstance(stated, Operation) and stated.operator == "and" else [stated]:
             match part:
                 case Operation("=", (Derivative(Clock(clock)), rate) | (rate, Derivative(Clock(clock)))):
-                    here = Operators(part.place or place, self._reader.inventory.parameters)
+                    here = Operators(part.place or place, self._reader.inventory)
                     if clocks_in([rate]) or any(isinstance(node, Derivative) for node in rate.walk()):
                         raise InputError(
                             "differential equations are not supported: this rate reads a clock", here.place
@@ -96,7 +96,9 @@ class AutomatonLowering:
                 yield Edge(guard, None, branches, syntax.place, free_branches=len(branches) > 1)
                 continue
             source, tree = syntax.labels["synchronisation"]
-            written, sign = parts(tree)
+            written, *sign = parts(tree)
+            if not sign:
+                raise source.error("a channel must be followed by ! to send, or by ? to receive", written)
             datum = replace(reader, source=source).read(written)
             if datum.kind != "chan":
                 raise source.error("type error: only a channel can stand before ! or ?", written)
@@ -109,7 +111,12 @@ class AutomatonLowering:
                     )
                 whole = operation("and", [guard, *conditions])
                 yield Edge(
-                    whole, channel.name, branches, syntax.place, "send" if sign == "!" else "receive", len(branches) > 1
+                    whole,
+                    channel.name,
+                    branches,
+                    syntax.place,
+                    "send" if sign == ["!"] else "receive",
+                    len(branches) > 1,
                 )
 
     def _branches(self, reader: CodeLowering, syntax: EdgeSyntax, frame: Frame, depth: int) -> Iterator[Branch]:

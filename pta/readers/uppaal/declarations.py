@@ -66,6 +66,9 @@ class DeclarationLowering(CodeLowering):
             if values:
                 value, node = values[index]
                 first = self.known(self.at(node).converted(value, kind, "is the first value of a variable"), node)
+            if not values and (ends := kind.range) and not ends[0] <= 0 <= ends[1]:
+                self.inventory.unset[Variable(len(self.inventory.variables), "int")] = ends
+                kind = Basic("int", (min(ends[0], 0), max(ends[1], 0)))
             cells.append(self._storage(self.owner.full_name(path), kind, first, place))
         writable = not is_constant and all(kind.kind != "chan" for _, kind in leaves(whole))
         self.names.declare(name, Datum(whole, tuple(cells), writable), place)
@@ -101,6 +104,6 @@ class DeclarationLowering(CodeLowering):
         ends = (kind.range or DEFAULT_RANGE) if kind.kind == "int" else None
         if ends and not ends[0] <= first.value <= ends[1]:
             message = f"'{name}' starts at {first.value}, outside its range {ends[0]}..{ends[1]}"
-            raise InputError(message, place, "give it a first value within that range")
+            raise InputError(message, place)
         inventory.variables.append(Declaration(name, kind.stored_as, first.value, ends, place))
         return Variable(len(inventory.variables) - 1, kind.stored_as)

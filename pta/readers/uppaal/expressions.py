@@ -53,7 +53,7 @@ from pta.readers.uppaal.data import (
 from pta.readers.uppaal.names import MOST_CELLS, Alias, Inventory, Namespace, UserFunction
 from pta.readers.uppaal.syntax import Excerpt, is_increment
 
-_LEVELS = ("|| or xor imply", "&& and", "|", "^", "&", "== !=", "< <= >= >", "<? >?", "<< >>", "+ -", "* / %")
+_LEVELS = ("|| or xor imply", "&& and", "|", "^", "&", "== !=", "< <= >= >", "<? >?", "<< >>", "+ -", "* / %", "**")
 _PRECEDENCE = {sign: level for level, signs in enumerate(_LEVELS) for sign in signs.split()}
 
 
@@ -123,7 +123,7 @@ class ExpressionLowering:
         return replace(self, names=Namespace(self.names, entries))
 
     def at(self, node: Any) -> Operators:
-        return Operators(self.source.place(node), self.inventory.parameters)
+        return Operators(self.source.place(node), self.inventory)
 
     def emit(self, *statements: Statement) -> None:
         assert self.frame is not None
@@ -440,8 +440,9 @@ class ExpressionLowering:
             raise InputError("this cannot be assigned to: it is a constant, a channel or a computed value", at.place)
         is_local = getattr(first_option(target.cells[0]), "local", False)
         frame.changes_state |= not is_local
-        # The engines check the range of a variable of the model.
-        values = self.stored(value, target.type, node, "is stored in a discrete variable", checked=is_local)
+        # The engines check the range of a variable of the model, unless it had to be widened.
+        checked = is_local or any(map(self.inventory.unset_range, target.cells))
+        values = self.stored(value, target.type, node, "is stored in a discrete variable", checked)
         self.emit(Assign(target.cells, values, at.place))
 
     def stored(self, value: Datum, whole: DataType, node: Any, use: str, checked: bool) -> tuple[Expression, ...]:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from pta.errors import InputError, Place, unknown_name
 from pta.model import Channel, Declaration
-from pta.model.expressions import Expression, Function, Parameter, Value, constant
-from pta.readers.uppaal.data import Basic, DataType, Datum, plain
+from pta.model.expressions import Expression, Function, Parameter, Value, Variable, constant
+from pta.readers.uppaal.data import Basic, DataType, Datum, first_option, plain
 from pta.readers.uppaal.syntax import Excerpt, is_increment
 from pta.runtime.limits import poll
 
@@ -109,6 +109,8 @@ class Inventory:
         self.channels: list[Channel] = []
         self.parameters: list[str] = []
         self.definitions: dict[str, Expression] = {}
+        # The variables with no first value whose range leaves out 0. They hold 0, and reading that is an error.
+        self.unset: dict[Expression, tuple[int, int]] = {}
         self.work = 0
         self._given: dict[str, Value | None] = {**dict.fromkeys(parameters), **constants}
         self._claimed: dict[str, str] = {}  # the template in which a given name was found
@@ -120,6 +122,10 @@ class Inventory:
             raise InputError(f"written out, the model has more than {MOST_WORK} parts, which is the limit", place)
         if len(self.variables) + len(self.clocks) + len(self.channels) > MOST_CELLS:
             raise InputError(f"the model has more than {MOST_CELLS} variables, clocks and channels, the limit", place)
+
+    def unset_range(self, cell: Expression) -> tuple[int, int] | None:
+        variable = first_option(cell) if self.unset else None
+        return self.unset.get(variable) if isinstance(variable, Variable) else None
 
     def _spellings(self, name: str, owner: Owner) -> list[str]:
         """The given names of a constant: `P(1).k` for one process, `P.k` for all, or `k` if no global has it."""
