@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import smc
-from pta.linear import box_piece, in_piece
+from pta.linear import box_piece, in_piece, in_region
 from pta.readers.boxes import read_box
+from synthesis import synthesize
 from synthesis.probability import tile_probabilities
 from tests.casestudies import protocols
 from tests.casestudies.pages import STUDIES, colours, says
@@ -58,3 +59,13 @@ def test_retransmission():
     files = (STUDIES / "retransmission" / f"retransmission.{kind}" for kind in ("maude", "quatex"))
     for answer, value in zip(smc.sweep(*files, samples=800, seed=1).answers, expected, strict=True):
         assert answer.interval[0] <= value <= answer.interval[1]
+
+
+def test_failover():
+    box = read_box(STUDIES / "failover" / "V0.box")
+    regions = [synthesize(box.model, each, within=box.ranges).region for each in box.properties]
+    for period, timeout in itertools.product(range(5, 21), range(10, 51)):
+        patience = min(timeout, 40)
+        expected = [patience > 2 * period + 4, patience + 4 <= 40]
+        assert [in_region(region, (period, timeout)) for region in regions] == expected, (period, timeout)
+    assert says("failover", "2*PERIOD + 4 < TIMEOUT & TIMEOUT <= 36")

@@ -18,7 +18,8 @@ from pta.readers.parsing import parts
 from pta.readers.uppaal.arithmetic import Operators
 from pta.readers.uppaal.code import CodeLowering
 from pta.readers.uppaal.data import within
-from pta.readers.uppaal.expressions import Derivative, Frame
+from pta.readers.uppaal.expressions import Derivative
+from pta.readers.uppaal.lowering import Frame
 from pta.readers.uppaal.syntax import EdgeSyntax, LocationSyntax, Phrase, TemplateSyntax
 
 _MOST_BRANCH_POINTS = 20  # in a row

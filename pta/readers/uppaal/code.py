@@ -48,7 +48,8 @@ from pta.readers.uppaal.data import (
     single,
     type_words,
 )
-from pta.readers.uppaal.expressions import ExpressionLowering, Frame
+from pta.readers.uppaal.expressions import ExpressionLowering
+from pta.readers.uppaal.lowering import Frame
 from pta.readers.uppaal.names import Formal, Namespace, UserFunction
 
 NOTHING = single(VOID, TRUE)

@@ -1,30 +1,26 @@
-"""UPPAAL's expressions and types.
+"""UPPAAL's expressions.
 
 The model's expressions have no effects. So an assignment inside an expression is emitted as a statement, ahead of the
 statement that uses its value, and operands that were read before it are saved in local variables.
 """
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 from lark import Token, Tree
 
-from pta.errors import InputError, Place, unknown_name
-from pta.model.evaluation import Environment, compile_expression, is_timed, nodes_read
+from pta.errors import InputError, unknown_name
+from pta.model.evaluation import is_timed
 from pta.model.expressions import (
     FALSE,
     Assign,
-    Clock,
     Constant,
     Draw,
     Expression,
     If,
-    InLocation,
-    Parameter,
     Statement,
     Type,
     Variable,
@@ -50,8 +46,9 @@ from pta.readers.uppaal.data import (
     type_words,
     within,
 )
-from pta.readers.uppaal.names import MOST_CELLS, Alias, Inventory, Namespace, UserFunction
-from pta.readers.uppaal.syntax import Excerpt, is_increment
+from pta.readers.uppaal.lowering import Frame, Lowering
+from pta.readers.uppaal.names import UserFunction
+from pta.readers.uppaal.syntax import is_increment
 
 _LEVELS = ("|| or xor imply", "&& and", "|", "^", "&", "== !=", "< <= >= >", "<? >?", "<< >>", "+ -", "* / %", "**")
 _PRECEDENCE = {sign: level for level, signs in enumerate(_LEVELS) for sign in signs.split()}
@@ -68,72 +65,13 @@ class Derivative(Expression):
         return "real"
 
 
-class _Metered(Environment):
-    """For a constant that calls a function, whose loops count towards the reader's limit."""
-
-    def __init__(self, inventory: Inventory, place: Place) -> None:
-        super().__init__()
-        self._inventory, self._place = inventory, place
-
-    def spend(self, work: int) -> None:
-        self._inventory.spend(work, self._place)
-
-
 def _size(cell: Expression) -> int:
     """A part that stands in it twice counts twice, as it does for every engine."""
     return sum(1 for _ in cell.walk())
 
 
 @dataclass
-class Frame:
-    """The code of one function or one update, so far."""
-
-    block: list[Statement] = field(default_factory=list)
-    slots: int = 0
-    changes_state: bool = False
-
-    def local(self, kind: Type) -> Variable:
-        self.slots += 1
-        return Variable(self.slots - 1, kind, local=True)
-
-    def saved(self, cell: Expression) -> Expression:
-        """The value that a cell has now."""
-        if isinstance(cell, Constant) or is_timed(cell):
-            return cell
-        self.block.append(Assign((copy := self.local(cell.type),), (cell,)))
-        return copy
-
-    @contextmanager
-    def apart(self) -> Iterator[list[Statement]]:
-        """Collects the statements that are emitted meanwhile, for the caller to place."""
-        outer, self.block = self.block, []
-        yield self.block
-        self.block = outer
-
-
-@dataclass
-class ExpressionLowering:
-    inventory: Inventory
-    names: Namespace
-    source: Excerpt
-    frame: Frame | None = None  # None where nothing may change, as in a guard
-    in_invariant: bool = False
-
-    def inner(self, entries: dict[str, object] | None = None) -> Self:
-        return replace(self, names=Namespace(self.names, entries))
-
-    def at(self, node: Any) -> Operators:
-        return Operators(self.source.place(node), self.inventory)
-
-    def emit(self, *statements: Statement) -> None:
-        assert self.frame is not None
-        self.frame.block += statements
-
-    def changing(self, node: Any) -> Frame:
-        if self.frame is None:
-            raise self.source.error("only an update can change a variable or draw a random number", node)
-        return self.frame
-
+class ExpressionLowering(Lowering):
     def read(self, node: Any) -> Datum:
         self.inventory.work += 1
         if isinstance(node, Token):
@@ -144,24 +82,6 @@ class ExpressionLowering:
     def truth(self, node: Any) -> Expression:
         datum = self.read(node)
         return datum.cells[0] if datum.kind == "bool" else self.at(node).truth(datum)
-
-    def known(self, cell: Expression, node: Any) -> Expression:
-        """A constant, or a term over parameters."""
-        if isinstance(cell, Constant):
-            return cell
-        for count, part in enumerate(nodes_read([cell])):
-            if isinstance(part, Clock | Draw | InLocation) or (isinstance(part, Variable) and not part.local):
-                raise self.source.error("this must be a constant, but it depends on the state", node)
-            if count > MOST_CELLS:
-                raise self.source.error(f"written out, this constant has more than {MOST_CELLS} parts", node)
-        if any(isinstance(part, Parameter) for part in cell.walk()):
-            return cell
-        return Constant(compile_expression(cell)(_Metered(self.inventory, self.source.place(node))), cell.type)
-
-    def whole_number(self, node: Any, use: str) -> int:
-        number = self.known(self.at(node).integer(replace(self, frame=None).read(node), use), node)
-        assert isinstance(number, Constant)
-        return int(number.value)
 
     def in_order(self, nodes: Sequence[Any], places: Sequence[bool] = ()) -> list[Datum]:
         """Operands, from left to right. Those marked in `places` are wanted as variables, not for their values."""
@@ -180,64 +100,6 @@ class ExpressionLowering:
             self.emit(*effects)
             found.append(datum)
         return found
-
-    # Types
-
-    def type_of(self, tree: Any, dimensions: Any = None) -> Alias:
-        *prefixes, base = parts(tree)
-        whole, is_constant = self._base_type(base)
-        if "urgent" in prefixes or "broadcast" in prefixes:
-            if not isinstance(whole, Basic) or whole.kind != "chan":
-                raise self.source.error("only a channel can be urgent or broadcast", tree)
-            urgent, broadcast = whole.urgent or "urgent" in prefixes, whole.broadcast or "broadcast" in prefixes
-            whole = replace(whole, urgent=urgent, broadcast=broadcast)
-        for size in reversed(parts(dimensions)):
-            if getattr(size, "data", "") == "built_in" or (isinstance(size, Token) and self._is_type(size)):
-                indices = self.values_of(self._base_type(size).type, size)
-            else:
-                indices = range(self.whole_number(size, "sizes an array"))
-            if not indices or (indices.stop - indices.start) * whole.size > MOST_CELLS:
-                raise self.source.error(f"an array must have between 1 and {MOST_CELLS} cells", size)
-            whole = ArrayOf(whole, indices)
-        return Alias(whole, is_constant or "const" in prefixes)
-
-    def _is_type(self, token: Token) -> bool:
-        return isinstance(self.names.find(token), Alias)
-
-    def _base_type(self, node: Any) -> Alias:
-        if isinstance(node, Token):
-            if not isinstance(alias := self.names.find(node), Alias):
-                types = (name for name in self.names if isinstance(self.names.find(name), Alias))
-                raise unknown_name("type", node, ["int", "bool", "clock", "chan", *types], self.source.place(node))
-            return alias
-        word, *rest = parts(node)
-        if word == "struct":
-            declared = ((parts(each), kind) for kind, *listed in map(parts, rest[1:-1]) for each in listed)
-            fields = tuple((str(name), self.type_of(kind, sizes).type) for (name, sizes, _), kind in declared)
-            if len(dict(fields)) < len(fields) or Record(fields).size > MOST_CELLS:
-                raise self.source.error(f"a struct needs distinct fields, and at most {MOST_CELLS} cells", word)
-            return Alias(Record(fields))
-        if not rest:
-            return Alias(Basic(word.value))
-        ends = [self.whole_number(end, "bounds a type") for end in rest[1::2]]
-        low, high = ends if word == "int" else (0, ends[0] - 1)
-        if low > high:
-            raise self.source.error(f"the range {low}..{high} is empty", word)
-        return Alias(Basic("int", (low, high)))
-
-    def values_of(self, whole: DataType, node: Any) -> range:
-        if not isinstance(whole, Basic) or whole.range is None:
-            raise self.source.error("this must be a scalar set or a bounded integer, such as int[0,3]", node)
-        if whole.range[1] - whole.range[0] >= MOST_CELLS:
-            raise self.source.error(f"this type has more than {MOST_CELLS} values, which is the limit here", node)
-        return range(whole.range[0], whole.range[1] + 1)
-
-    def each(self, name: Token, kind: Any) -> Iterator[Self]:
-        """Once for each value of a type, with the name bound to it."""
-        place = self.source.place(name)
-        for value in self.values_of(self.type_of(kind).type, kind):
-            self.inventory.spend(1, place)
-            yield self.inner({str(name): plain(constant(value))})
 
     # Atoms and selectors
 
