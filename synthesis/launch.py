@@ -1,5 +1,6 @@
 """Where each command starts. This loads next to nothing, so that Ctrl-C is in hand before the slow imports."""
 
+import gc
 import os
 import signal
 import threading
@@ -26,7 +27,11 @@ def launch(module: str) -> None:
     try:
         if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job ignores it
             signal.signal(signal.SIGINT, _interrupt)
-        import_module(module).main()
+        gc.disable()  # all that the imports make is kept, so searching it for cycles would be wasted time
+        command = import_module(module)
+        gc.freeze()
+        gc.enable()
+        command.main()
     except KeyboardInterrupt:
         from pta.runtime.console import stop
 

@@ -5,45 +5,64 @@ terms, and an entry is widened only if it is past them on the whole scope. A clo
 another clock is left alone, since the method is unsound there.
 """
 
-from collections.abc import Callable
-from math import isqrt
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from pta.linear import Constraint, Piece
 from pta.model.semantics import Network, State
-from pta.zones.bounds import INFINITY, ZERO, BoundTable
+from pta.zones.bounds import INFINITY, ZERO, BoundTable, Memo
 from pta.zones.thresholds import Thresholds
+
+_Terms = tuple[int, ...]
+
+
+class _ClockRule(NamedTuple):
+    """What extrapolation does to the entries of a clock with certain bounds ahead. Each entry is looked at once."""
+
+    # By the clock's floor: whether it is past its lower bounds, and its new floor if it is past its upper bounds.
+    floors: Memo[int, tuple[bool, int | None]]
+    entries: Memo[int, Memo[int, int]]  # in the clock's row, by the depth of the other clock and by the entry
 
 
 class Extrapolation:
+    """With `force`, the scope shrinks wherever that lets an entry be widened."""
+
     def __init__(
         self, network: Network, bounds: BoundTable, clock_bounds: Callable[[Constraint], list[tuple[int, int, int]]]
     ) -> None:
         self._thresholds, self._bounds, self._clock_bounds = Thresholds(network, learning=True), bounds, clock_bounds
-        self._limits: dict[State, list[tuple[list[int], list[int]] | None]] = {}
-        self._widened: dict[tuple[State, tuple[int, ...], bool], tuple[int, ...]] = {}
+        self._rule = functools.cache(self._new_rule)
+        self._depths = [self._memo(self._depth, force) for force in (False, True)]
 
     def learn(self, state: State) -> bool:
-        if new := self._thresholds.learn(state):
-            self._limits.clear()
-            self._widened.clear()
-        return new
+        return self._thresholds.learn(state)
 
-    def _terms(self, past: Piece) -> list[int]:
+    def _memo(self, function: Callable[..., Any], *arguments: object) -> Memo[int, Any]:
+        def compute(bound: int) -> Any:
+            self._bounds.scope.remember_for_now(memo, bound, value := function(bound, *arguments))
+            return value
+
+        memo = Memo(compute)
+        return memo
+
+    def _terms(self, past: Piece) -> _Terms:
         """The terms over the parameters that these constraints compare a clock with."""
-        return sorted({self._opposite(bound) for part in past for _, _, bound in self._clock_bounds(part)})
+        return tuple(sorted({self._opposite(bound) for part in past for _, _, bound in self._clock_bounds(part)}))
 
-    def _state_limits(self, state: State) -> list[tuple[list[int], list[int]] | None]:
-        """For each clock of the matrix, the lower and upper bounds (L and U) that it may yet be compared with.
+    def limits(self, state: State) -> tuple[tuple[int, _Terms, _Terms], ...]:
+        """Each index of the matrix that need not stay exact, with the lower and upper bounds (L and U) ahead of it."""
+        aheads = enumerate(self._thresholds.ahead(state), 1)
+        return tuple(
+            (i, self._terms(lower), self._terms(upper))
+            for i, (lower, upper) in aheads
+            if lower is not None and upper is not None
+        )
 
-        The entry is None for a clock that must stay exact, and for index 0, the constant zero.
-        """
-        if state not in self._limits:
-            limits = [
-                None if lower is None or upper is None else (self._terms(lower), self._terms(upper))
-                for lower, upper in self._thresholds.ahead(state)
-            ]
-            self._limits[state] = [None, *limits]
-        return self._limits[state]
+    def _new_rule(self, lower: _Terms, upper: _Terms, force: bool) -> _ClockRule:
+        entries: Memo[int, Memo[int, int]]
+        entries = Memo(lambda depth: entries.setdefault(depth, self._memo(self._entry, depth, lower, force)))
+        return _ClockRule(self._memo(self._floor, lower, upper, force), entries)
 
     def _holds(self, conditions: list[Constraint], force: bool) -> bool:
         scope = self._bounds.scope
@@ -51,7 +70,7 @@ class Extrapolation:
             return all(condition.holds(scope.point) for condition in conditions) and scope.decide(conditions)
         return all(map(scope.truth, conditions))
 
-    def _past(self, term: int, limits: list[int], force: bool) -> bool:
+    def _past(self, term: int, limits: Sequence[int], force: bool) -> bool:
         """Whether a term's value exceeds every limit."""
         closed = self._bounds.term((*self._bounds.terms[term][:-1], 0))
         return self._holds([self._bounds.at_most(closed, limit).negated() for limit in limits], force)
@@ -59,56 +78,70 @@ class Extrapolation:
     def _opposite(self, term: int, strict: int = 0) -> int:
         return self._bounds.term((*[-number for number in self._bounds.terms[term][:-1]], strict))
 
-    def widen(self, state: State, zone: tuple[int, ...], force: bool) -> tuple[int, ...]:
-        """The extrapolated zone, as a closed matrix. It is `zone` itself if nothing changes."""
-        key = (state, zone, force)
-        if key not in self._widened:
-            widened = self._widen(state, zone, force)
-            scope = self._bounds.scope
-            (scope.remember if force else scope.remember_for_now)(self._widened, key, widened)
-        return zone if self._widened[key] == zone else self._widened[key]
-
     def _depth(self, floor: int, force: bool) -> int:
-        """How far below zero a clock can be, as a term: ZERO if it is never negative, INFINITY if it is unbounded."""
+        """How far below zero a clock can be, as a term: ZERO if it is never negative, INFINITY if it is unbounded.
+
+        LU extrapolation assumes that no clock is negative. So it is applied to each clock plus its depth, which is not.
+        """
         bounds = self._bounds
         if bounds.tighter(floor, ZERO) or floor == INFINITY:
             return floor and ZERO
         term = bounds.tightest_term(floor)
         return ZERO if self._holds([bounds.at_most(term, ZERO)], force) else bounds.term((*bounds.terms[term][:-1], 0))
 
-    def _widen(self, state: State, zone: tuple[int, ...], force: bool) -> tuple[int, ...]:
-        bounds, size, limits = self._bounds, isqrt(len(zone)), self._state_limits(state)
-        # LU extrapolation assumes that no clock is negative. So it is applied to each clock plus its depth, which is
-        # not.
-        depths = [self._depth(floor, force) for floor in zone[:size]]
-        matrix = list(zone)
-        for clock, limit in enumerate(limits):
-            if limit is None:
-                continue
-            lower, upper = limit
-            least_value = zone[clock] and self._opposite(bounds.tightest_term(zone[clock]))
-            past_lower = not lower or (least_value and self._past(least_value, lower, force))
-            for other, depth in enumerate(depths):
-                position = clock * size + other
-                if other != clock and matrix[position] and (past_lower or depth):
-                    beyond = lower if depth == ZERO else [bounds.plus[depth][term] for term in lower]
-                    terms = () if past_lower else bounds.members[matrix[position]]
-                    matrix[position] = bounds.minimum_of([t for t in terms if not self._past(t, beyond, force)])
-            if not upper or (least_value and self._past(least_value, upper, force)):
-                for row in range(size):
-                    if row != clock:
-                        matrix[row * size + clock] = INFINITY
-                floors = [*bounds.members[depths[clock]], *[self._opposite(term, 1) for term in upper]]
-                matrix[clock] = bounds.minimum_of(floors)
-        return zone if matrix == list(zone) else self._closed(matrix, size)
+    def _floor(self, floor: int, lower: _Terms, upper: _Terms, force: bool) -> tuple[bool, int | None]:
+        bounds = self._bounds
+        least_value = floor and self._opposite(bounds.tightest_term(floor))
+        past_lower, past_upper = (
+            not each or bool(least_value and self._past(least_value, each, force)) for each in (lower, upper)
+        )
+        floors = [*bounds.members[self._depths[force][floor]], *[self._opposite(term, 1) for term in upper]]
+        return past_lower, bounds.minimum_of(floors) if past_upper else None
 
-    def _closed(self, matrix: list[int], size: int) -> tuple[int, ...]:
-        plus, least = self._bounds.plus, self._bounds.least
-        for via in range(size):
-            onward = [(j, tail) for j, tail in enumerate(matrix[via * size : via * size + size]) if tail and j != via]
-            for i in range(size):
-                if i != via and (head := matrix[i * size + via]):
-                    for j, tail in onward:
-                        if j != i:
-                            matrix[i * size + j] = least[matrix[i * size + j]][plus[head][tail]]
-        return tuple(matrix)
+    def _entry(self, entry: int, depth: int, lower: _Terms, force: bool) -> int:
+        bounds = self._bounds
+        if not depth:
+            return entry
+        beyond = lower if depth == ZERO else [bounds.plus[depth][term] for term in lower]
+        return bounds.minimum_of([term for term in bounds.members[entry] if not self._past(term, beyond, force)])
+
+    def widener(
+        self, limits: Sequence[tuple[int, _Terms, _Terms]], size: int, force: bool
+    ) -> Callable[[Sequence[int]], list[int] | None]:
+        """A function from a closed matrix to the extrapolated one, which is closed too; to None if nothing changes."""
+        plus, least, depth_of = self._bounds.plus, self._bounds.least, self._depths[force].__getitem__
+        indices = range(size)
+        clocks = [
+            (
+                clock,
+                *self._rule(lower, upper, force),
+                [(other, clock * size + other) for other in indices if other != clock],
+            )
+            for clock, lower, upper in limits
+        ]
+
+        def widen(zone: Sequence[int]) -> list[int] | None:
+            depths, matrix = list(map(depth_of, zone[:size])), list(zone)
+            for clock, floors, entries, row in clocks:
+                past_lower, floor = floors[zone[clock]]
+                for other, position in row:
+                    if entry := matrix[position]:
+                        matrix[position] = INFINITY if past_lower else entries[depths[other]][entry]
+                if floor is not None:
+                    matrix[clock::size] = [INFINITY] * size
+                    matrix[clock], matrix[clock * size + clock] = floor, ZERO
+            # An entry that was not widened is still as tight as any path, so closing need not look at it.
+            changed = [(at, at - at % size, at % size) for at, entry in enumerate(zone) if matrix[at] != entry]
+            for via in indices if changed else ():
+                onward = via * size
+                for position, start, column in changed:
+                    if (
+                        (head := matrix[start + via])
+                        and (tail := matrix[onward + column])
+                        and column != via
+                        and start != onward
+                    ):
+                        matrix[position] = least[matrix[position]][plus[head][tail]]
+            return matrix if changed else None
+
+        return widen

@@ -9,6 +9,7 @@ import functools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import filterfalse
 from math import isqrt
 from operator import itemgetter
 
@@ -16,9 +17,11 @@ from pta.errors import InputError
 from pta.linear import Constraint, Number, Piece, constraint
 from pta.model.clock_usage import compares_in_pairs, runs_at_rate_one
 from pta.model.semantics import Move, Network, State, Step, before_resets
-from pta.zones.bounds import INFINITY, ZERO, BoundTable, ParameterTerm
+from pta.zones.bounds import INFINITY, ZERO, BoundTable, Memo, ParameterTerm
 from pta.zones.extrapolation import Extrapolation
 from pta.zones.scope import Scope
+
+_MOST_KEPT = 10_000  # effects, and plans of states that were expanded only once: a huge graph seldom needs them again
 
 Matrix = tuple[int, ...]
 ClockDifference = tuple[int, int, int]  # i, j, and the bound on clock i minus clock j
@@ -60,9 +63,11 @@ class Matrices:
     def __init__(self, network: Network, scope: Scope) -> None:
         self.network, self.scope, self.bounds = network, scope, BoundTable(scope)
         self._first_clock = len(network.parameters)
-        self._plans: dict[State, list[_MatrixPlan]] = {}
+        self._plans: dict[State, list[_MatrixPlan] | None] = {}
         self._upper_bounds: dict[State, tuple[tuple[int, int], ...]] = {}
         self._effects: dict[object, _MatrixEffect] = {}
+        self._widenings: dict[object, Memo[Matrix, Matrix]] = {}
+        self._pairs: dict[tuple[int, int], tuple[int, int]] = {}  # so that equal ones are stored once
         self._terms: dict[Constraint, list[tuple[int, int, int]]] = {}
 
     def clock_bounds(self, part: Constraint) -> list[tuple[int, int, int]]:
@@ -134,17 +139,19 @@ class Matrices:
             return None
         if state not in self._upper_bounds:
             invariant = self.differences(state.invariant or (), state.live)
-            self._upper_bounds[state] = tuple([(i, bound) for i, j, bound in invariant if i and not j])
+            ceilings = [(i, bound) for i, j, bound in invariant if i and not j]
+            self._upper_bounds[state] = tuple(map(self._pairs.setdefault, ceilings, ceilings))
         return self._upper_bounds[state]
 
     def _delay(self, matrix: list[int], ceilings: tuple[tuple[int, int], ...] | None) -> Matrix:
         """Let time pass in a zone that satisfies its invariant. Only the upper bounds change."""
         if ceilings is not None:
             plus, least, size = self.bounds.plus, self.bounds.least, isqrt(len(matrix))
+            sums = [(clock, plus[bound]) for clock, bound in ceilings]
             for row in range(size, len(matrix), size):
                 upper = INFINITY
-                for clock, bound in ceilings:
-                    upper = least[upper][plus[bound][matrix[row + clock]]]
+                for clock, with_bound in sums:
+                    upper = least[upper][with_bound[matrix[row + clock]]]
                 matrix[row] = upper
         return tuple(matrix)
 
@@ -168,34 +175,27 @@ class Matrices:
         )
 
     def _effect(self, step: Step) -> _MatrixEffect:
-        source, target = step.move.source, step.target
-        key = (
-            source.live,
-            source.invariant,
-            step.move.guard,
-            step.resets,
-            target.live,
-            target.invariant,
-            target.urgent,
+        """Steps that do the same to their matrices share an effect, even on different clocks, and so its results."""
+        source, target, first_clock = step.move.source, step.target, self._first_clock
+        after = target.invariant or ()
+        before = [before_resets(part, step.resets, first_clock) for part in after] if step.resets else after
+        held = _as_set(source)
+        needs = self.differences(
+            dict.fromkeys(filterfalse(held.__contains__, (*step.move.guard, *before))), source.live
         )
+        values = {clock: (*form[:first_clock], form[-1], 0) for clock, form in step.resets}
+        origins = (0, *[0 if clock in values else source.live.index(clock) + 1 for clock in target.live])
+        shifts = [
+            (target.live.index(clock) + 1, self.bounds.term(value), self.bounds.term(_negated(value)))
+            for clock, value in sorted(values.items())
+            if any(value) and clock in target.live
+        ]
+        key = (needs, _rearranger(origins, len(source.live) + 1), tuple(shifts), self._ceilings(target))
         effect = self._effects.get(key)
         if effect is None:
-            values = {clock: (*form[: self._first_clock], form[-1], 0) for clock, form in step.resets}
-            before = [before_resets(part, step.resets, self._first_clock) for part in target.invariant or ()]
-            held = set(source.invariant or ())
-            needs = [part for part in (*step.move.guard, *before) if part not in held]
-            origins = [0 if clock in values else source.live.index(clock) + 1 for clock in target.live]
-            shifts = [
-                (index, self.bounds.term(values[clock]), self.bounds.term(_negated(values[clock])))
-                for index, clock in enumerate(target.live, 1)
-                if any(values.get(clock, ()))
-            ]
-            effect = self._effects[key] = _MatrixEffect(
-                self.differences(dict.fromkeys(needs), source.live),
-                _rearranger((0, *origins), len(source.live) + 1),
-                tuple(shifts),
-                self._ceilings(target),
-            )
+            effect = _MatrixEffect(*key)
+            if len(self._effects) < _MOST_KEPT:
+                self._effects[key] = effect
         elif effect.results is None:
             effect.results = {}
         return effect
@@ -226,9 +226,8 @@ class Matrices:
     def successors(self, state: State, zone: Matrix) -> list[tuple[Step, Matrix]]:
         plans = self._plans.get(state)
         if plans is None:
-            plans = self._plans[state] = [
-                _MatrixPlan(move, self.differences(move.guard, state.live)) for move in state.moves
-            ]
+            plans = [_MatrixPlan(move, self.differences(move.guard, state.live)) for move in state.moves]
+            self._plans[state] = plans if len(self._plans) < _MOST_KEPT or state in self._plans else None
         plus, conditions, size = self.bounds.plus, self.bounds.conditions, len(state.live) + 1
         found = []
         for plan in plans:
@@ -269,16 +268,35 @@ class Matrices:
         self.bounds.prune_from = 5  # only cyclic models extrapolate, and cycles pile up redundant terms
         return Extrapolation(self.network, self.bounds, self.clock_bounds)
 
+    def _widening(self, state: State, force: bool) -> Memo[Matrix, Matrix]:
+        """Each zone of a state, extrapolated. States with the same bounds ahead and the same invariant share this."""
+        limits, invariant = self._extrapolation.limits(state), self.differences(state.invariant or (), state.live)
+        size, least = len(state.live) + 1, self.bounds.least
+        if (key := (limits, invariant, size, force)) not in self._widenings:
+            widen = self._extrapolation.widener(limits, size, force)
+            remember = self.scope.remember if force else self.scope.remember_for_now
+
+            def compute(zone: Matrix) -> Matrix:
+                matrix = widen(zone)
+                if matrix and any(least[(entry := matrix[i * size + j])][bound] != entry for i, j, bound in invariant):
+                    found = self.restrict(matrix, invariant)
+                    assert found is not None
+                    matrix = found[0]
+                remember(memo, zone, widened := tuple(matrix) if matrix else zone)
+                return widened
+
+            memo = self._widenings[key] = Memo(compute)
+        self._widenings[state, force] = self._widenings[key]
+        return self._widenings[key]
+
     def extrapolate(self, state: State, zone: Matrix, force: bool) -> Matrix:
-        widened = self._extrapolation.widen(state, zone, force)
-        if widened is zone:
-            return zone
-        found = self.restrict(widened, self.differences(state.invariant or (), state.live))
-        assert found is not None
-        return tuple(found[0])
+        widening = self._widenings.get((state, force))
+        return (self._widening(state, force) if widening is None else widening)[zone]
 
     def learn(self, state: State) -> bool:
-        return self._extrapolation.learn(state)
+        if new := self._extrapolation.learn(state):
+            self._widenings.clear()
+        return new
 
     def constraints(self, state: State, zone: Matrix) -> Piece:
         return self.constraints_over(state.live, zone)
@@ -299,6 +317,12 @@ class Matrices:
 
 def _negated(term: ParameterTerm) -> ParameterTerm:
     return tuple(-number for number in term)
+
+
+@functools.lru_cache(maxsize=1)
+def _as_set(state: State) -> frozenset[Constraint]:
+    """The invariant of the state that is being expanded."""
+    return frozenset(state.invariant or ())
 
 
 @functools.lru_cache(maxsize=4096)
