@@ -30,7 +30,8 @@ class Annotations:
 
     def quantity(self, name: str, text: str) -> str:
         """A value of a parameter, followed by its unit if it has one."""
-        return f"{text} {self.units[name]}" if name in self.units else text
+        unit = self.units.get(name, "")
+        return text + unit[1:] if unit.startswith("1/") else f"{text} {unit}".rstrip()
 
     def point_text(self, point: Mapping[str, Number]) -> str:
         return ", ".join(f"{name} = {self.quantity(name, number_text(value))}" for name, value in point.items())

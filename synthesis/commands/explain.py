@@ -83,4 +83,4 @@ def main(
         several if len(answers) > 1 else documents[0], lambda: "\n\n".join(map(str, answers)), as_json, output
     )
     if gate:
-        outputs.require(shortfall for each in answers for shortfall in requirement.shortfalls(each.design))
+        outputs.require(shortfall for each in answers for shortfall in each.shortfalls(requirement))

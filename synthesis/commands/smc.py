@@ -32,7 +32,9 @@ def main(gate: Gate, **options: Any) -> None:
     model, wanted, _ = read_inputs(options["model"], options["queries"], ",".join(options["constants"]), tuple(point))
     model = with_senders(model, options["senders"])
     required_margin(model, margin)
-    simulation.callback(**options, require=True)
+    # A chain has no parameters until a box gives it some, so the point reaches the simulator as constants.
+    values = (*options["constants"], *(f"{name}={value}" for name, value in point.items()))
+    simulation.callback(**options | {"at": None, "constants": values}, require=True)
     statistics = Statistics(**{name: options[name] for name in ("seed", "alpha", "beta", "delta")})
     claims = [found for found in wanted if "=?" not in "".join(found.text.split())]
     outputs.require(margin_shortfalls(model, claims, point, margin, statistics, limits))

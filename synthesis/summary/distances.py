@@ -7,7 +7,7 @@ A parameter of weight 0 stays where it is. With every weight 1, this is the maxi
 import heapq
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from operator import mul
 from typing import NamedTuple
@@ -20,6 +20,7 @@ from synthesis.summary.cells import OpenCell
 Length = Fraction | float  # the only float is infinity
 
 _NUDGES = 12  # how many ever smaller decimal steps are tried, to get past an open face
+_PLAIN_DENOMINATOR, _MOST_TRIALS = 100, 64
 
 
 class Nearest(NamedTuple):
@@ -128,7 +129,21 @@ class Surroundings:
         moves = _past_open_faces(piece, farthest_point(rows, [0] * size + [-1] * size)[:size], distance)
         for axis, move in zip(axes, moves, strict=True):
             point[axis] += move * self._weights[axis]
-        return tuple(point)
+        if all(value.denominator <= _PLAIN_DENOMINATOR for value in point):
+            return tuple(point)
+        return next(self._decimal_neighbours(point, piece, axes), tuple(point))
+
+    def _decimal_neighbours(self, point: list[Number], piece: Piece, axes: list[int]) -> Iterator[Point]:
+        """Points of the piece that are hardly farther than `point`, and are easier to read and to type."""
+        moved = [axis for axis in axes if point[axis] != self._point[axis]]
+        for digits in range(3, 3 + _NUDGES):
+            choices = [[value] for value in point]
+            for axis in moved:
+                step = _power_of_ten(abs(Fraction(point[axis] - self._point[axis]))) / 10**digits
+                choices[axis] = [math.floor(point[axis] / step) * step, math.ceil(point[axis] / step) * step]
+            for trial in itertools.islice(itertools.product(*choices), _MOST_TRIALS):
+                if in_piece(piece, [Fraction(trial[axis] - self._point[axis], self._weights[axis]) for axis in axes]):
+                    yield trial
 
 
 _RayEnd = tuple[Length, bool]  # a place on a ray; with true, the place just after it
@@ -190,11 +205,16 @@ def _distance(piece: Piece, size: int) -> Fraction:
     return Fraction(farthest_point([*rows, axis_bound(size + 1, size, ">=", 0)], [0] * size + [-1])[-1])
 
 
+def _power_of_ten(number: Fraction) -> Fraction:
+    """One of about the same size."""
+    return Fraction(10) ** (len(str(number.numerator)) - len(str(number.denominator)))
+
+
 def _past_open_faces(piece: Piece, border: Point, distance: Fraction) -> Point:
     """A point of the piece that is close to a point of its closure, and is short to write if it can be."""
     if in_piece(piece, border):
         return border
-    first_step = Fraction(10) ** (len(str(distance.numerator)) - len(str(distance.denominator)) - 2)
+    first_step = _power_of_ten(distance) / 100
     for step in (first_step / 10**power for power in range(_NUDGES)):
         for axis, sign in itertools.product(range(len(border)), (1, -1)):
             if in_piece(piece, moved := (*border[:axis], border[axis] + sign * step, *border[axis + 1 :])):

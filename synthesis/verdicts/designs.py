@@ -14,14 +14,15 @@ from pta.readers import as_properties
 from pta.readers.points import read_values
 from pta.runtime.files import FilePath
 from pta.runtime.limits import NO_LIMITS, LimitReached, Limits
-from synthesis.maps.layers import has_only_queries
+from synthesis.maps.layers import has_only_queries, verdict_name
 from synthesis.reports.cartography import Cartography
 from synthesis.reports.words import basis_words
 from synthesis.results import MapData
 from synthesis.runs import TimedRun, replay
 from synthesis.summary.designs import Design, Terrain
 from synthesis.summary.margins import GivenTolerances, RegionResult
-from synthesis.verdicts.assessment import PropertyOutcome, assess
+from synthesis.summary.requirements import Requirement
+from synthesis.verdicts.assessment import Assessment, PropertyOutcome, assess
 from synthesis.verdicts.findings import run_lines
 from synthesis.verdicts.saved import open_result, origin
 from synthesis.verdicts.settings import Statistics
@@ -33,6 +34,7 @@ class PointExplanation:
     failures: tuple[PropertyOutcome, ...] = ()  # at the nearest bad point, which may be the design itself
     origin: Mapping[str, Any] | None = None
     stopped: str | None = None  # the limit that ended the search for a run
+    tested: str | None = None  # for a good point of an audited map: the verdict of a test at the point itself
 
     @property
     def witness(self) -> Mapping[str, Any] | None:
@@ -41,6 +43,11 @@ class PointExplanation:
     @property
     def run(self) -> TimedRun | None:
         return TimedRun.from_document(self.witness) if self.witness else None
+
+    def shortfalls(self, requirement: Requirement) -> list[str]:
+        if self.tested not in (None, "good"):
+            return [f"{self.design.label} is good on the map, but a test at that point leaves it {self.tested}"]
+        return requirement.shortfalls(self.design)
 
     def document(self) -> dict[str, Any]:
         result = self.design.terrain.map
@@ -52,6 +59,7 @@ class PointExplanation:
             **self.design.document(),
             "tile": tile and tile.id,
             "reach": result and result.reach,
+            "tested": self.tested,
             "violated": [failure.property for failure in self.failures],
             "witness": self.witness,
         }
@@ -68,6 +76,8 @@ class PointExplanation:
             lines[0] += f" ({', '.join(facts)})" if facts else ""
         else:
             lines[0] += " (in the region)" if design.verdict == "good" else " (not in the region)"
+        if self.tested:
+            lines.insert(1, f"An audit speaks of no single point, so this one was tested: it is {self.tested}.")
         for failure in self.failures:
             lines.append(f"Fails{' there' * (design.verdict != 'bad')}: {failure.property}")
             lines += run_lines("A run against it", failure.witness) if failure.witness else []
@@ -123,17 +133,22 @@ class Explainer:
             return PointExplanation(design)
         (result, model), bad = self._opened, design.nearest_bad.point
         try:
-            failures = () if bad is None else _failures(result, model, bad, limits)
+            is_doubted = design.standing == "good" and self.terrain.gauge.doubt
+            tested = _assessed(result, model, design.point, limits).verdict if is_doubted else None
+            failures = () if bad is None else _failures(_assessed(result, model, bad, limits), model)
         except LimitReached as reason:
             return PointExplanation(design, (), origin(result, model), str(reason))
-        return PointExplanation(design, failures, origin(result, model))
+        return PointExplanation(design, failures, origin(result, model), tested=tested and verdict_name(tested))
 
 
-def _failures(result: MapData, model: Model, point: Point, limits: Limits) -> tuple[PropertyOutcome, ...]:
-    """The properties that fail at a point. Their runs are replayed on the model before they are shown."""
+def _assessed(result: MapData, model: Model, point: Point, limits: Limits) -> Assessment:
     settings: dict[str, Any] = {name: result.statistics.get(name) for name in asdict(Statistics())}
     alone = tuple(axis_bound(len(point), axis, "=", value) for axis, value in enumerate(point))
-    found = assess(model, as_properties(result.properties, model), alone, point, Statistics(**settings), limits)
+    return assess(model, as_properties(result.properties, model), alone, point, Statistics(**settings), limits)
+
+
+def _failures(found: Assessment, model: Model) -> tuple[PropertyOutcome, ...]:
+    """The properties that fail. Their runs are replayed on the model before they are shown."""
     failures = tuple(outcome for outcome in found.outcomes if outcome.verdict == "bad")
     for witness in (failure.witness for failure in failures if failure.witness):
         replay(Network(model), TimedRun.from_document(witness))

@@ -13,9 +13,9 @@ from pta.errors import InputError
 from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.regions import subtract_all
 from pta.linear import axis_bound, box_piece, in_region
-from synthesis import explain_point, read_model, synthesize
+from synthesis import explain_point, load_cartography, read_model, synthesize
 from synthesis.commands import cartography, check, classify, explain, imitate, replay, smc
-from synthesis.results import Audit, BoxColours
+from synthesis.results import Audit, BoxColours, Judgement, Part
 from synthesis.summary import margin, margins
 from synthesis.summary.designs import Terrain
 from synthesis.summary.requirements import map_shortfalls
@@ -151,6 +151,22 @@ def test_explain_at_a_point(run):
         answer = run(explain, "r.json", *arguments)
         assert answer.exit_code == status, arguments
         assert ("requirement not met" in answer.stderr) == (status == 1)
+
+
+def test_a_point_of_an_audited_map_is_tested_itself(run):
+    run(cartography, "m.box", "-o", "r.json", box="")
+    result = load_cartography("r.json")
+    wrong = Judgement("good", "statistical", (Part(box_piece(list(result.ranges.values())), "good"),))
+    replace(result, colours=BoxColours(wrong, True, Audit(1e-4, 0))).save("r.json")
+    passing, failing = (run(explain, "r.json", "--at", f"timeout={t}, latency=6", "--require") for t in (7, 5))
+    assert (passing.exit_code, failing.exit_code) == (0, 1)
+    assert "this one was tested: it is bad" in failing.stdout and "0.01%" in passing.stdout
+
+
+def test_a_nearest_point_has_short_numbers():
+    found = margin(by_hand({"977*a + 1013*b < 9001": "good"}), {"a": 1, "b": 1})
+    assert found == Fraction(7011, 1990) and all(10**4 % value.denominator == 0 for value in found.nearest.values())
+    assert 9001 <= 977 * found.nearest["a"] + 1013 * found.nearest["b"] < 9004
 
 
 def test_a_map_is_a_gate(run):
