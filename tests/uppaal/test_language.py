@@ -120,6 +120,7 @@ def test_an_invalid_evaluation_is_an_error_and_never_a_disabled_edge(declaration
     [
         ("", "", "i++ > 0", "only an update"),
         ("", "", "next() > 0", "'next' changes variables"),
+        ("bool f() { if (i) return true; return x > 3; }", "", "f()", "'f' reads a clock"),
         ("", "r = 0.5", "true", "this is a double"),
         ("", "r = u", "true", "'int' is needed, not 'array of 3 int'"),
         ("", "swap(i, 3)", "true", "must be given a variable"),

@@ -158,6 +158,12 @@ def test_statistical_queries(rates, guard, query, value):
     assert low <= value <= high and high - low < (0.03 if query[0] == "P" else 0.2)
 
 
+def test_an_update_reads_a_clock_at_the_moment_of_its_step():
+    model = one_process("clock x; double d;", "state a { x <= 4 }, b; init a; trans a -> b { assign d = x; };")
+    low, high = smc.check(model, "Pr[<=9](<> d > 3 && x != 1)", seed=1, jobs=1).outcome.interval
+    assert low < 1 / 4 < high
+
+
 def test_the_stored_queries_are_proved_or_simulated(tmp_path):
     more = ("Pr[&lt;=5](&lt;&gt; Primary.Down) &gt;= 0.4", "E[&lt;=5; 100](max: Primary.Down)", "A[] Gone.there", " ")
     queries = "".join(f"<query><formula>{each}</formula></query>" for each in more)

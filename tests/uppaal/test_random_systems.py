@@ -7,10 +7,11 @@ import pytest
 
 import smc
 from pta.errors import InputError
+from pta.linear import in_region
 from pta.model.semantics import Network
 from pta.readers import parse_model
 from pta.readers.uppaal.queries import parse_query
-from synthesis import check
+from synthesis import check, synthesize
 from synthesis.exploration.sweep import graph_at
 from tests.general.hybrid import ROUNDS
 from tests.uppaal.explorer import Explorer, RandomSystem
@@ -45,6 +46,18 @@ def test_queries_have_the_same_answers(seed):
         f"P0.l1 --> P1.l{place}": not any(at.locations[0] == 1 for at in avoiding),
     }
     assert {query: check(model, query, state_limit=20_000).verdict for query in expected} == expected
+
+
+@pytest.mark.parametrize("seed", range(10 * ROUNDS))
+def test_regions_of_a_constant_agree_at_its_whole_values(seed):
+    system = RandomSystem(random.Random(2000 + seed))
+    model = parse_model(system.text(9), "xta", parameters=["k"])
+    reaching, stuck = (synthesize(model, q, within="k=0..3", state_limit=500) for q in ("E<> v == 2", "E<> deadlock"))
+    for k in range(4):
+        explorer = Explorer(system, k)
+        answers = any(at.v == 2 for at in explorer.arcs), any(map(explorer.is_deadlocked, explorer.arcs))
+        for found, expected in zip((reaching, stuck), answers, strict=True):
+            assert in_region(found.region, (k,)) == expected or (expected and not found.complete)
 
 
 @pytest.mark.parametrize("seed", range(12 * ROUNDS))

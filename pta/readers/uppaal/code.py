@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from lark import Token, Tree
 
 from pta.errors import InputError
+from pta.model.clock_usage import clocks_in
 from pta.model.evaluation import assignments, is_timed
 from pta.model.expressions import (
     FALSE,
@@ -251,9 +252,15 @@ class CodeLowering(ExpressionLowering):
         self.inventory.spend(1, place)
         function.active = True
         try:
-            return self._substituted(function, given, node) or self._called(function, given, node)
+            result = self._substituted(function, given, node) or self._called(function, given, node)
         finally:
             function.active = False
+        # An engine follows a condition while time passes only if it can see the clocks in it.
+        calls = (part for cell in result.cells for part in cell.walk() if isinstance(part, Call))
+        if self.frame is None and clocks_in(calls):
+            hint = "write the constraint in its place, or make the function a single 'return' that calls no other"
+            raise InputError(f"'{function.name}' reads a clock, so only an update can call it", place, hint)
+        return result
 
     def passed(self, formal: Formal, datum: Datum, node: Any) -> Datum:
         """An argument, checked. One that is passed by reference keeps its cells, and takes the formal's type."""
