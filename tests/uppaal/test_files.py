@@ -131,16 +131,18 @@ def test_stored_queries_keep_their_lines():
 
 def _labels_mutated(generator):
     label = generator.choice([each for each in re.findall(r">([^<]+)<", XML) if len(each.split()) > 2])
-    return XML.replace(f">{label}<", f">{mutated(label, generator)}<", 1)
+    mutant = mutated(label + " // a+b+c", generator)  # the comment keeps tokens of each kind to draw from
+    return XML.replace(f">{label}<", f">{mutant}<", 1)
 
 
 @pytest.mark.parametrize("kind", ["xml", "labels", "xta", "ta", "queries"])
 def test_mutants_are_read_or_refused_with_a_message(kind):
     generator, ring, outcomes = random.Random(kind), parse_model(RING, "xta"), []
+    queries = parse_queries(QUERIES, ring)
     for _ in range(150 * ROUNDS):
         try:
             if kind == "queries":
-                parse_query(mutated(generator.choice(parse_queries(QUERIES, ring)).text, generator), ring)
+                parse_query(mutated(generator.choice(queries).text, generator), ring)
             else:
                 sample = {"xta": RING, "ta": OLD}.get(kind, XML)
                 text = _labels_mutated(generator) if kind == "labels" else mutated(sample, generator)
