@@ -7,29 +7,16 @@ miss. A term is the tuple (coefficient of each parameter..., constant, strict), 
 import math
 from collections.abc import Callable, Iterable
 from operator import add, mul, sub
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from pta.linear import Constraint, Number, Piece, Point, constraint
+from pta.memo import Memo
 from pta.zones.scope import Scope
 
 ParameterTerm = tuple[Number, ...]
-Key = TypeVar("Key")
-Entry = TypeVar("Entry")
 
 INFINITY = 0  # the minimum of no terms
 ZERO = 1
-
-
-class Memo(dict[Key, Entry], Generic[Key, Entry]):
-    """A cache that calls `compute` on a miss. `compute` stores the result itself, as it knows how long that holds."""
-
-    __slots__ = ("compute",)
-
-    def __init__(self, compute: Callable[[Key], Entry]) -> None:
-        self.compute = compute
-
-    def __missing__(self, key: Key) -> Entry:
-        return self.compute(key)
 
 
 class _Row(dict[int, int]):

@@ -10,8 +10,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from pta.linear import Constraint, Piece
+from pta.memo import Memo
 from pta.model.semantics import Network, State
-from pta.zones.bounds import INFINITY, ZERO, BoundTable, Memo
+from pta.zones.bounds import INFINITY, ZERO, BoundTable
 from pta.zones.thresholds import Thresholds
 
 _Terms = tuple[int, ...]

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from pta.geometry.polyhedra import Polyhedron
 from pta.linear import Constraint, Piece, in_piece
+from pta.memo import Memo
 from pta.model.semantics import State, Step
 from pta.runtime.limits import Limits, OverBudget
-from pta.zones.bounds import INFINITY, ZERO, Memo
+from pta.zones.bounds import INFINITY, ZERO
 from pta.zones.matrices import ClockDifference, Matrices, Matrix
 from pta.zones.sets import Focus, Sets
 

@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.polyhedra.motion import ExactVector, Intersection, shadow
 from pta.linear import Constraint, Number, Piece, constraint
+from pta.memo import Memo
 from pta.model.semantics import Move, Network, State, Step
-from pta.zones.bounds import INFINITY, ZERO, BoundTable, Memo
+from pta.zones.bounds import INFINITY, ZERO, BoundTable
 from pta.zones.dynamics import Jump
 from pta.zones.matrices import exact_ratio
 from pta.zones.polyhedral import PolyhedralZones, Solid

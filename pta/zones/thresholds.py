@@ -5,14 +5,15 @@ all its upper bounds, it gains nothing by being smaller. So those values can be 
 """
 
 import functools
-import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from operator import getitem
 from typing import NamedTuple, TypeGuard
 
 from pta.linear import Constraint, Piece
+from pta.memo import Memo
 from pta.model import Location
 from pta.model.clock_usage import CarriedBack, clocks_in, comparisons, falling_clocks, updates_of
 from pta.model.evaluation import assignments, expressions_read, is_timed, nodes_read
@@ -107,18 +108,13 @@ class Thresholds:
         self._carried = [CarriedBack(each.automaton, self._stated_marks, _strongest) for each in network.outlines]
         self._learnt: dict[int, set[_Mark]] = defaultdict(set if learning else lambda: {(False, None), (True, None)})
         self._seen: set[State] = set()
-        self._at: dict[tuple[int, int], frozenset[tuple[int, _Mark]]] = {}
+        self._at = [Memo(functools.partial(self._marks_at, automaton)) for automaton in range(len(self._carried))]
         self._ahead: dict[object, tuple[Ahead, ...]] = {}
 
     def _marks_at(self, automaton: int, place: int) -> frozenset[tuple[int, _Mark]]:
         """They are worked out on demand: a search may see a handful of a generated model's thousands of locations."""
-        found = self._at.get((automaton, place))
-        if found is None:
-            clocks, ahead = (
-                self._network.clocks_of(self._network.live[automaton][place]),
-                self._carried[automaton].ahead,
-            )
-            found = self._at[automaton, place] = frozenset([(c, mark) for c in clocks for mark in ahead(place, c)])
+        clocks, ahead = self._network.clocks_of(self._network.live[automaton][place]), self._carried[automaton].ahead
+        found = self._at[automaton][place] = frozenset([(c, mark) for c in clocks for mark in ahead(place, c)])
         return found
 
     def _all_marks(self) -> Iterator[tuple[int, _Mark]]:
@@ -219,7 +215,7 @@ class Thresholds:
         """
         outline = self._network.outlines[automaton]
         places = [location] if outline.variable is None else range(len(outline.automaton.locations))
-        marks = {mark for place in places for mark in self._as_written._marks_at(automaton, place)}
+        marks = {mark for place in places for mark in self._as_written._at[automaton][place]}
         varying = {(clock, (True, _VARYING[1])) for clock, mark in marks if mark == _VARYING}
         return {(clock, *mark) for clock, mark in marks | varying}
 
@@ -231,7 +227,7 @@ class Thresholds:
 
     def ahead(self, state: State) -> tuple[Ahead, ...]:
         """The bounds that lie ahead of each of the state's live clocks."""
-        key = tuple(map(self._marks_at, itertools.count(), state.places))
+        key = tuple(filter(None, map(getitem, self._at, state.places)))
         found = self._ahead.get((key, state.live))
         if found is None:
             pasts: dict[tuple[int, bool], set[Constraint | None]] = {}

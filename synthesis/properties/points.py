@@ -30,7 +30,8 @@ _WORK_OF_A_ZONE = 1 / 250  # that the native core expands
 _WORK_OF_A_POINT, _WORK_OF_A_TERM, _WORK_OF_A_COMPARISON = 6, 0.05, 0.2
 _WORK_OF_AN_EDGE = 0.5  # to generate its code
 # The native loop may work this many times as much as the polyhedra. The more points it has needed, the likelier it is
-# that they have no end, so its share then falls. The work around it gains nothing by being native, and gets little.
+# that they have no end, so its share then falls. The work around it gains nothing by being native, and gets little
+# unless one point is all there is.
 _NATIVE_SHARE, _POINTS_AT_FULL_SHARE = 8, 8
 _OTHER_SHARE = 1 / 4
 _SLICE = 5000
@@ -67,7 +68,7 @@ class PointProver:
                 native, other = step
                 self.work += native + other
                 share = max(_NATIVE_SHARE / max(self._points / _POINTS_AT_FULL_SHARE, 1), 1)
-                self._owed += native / share + other / _OTHER_SHARE
+                self._owed += native / share + other / (_OTHER_SHARE if self._axes else 1)
         return not self._open or self._ledger.finished
 
     def _work(self) -> Iterator[_Effort]:
