@@ -11,9 +11,19 @@ from types import FrameType
 _RETRY_SECONDS = 0.02
 
 
+def _is_fragile(frame: FrameType) -> bool:
+    """Whether an exception raised below this frame might be swallowed, or turn into another error.
+
+    That is so in an import and in a finaliser. llvmlite leaves half-built objects behind, whose finalisers then fail.
+    """
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    code = frame.f_code
+    return code.co_filename.startswith("<frozen importlib") or code.co_name == "__del__" or package == "llvmlite"
+
+
 def _interrupt(number: int, frame: FrameType | None) -> None:
-    """Ctrl-C waits for the end of an import, since libraries swallow it there, or turn it into another error."""
-    while frame and not frame.f_code.co_filename.startswith("<frozen importlib"):
+    """Raise `KeyboardInterrupt` if that is safe here, and otherwise try again in a moment."""
+    while frame and not _is_fragile(frame):
         frame = frame.f_back
     if frame is None:
         raise KeyboardInterrupt

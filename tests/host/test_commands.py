@@ -44,6 +44,23 @@ def test_ctrl_c_during_an_import_gets_a_message(module):
     assert status == 3 and "stopped" in (printed + errors).lower() and "Traceback" not in errors
 
 
+@pytest.mark.parametrize("function", ["__init__", "__del__"])
+def test_ctrl_c_inside_an_object_of_llvmlite_gets_a_message(function):
+    first = f"""
+        import sys
+        def interrupt(frame, event, _):
+            owner = type(frame.f_locals.get("self")).__name__ if frame.f_code.co_name == {function!r} else ""
+            if owner == "PipelineTuningOptions":
+                sys.setprofile(None)
+                signal.getsignal(signal.SIGINT)(signal.SIGINT, frame)
+        import smc.command, pta.native.machine
+        sys.setprofile(interrupt)
+    """
+    arguments = ["nestedloop.imi", "--at", "p=1", "--property", "P=? [ F<=5 n < 0 ]"]
+    status, _, errors = finish(start_command("smc", *arguments, first=first))
+    assert status == 3 and "Traceback" not in errors
+
+
 @on_linux
 @pytest.mark.parametrize("option", ["--help", "--version"])
 def test_help_on_a_full_output_gets_a_message(option):
