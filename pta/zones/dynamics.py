@@ -47,7 +47,11 @@ class Stay(NamedTuple):
 
 
 class ZoneTransformer:
-    """With `thresholds`, a delay also moves a clock the way that can only do harm, if there is one."""
+    """Applies steps and delays to polyhedral zones.
+
+    With `thresholds`, a delay also extrapolates: it extends a clock in a direction that enables no new step, if there
+    is one.
+    """
 
     def __init__(self, network: Network, thresholds: Thresholds | None = None) -> None:
         self.network, self.kept, self._thresholds = network, len(network.parameters), thresholds
@@ -84,7 +88,7 @@ class ZoneTransformer:
         return tuple(found)
 
     def axis(self, index: int, live: int, sign: int = 1) -> ExactVector:
-        """The direction of one of so many live clocks."""
+        """The unit vector of one clock, with a sign, in the space of the parameters and the live clocks."""
         return tuple([sign * (i == self.kept + index) for i in range(self.kept + live)])
 
     def entry(self, start: Iterable[Constraint]) -> Polyhedron | None:
