@@ -80,7 +80,12 @@ class Affine:
 
 
 def unit_forms(dimension: int) -> list[Affine]:
-    return [Affine([int(i == axis) for i in range(dimension + 1)]) for axis in range(dimension)]
+    return list(_unit_forms(dimension))
+
+
+@functools.lru_cache(maxsize=4)
+def _unit_forms(dimension: int) -> tuple[Affine, ...]:
+    return tuple(Affine((*[0] * axis, 1, *[0] * (dimension - axis))) for axis in range(dimension))
 
 
 class Environment:
@@ -399,19 +404,35 @@ def expressions_read(statements: Iterable[Statement]) -> Iterator[Expression]:
 
 def nodes_read(expressions: Iterable[Expression]) -> Iterator[Expression]:
     """All nodes of the expressions, and of the functions that they call."""
-    pending, entered = list(expressions), set()
-    while pending:
-        for node in pending.pop().walk():
+    entered = set[Function]()
+    for expression in expressions:
+        for node in expression.walk():
             yield node
-            if isinstance(node, Call) and node.function not in entered:
-                entered.add(node.function)
-                pending += expressions_read(node.function.body)
+            if isinstance(node, Call):
+                for function in _reached_from(node.function):
+                    if function not in entered:
+                        entered.add(function)
+                        yield from _own_nodes(function)
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _own_nodes(function: Function) -> tuple[Expression, ...]:
+    """A node that the body shares among several of its parts, like the cell of an array, is listed once."""
+    return tuple({id(node): node for each in expressions_read(function.body) for node in each.walk()}.values())
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _reached_from(function: Function) -> tuple[Function, ...]:
+    """The function, and those that it calls, directly or not."""
+    called = {node.function: None for node in _own_nodes(function) if isinstance(node, Call)}
+    return tuple(dict.fromkeys([function, *(each for callee in called for each in _reached_from(callee))]))
 
 
 def assignments(statements: Iterable[Statement]) -> Iterator[Assign]:
     """Every assignment that running the statements may perform, in called functions too."""
     pending = list(statements)
-    for function in {node.function for node in nodes_read(expressions_read(pending)) if isinstance(node, Call)}:
+    calls = (node for each in expressions_read(pending) for node in each.walk() if isinstance(node, Call))
+    for function in {function: None for call in calls for function in _reached_from(call.function)}:
         pending += function.body
     while pending:
         statement = pending.pop()

@@ -191,9 +191,12 @@ def _slices(model: Model, atom: Expression, most: int) -> list[_Slice]:
     variables, automata = _variables(read), {node.automaton for node in read if isinstance(node, InLocation)}
     automata |= {number for number, edge, _ in edges if edge.action in watched}
     found: list[tuple[set[int], set[int]]] = []
+    left = [(number, part) for number, _, parts in edges for part in parts]  # the updates that are not kept yet
     while not found or (variables, automata) != found[-1]:
         while True:  # kept variables must be computed exactly
-            updates = [(number, part) for number, _, parts in edges for part in parts if _matters(part, variables)]
+            updates = [(number, part) for number, part in left if _matters(part, variables)]
+            kept_now = {id(part) for _, part in updates}
+            left = [(number, part) for number, part in left if id(part) not in kept_now]
             read += nodes_read(expressions_read(part for _, part in updates))
             automata = automata | {number for number, _ in updates}
             more = _variables(read).union(written_variables(part for _, part in updates)) - variables
