@@ -15,6 +15,7 @@ from pta.readers import grammars
 
 MAX_NESTING = 200
 MAX_DIGITS = 1000
+_SHALLOW = 40  # states on the parser's stack, up to which it serves as a key
 
 Node = Tree[Token] | Token
 
@@ -118,8 +119,19 @@ def _parse_scanned(parser: Lark, source: Source, start: str, scanner: Scanner) -
     state = progress.parser_state
     table, stack = state.parse_conf.states, state.state_stack
 
+    answers: dict[tuple[Any, ...], bool] = {}
+
     def can_take(terminal: str) -> bool:
-        """LALR merges lookaheads, so the table alone says yes too often: follow its reductions to a shift."""
+        if terminal not in table[stack[-1]]:
+            return False
+        if len(stack) > _SHALLOW:
+            return reaches_shift(terminal)
+        if (answer := answers.get(key := (terminal, *stack))) is None:
+            answer = answers[key] = reaches_shift(terminal)
+        return answer
+
+    def reaches_shift(terminal: str) -> bool:
+        """LALR merges lookaheads, so the table alone says yes too often: follow its reductions."""
         depth, top = len(stack) - 1, stack[-1]
         pushed: list[int] = []
         while entry := table[top].get(terminal):

@@ -13,6 +13,7 @@ from synthesis.properties.ledger import Example
 from synthesis.properties.search import Search
 
 STATES_BEFORE_NATIVE = 160  # they take about as long as compiling does
+_WAIT_WITH_PARAMETERS = 3  # then the points may be many, and help less surely
 
 
 class Reachability(Search):
@@ -20,7 +21,7 @@ class Reachability(Search):
         network = self.domain.network
         if not self.reductions.native or type(network) is not Network or not runs_at_rate_one(network.model):
             return math.inf
-        return STATES_BEFORE_NATIVE
+        return STATES_BEFORE_NATIVE * (_WAIT_WITH_PARAMETERS if self.ledger.allowed.affine_dimension() else 1)
 
     @cached_property
     def _is_goal(self) -> Evaluator:

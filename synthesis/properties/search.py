@@ -23,6 +23,7 @@ _TURN = 40  # expansions of the scout at a time
 _SHORT_TURN = 2
 _USUAL_EFFORT = 30  # of expanding a state: its moves, times the generators of its zone
 _WIDE, _HEAVY, _NARROW_NEED = 200, 5, 1 / 8
+_FEW_DIMENSIONS = 5  # in which a zone has too few generators for counting them to pay
 _STAGE_WEIGHT = 32  # a trace this much longer waits for the next stage, so that no loop starves it
 _MOST_PARTNERS = 12  # the latest zones of a state that one tries to merge with
 _CROWDED = 8  # zones of one state, from which on its traces are checked for loops
@@ -183,6 +184,7 @@ class Filling:
         self._prover: PointProver | None = None
         if self._native_from < math.inf:  # the native core gets its turn after each of these, so they are short
             self._turns = [(search, _SHORT_TURN) for search, nodes in self._turns for _ in range(nodes // _SHORT_TURN)]
+        self._at_a_point = self._native_from < math.inf and not ledger.allowed.affine_dimension()
         self._effort = 0.0  # of the states that were expanded with polyhedra
 
     @property
@@ -192,9 +194,10 @@ class Filling:
 
     def _native_turn(self, expanded: Sequence[Solid], limits: Limits) -> bool:
         # With few zones waiting, the search is likely to end soon, or to be one long trace. Light states count less.
-        need = 1 if len(self.main.queue) > _WIDE or not self.ledger.allowed.affine_dimension() else _NARROW_NEED
+        need = 1 if self._at_a_point or len(self.main.queue) > _WIDE else _NARROW_NEED
         for state, zone in expanded:
-            effort = max(len(state.moves) * zone.generator_count() / _USUAL_EFFORT, 1)
+            size = zone.generator_count() if zone.dimension > _FEW_DIMENSIONS else zone.dimension
+            effort = max(len(state.moves) * size / _USUAL_EFFORT, 1)
             self._effort += effort if effort > _HEAVY else need * effort
         if self._effort < self._native_from:
             return False
