@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import click
 
-from benchmarks.cases import Case, Words, library_cases, own_cases
+from benchmarks.cases import Case, Words, large_graph_cases, library_cases, own_cases
 
 PEER_SECONDS = 900
 
@@ -65,23 +65,25 @@ def size(output: str) -> str:
 @click.option("--only", default="", metavar="REGEX", help="Only the cases whose 'group/name' matches.")
 @click.option("--repeat", default=3, show_default=True, help="Our time is the median of this many runs.")
 def main(library: Path | None, only: str, repeat: int) -> None:
-    """Time Tessera, and `imitator` beside it if that is on the PATH."""
-    peer = shutil.which("imitator")
+    """Time Tessera, and beside it `imitator` and `tck-reach` if they are on the PATH."""
+    imitator, tchecker = shutil.which("imitator"), shutil.which("tck-reach")
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}. Times are CPU seconds of")
-    print(f"a whole process with one worker: for Tessera the median of {repeat}, for IMITATOR one run.")
+    print(f"a whole process with one worker: for Tessera the median of {repeat}, for a peer one run.")
     with tempfile.TemporaryDirectory() as folder:
-        cases = [*(library_cases(library.resolve()) if library else ()), *own_cases(Path(folder))]
+        cases = [*(library_cases(library.resolve()) if library else ()), *large_graph_cases(), *own_cases(Path(folder))]
         cases = [case for case in cases if re.search(only, f"{case.group}/{case.name}")]
         for group, members in groupby(cases, lambda case: case.group):
-            print(f"\n{group}\n\n| Case | Size | Tessera | Memory | IMITATOR | Ratio |\n|---|---|---|---|---|---|")
+            print(f"\n{group}\n\n| Case | Size | Tessera | Memory | Peer | Ratio |\n|---|---|---|---|---|---|")
             ratios = []
             for case in members:
                 best = sorted(ours(case) for _ in range(repeat))[repeat // 2]
                 beside = " | "
-                if peer and case.imitator:
-                    theirs = measure([peer, *case.imitator, "-output-prefix", "out"])
+                peer: Words = [imitator, *case.imitator, "-output-prefix", "out"] if imitator and case.imitator else []
+                if peer := [tchecker, *case.tchecker] if tchecker and case.tchecker else peer:
+                    theirs = measure(peer)
                     ratios += [theirs.cpu / best.cpu] * theirs.succeeded
-                    beside = f"{theirs.cpu:.1f} s | {ratios[-1]:.1f}" if theirs.succeeded else "no answer | "
+                    beside = f"{theirs.cpu:.2f} s, {theirs.megabytes} MB" if theirs.succeeded else "no answer"
+                    beside += f" | {ratios[-1]:.1f}" if theirs.succeeded else " | "
                 row = f"| {case.name} | {size(best.output)} | {best.cpu:.2f} s | {best.megabytes} MB | {beside} |"
                 print(row, flush=True)
             if ratios:

@@ -1,13 +1,14 @@
-"""What is timed: each case is a command of ours and, where IMITATOR can do the same job, its arguments."""
+"""What is timed: each case is a command of ours and, where a peer can do the same job, its arguments."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.models import fischer, metronomes, pipeline, workers
+from benchmarks.models import fischer, metronomes, pipeline, relay, workers
 from pta.readers.builder import ModelBuilder
 
 STUDIES = Path(__file__).parents[1] / "casestudies"
+LARGE = Path(__file__).parent / "large"
 Words = list[str | Path]
 
 
@@ -16,6 +17,7 @@ class Case(NamedTuple):
     name: str
     ours: Words
     imitator: Words | None = None
+    tchecker: Words | None = None
 
 
 def _grid(group: str, name: str, model: Path, box: Path) -> Case:
@@ -45,6 +47,34 @@ def library_cases(library: Path) -> Iterator[Case]:
         yield Case("synthesis", name, ["synthesize", *files], files)
     stem = library / "Scheduling/preemptive_scheduling/uniproc_fp_idle_sched_3tasks_2params"
     yield _grid("synthesis", "preemptive tasks, cartography", stem.with_suffix(".imi"), stem.with_suffix(".v0"))
+    unmerged = ["-merge", "none", "-comparison", "none"]
+    for name, model, query, fastest in [
+        ("accel, EF", "PTPM/accel/accel-1000", "accel-EF", [*unmerged, "-no-cumulative-pruning"]),
+        ("accel, EFpmin", "PTPM/accel/accel-1000", "accel-EFpmin", []),
+        ("gear, EF", "PTPM/gear/gear-1000", "gear-EF", [*unmerged, "-no-cumulative-pruning"]),
+        ("blowup, EFpmin", "PTPM/blowup/blowup-1000", "blowup-EFpmin", unmerged),
+        ("CSMA/CD, backoff 9, EF", "CSMACD/CSMACD-bc9", "CSMACD-EF", []),
+        ("FMTV, EF", "Scheduling/Thales_FMTV_Challenge/FMTV/FMTV1/FMTV_1_A1", "FMTV_1_A1-EF", []),
+        ("SLAF14, AGnot", "Scheduling/preemptive_scheduling/SLAF14/SLAF14_3", "SLAF14_3-AGnot", []),
+    ]:
+        files = [library / f"{model}.imi", (library / model).with_name(f"{query}.imiprop")]
+        yield Case("wide", name, ["synthesize", *files], [*files, *fastest])
+
+
+def large_graph_cases() -> Iterator[Case]:
+    """Each model has a twin in TChecker's language, at one point. Its time stands beside ours for all values, too."""
+    families = {
+        "fischer": ("users > 1", "write=10,patience=10"),
+        "csma": ("garbled = 1", "frame=808,spread=26"),
+        "crossing": ("danger = 1", "arrive=3,leave=5,lower=2"),
+    }
+    for group, sizes in (("one point", (9, 10, 6)), ("all values", (8, 8, 6))):
+        for (family, (bad, point)), size in zip(families.items(), sizes, strict=True):
+            model, safe = LARGE / f"{family}{size}.imi", ["--property", f"A [ G !({bad}) ]"]
+            ours: Words = (
+                ["check", model, "--at", point, *safe] if group == "one point" else ["synthesize", model, *safe]
+            )
+            yield Case(group, model.stem, ours, tchecker=["-a", "covreach", "-l", "bad", model.with_suffix(".tck")])
 
 
 def own_cases(folder: Path) -> Iterator[Case]:
@@ -83,6 +113,25 @@ def own_cases(folder: Path) -> Iterator[Case]:
     ]:
         path, query = files(name.replace(" ", ""), model, f"IM({point})")
         yield Case("large", f"one tile, {name}", ["imitate", path, "--pi0", query])
+
+    yield _grid(
+        "large",
+        "Fischer, 3 processes",
+        LARGE / "fischer3.imi",
+        files("ratios", fischer(3), "BCcover(write = 1..20 & patience = 1..20)")[1],
+    )._replace(imitator=None)
+    for count in (100, 1000):
+        yield Case(
+            "large",
+            f"{count:,} automata in turn",
+            ["synthesize", *files(f"relay{count}", relay(count), f"EF(turn = {count})")],
+        )
+    periods = ["--integers", "--within", "CONTROL_PERIOD=20..25,control_cost=6..6,logger_cost=20..24"]
+    yield Case(
+        "large",
+        "3 tasks, whole periods",
+        ["synthesize", STUDIES / "scheduling" / "tasks.imi", "#synth AGnot(missed)", *periods],
+    )
 
     tandem = STUDIES / "tandem_network" / "tandem.sm"
     transient = ["--const", "N=10", "--property", 'P=? [ F<=100 "last_full" ]', "--samples", "400000"]

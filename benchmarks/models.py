@@ -47,3 +47,13 @@ def workers(count: int) -> ModelBuilder:
         worker = model.automaton(f"worker{i}").location("busy", f"x{i} <= most + {i}").location("resting")
         worker.edge("busy", "resting", f"x{i} >= least + {i}")
     return model
+
+
+def relay(runners: int) -> ModelBuilder:
+    """Each automaton waits for its turn, and then hands it on: many automata and few states."""
+    model = ModelBuilder(["x"], ["p"], {"turn": 0})
+    for i in range(runners):
+        runner = model.automaton(f"runner{i}").location("waiting").location("running", "x <= p").location("done")
+        runner.edge("waiting", "running", f"turn = {i}", updates="x <- 0")
+        runner.edge("running", "done", "x >= 1", updates=f"turn <- {i + 1}")
+    return model

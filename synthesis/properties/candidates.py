@@ -8,7 +8,7 @@ from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.polyhedra.joining import Joinable
 from pta.model.semantics import State, Step
 
-_FEW = 6  # zones, for which bounding boxes cost more than they save
+_FEW = 10  # zones, for which bounding boxes cost more than they save
 
 Parent = tuple[int, Step] | None
 
