@@ -14,6 +14,7 @@ from pta.model import Model
 from pta.model.expressions import Value
 from pta.model.senders import GivenSenders
 from pta.native.random import new_seed
+from pta.readers.inputs import has_only_constants
 from pta.readers.syntaxes import PropertySource, require_read
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import LimitReached, Limits
@@ -53,6 +54,7 @@ class Options(TypedDict, total=False):
     jobs: int | None
     cluster: str | None
     time_limit: float | None
+    limits: Limits | None
     progress: Progress | None
 
 
@@ -62,7 +64,10 @@ class Study:
     def __init__(self, model: ModelSource, queries: PropertySource | Sequence[PropertySource], options: Options):
         if unknown := [name for name in options if name not in Options.__annotations__]:
             raise unknown_name("option", unknown[0], Options.__annotations__)
-        self._options, self._limits = options, Limits.starting_now(options.get("time_limit"))
+        self._options, self._limits = (
+            options,
+            (options.get("limits") or Limits()).narrowed(options.get("time_limit"), None),
+        )
         alpha, seed, at = options.get("alpha"), options.get("seed"), options.get("at") or {}
         self.accuracy = Accuracy(
             DEFAULT_ALPHA if alpha is None else alpha,
@@ -80,6 +85,9 @@ class Study:
         names = [name for group in groups for name in group]
         if twice := [name for name in names if names.count(name) > 1]:
             raise InputError(f"'{twice[0]}' is given twice")
+        if has_only_constants(model):  # then a point gives values to constants
+            single, ranged = self._constants.single | self._at.single, self._constants.ranged | self._at.ranged
+            self._constants, self._at = SweptValues(single, ranged), SweptValues({}, {})
         self.ranges = self._constants.ranged | self._at.ranged | self._inputs.bounds
 
     @contextmanager

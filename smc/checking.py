@@ -8,6 +8,7 @@ from pta.errors import InputError
 from pta.model import Model
 from pta.model.expressions import Constant, Expression, Operation
 from pta.model.properties import (
+    Extremum,
     Formula,
     Peak,
     Probability,
@@ -172,6 +173,8 @@ class Checker:
         if not isinstance(formula, Probability | Reward | Expectation | Peak):
             if isinstance(formula, Synthesis):
                 raise InputError(f"simulation cannot answer {formula.algorithm}", hint="give it to synthesize")
+            if isinstance(formula, Extremum):
+                raise InputError(f"simulation cannot find a '{formula.kind}'", hint="prove it with check --property")
             what = "a path formula alone" if isinstance(formula, Temporal) else "every run, or some run"
             hint = "ask for a probability, as in P>=0.99 [ ... ], or prove it with check --property"
             raise InputError(f"simulation cannot decide a property of {what}", hint=hint)

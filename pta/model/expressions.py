@@ -7,14 +7,25 @@ Numbers are exact. Integers never wrap.
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pta.errors import Place
+from pta.model.containers import ContainerOperator, ContainerShape
 
 Value = bool | int | Fraction
-Type = Literal["bool", "int", "real"]
 
-Operator = Literal[
+
+class Compound(NamedTuple):
+    """The type of a container or of a binary word, whose values are those of `pta.model.containers`."""
+
+    shape: ContainerShape | Literal["binary"]
+    item: "Type | None" = None  # None for a word, and for a container that is empty, and so fits any
+    size: int = 0  # of an array or a word
+
+
+Type = Literal["bool", "int", "real"] | Compound
+
+Operator = ContainerOperator | Literal[
     "+", "*", "min", "max", "and", "or",  # two or more operands; "and" and "or" stop at the first that decides
     "-", "pow", "log",  # log(x, base)
     "/",  # real division

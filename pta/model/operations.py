@@ -7,7 +7,19 @@ from fractions import Fraction
 
 from pta.errors import InputError, Place
 from pta.linear import Number
-from pta.model.expressions import COMPARISONS, Call, Constant, Expression, Operation, Operator, Type, Value, constant
+from pta.model.containers import CONTAINER_OPERATORS
+from pta.model.expressions import (
+    COMPARISONS,
+    Call,
+    Compound,
+    Constant,
+    Expression,
+    Operation,
+    Operator,
+    Type,
+    Value,
+    constant,
+)
 
 MAX_POWER_BITS = 1 << 16
 # The limit on the length of a stored number. A single operation on a far longer one could not be interrupted.
@@ -97,10 +109,31 @@ EXACT: dict[Operator, Callable[..., Value]] = {
     ">=": python.ge,
     ">": python.gt,
 }
+EXACT.update(CONTAINER_OPERATORS.items())
 
 _VARIADIC = frozenset({"+", "*", "min", "max", "and", "or"})
 _ARITY = {"negate": 1, "abs": 1, "floor": 1, "ceil": 1, "round": 1, "not": 1, "if": 3, "within": 3}
 TYPE_NAMES: dict[Type, str] = {"bool": "a Boolean", "int": "an integer", "real": "a real number"}
+
+
+def type_name(kind: Type) -> str:
+    def written(inner: Type) -> str:
+        if not isinstance(inner, Compound):
+            return "rational" if inner == "real" else inner
+        return " ".join([*map(written, filter(None, [inner.item])), inner.shape]) + f"({inner.size})" * bool(inner.size)
+
+    return f"a value of type '{written(kind)}'" if isinstance(kind, Compound) else TYPE_NAMES[kind]
+
+
+def common_type(one: Type, other: Type) -> Type | None:
+    """The narrowest type that holds the values of both, if there is one."""
+    if not isinstance(one, Compound) or not isinstance(other, Compound):
+        return one if one == other else "real" if {one, other} == {"int", "real"} else None
+    if (one.shape, one.size) != (other.shape, other.size):
+        return None
+    if one.item is None or other.item is None:
+        return other if one.item is None else one
+    return (item := common_type(one.item, other.item)) and Compound(one.shape, item, one.size)
 
 
 def operation(operator: Operator, operands: Iterable[Expression], place: Place | None = None) -> Expression:
@@ -171,7 +204,7 @@ def _result_type(operator: Operator, operands: tuple[Expression, ...], place: Pl
         for kind in found:
             if kind not in allowed:
                 shown = {"negate": "-", "if": "? :"}.get(operator, operator)
-                raise InputError(f"type error: '{shown}' needs {wanted}, but is given {TYPE_NAMES[kind]}", place)
+                raise InputError(f"type error: '{shown}' needs {wanted}, but is given {type_name(kind)}", place)
 
     if operator in _VARIADIC:
         if not types and operator not in ("and", "or"):
@@ -185,6 +218,8 @@ def _result_type(operator: Operator, operands: tuple[Expression, ...], place: Pl
     if operator == "if":
         require("a Boolean condition", ("bool",), types[:1])
         types = types[1:]
+    if operator in ("=", "!=") and isinstance(types[0], Compound) and common_type(*types):
+        return "bool"
     if operator in ("if", "=", "!=") and "bool" in types:
         require("two Booleans or two numbers", ("bool",), types)
         return "bool"

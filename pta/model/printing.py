@@ -1,6 +1,7 @@
 """Expressions and updates as a person would write them."""
 
 from collections.abc import Iterable
+from fractions import Fraction
 
 from pta.model import Model
 from pta.model.expressions import (
@@ -8,6 +9,7 @@ from pta.model.expressions import (
     Assign,
     Call,
     Clock,
+    Compound,
     Constant,
     Draw,
     Evaluate,
@@ -23,6 +25,7 @@ from pta.model.expressions import (
 )
 
 _IF, _OR, _AND, _COMPARISON, _SUM, _PRODUCT, _SIGN, _ATOM = range(8)
+_MOST_BITS = 14_000  # Python refuses to write more than 4,300 digits
 _INFIX = {
     "or": (" | ", _OR),
     "and": (" & ", _AND),
@@ -35,6 +38,8 @@ _INFIX = {
 
 
 def value_text(value: Value) -> str:
+    if isinstance(value, int | Fraction) and max(abs(value.numerator), value.denominator).bit_length() > _MOST_BITS:
+        return "(a very long number)"
     return str(value).lower()
 
 
@@ -46,6 +51,8 @@ def expression_text(expression: Expression, model: Model, within: int = _IF) -> 
 
 def _text(node: Expression, model: Model) -> tuple[str, int]:
     match node:
+        case Constant(value=value, kind=Compound()):
+            return value_text(value), _ATOM
         case Constant(value=value):
             return value_text(value), _PRODUCT if value.denominator > 1 else _SIGN if value < 0 else _ATOM
         case Variable(index=index, local=local):

@@ -1,12 +1,13 @@
 """What a model's text makes use of."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from pta.linear import Piece
 from pta.model import Location, Model
 from pta.model.clock_usage import conditions_of, updates_of, varying_rates
 from pta.model.evaluation import Environment, compile_condition, expressions_read, nodes_read, unit_forms
-from pta.model.expressions import Clock, Expression, Parameter, Variable
+from pta.model.expressions import Clock, Compound, Expression, Parameter, Variable
 
 
 def _read_in(location: Location) -> Iterator[Expression]:
@@ -27,6 +28,13 @@ def mentioned(model: Model) -> set[Expression]:
         for node in nodes_read(expressions)
         if isinstance(node, Clock | Parameter) or (isinstance(node, Variable) and not node.local)
     }
+
+
+def holds_containers(model: Model, also: Iterable[Expression] = ()) -> bool:
+    """Whether the model, or some other expression, has a list, a stack, a queue or a binary word."""
+    read = (each for automaton in model.automata for place in automaton.locations for each in _read_in(place))
+    kinds = chain((variable.type for variable in model.variables), (node.type for node in nodes_read([*read, *also])))
+    return any(isinstance(kind, Compound) for kind in kinds)
 
 
 def initial_piece(model: Model, condition: Expression | None = None) -> Piece | None:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Literal
 from pta.errors import InputError
 from pta.model import Model
 from pta.model.expressions import Value
-from pta.model.properties import Property
 from pta.model.valuations import NO_CONSTANTS
 from pta.runtime.files import read_text
 from pta.runtime.limits import no_garbage_collection
 
 if TYPE_CHECKING:
+    from pta.model.properties import Property
     from pta.readers.syntaxes import PropertySources
 
 Language = Literal["imi", "prism", "xml", "xta", "ta"]
@@ -75,7 +75,7 @@ def parse_model(
 
 def as_properties(
     properties: "PropertySources", model: Model, constants: Mapping[str, Value] = NO_CONSTANTS
-) -> tuple[Property, ...]:
+) -> "tuple[Property, ...]":
     """Properties in any syntax: text, files, or already read. Each has a text that can be stored and read again.
 
     With none, their readers are not even loaded.

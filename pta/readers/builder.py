@@ -111,7 +111,7 @@ class ModelBuilder:
     def text(self) -> str:
         """The model as an `.imi` file. Errors point into this text."""
         types = [(name, "clock") for name in self._clocks] + [(name, "parameter") for name in self._parameters]
-        types += [(name, _TYPES[constant(value).type]) for name, value in self._variables.items()]
+        types += [(name, _TYPES[str(constant(value).type)]) for name, value in self._variables.items()]
         discrete = [f"loc[{automaton.name}] := {automaton.initial()}" for automaton in self._automata]
         discrete += [f"{name} := {value}" for name, value in self._variables.items()]
         continuous = [f"{name} = 0" for name in self._clocks] + [f"{name} >= 0" for name in self._parameters]

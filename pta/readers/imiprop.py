@@ -20,8 +20,6 @@ from pta.model.properties import (
     Recurrence,
     Synthesis,
     Temporal,
-    release,
-    weak_until,
 )
 from pta.readers.imi.expressions import ImiExpressionReader
 from pta.readers.imi.names import ImiNames, data_of, indexed_name, regroup
@@ -125,13 +123,13 @@ def _formula(word: str, body: Tree[Token], scope: ImiExpressionReader, model: Mo
 
 
 def _until(left: Expression, letter: str, right: Expression, bound: Bound | None) -> Expression:
-    """With an interval, IMITATOR's weak forms ask for the left operand from time 0 on, as its until does."""
+    """In IMITATOR's weak forms, a run that ends in a deadlock has not kept anything true for ever."""
     if letter == "U":
         return Temporal("U", (left, right), bound)
-    if bound is None:
-        return weak_until(left, right) if letter == "W" else release(left, right)
     stay, goal = (left, right) if letter == "W" else (right, operation("and", [left, right]))
-    return operation("or", [Temporal("U", (stay, goal), bound), Temporal("G", (stay,))])
+    return operation(
+        "or", [Temporal("U", (stay, goal), bound), operation("and", [Temporal("G", (stay,)), Recurrence((TRUE,))])]
+    )
 
 
 def _is_interval(node: Node) -> bool:

@@ -3,18 +3,21 @@
 import os
 from collections.abc import Collection, Mapping
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
 from pta.errors import InputError
 from pta.linear import Point
 from pta.model import Model
 from pta.model.expressions import Value
-from pta.model.properties import Property
 from pta.model.valuations import Exact, Valuation, exact_number, exact_point
 from pta.readers import LANGUAGES, extension, read_model
 from pta.readers.parsing import Source
 from pta.readers.points import parse_assignments, read_point, read_values
-from pta.readers.syntaxes import PropertySources, loaded, read_each, without_own_constants
 from pta.readers.values import as_number, parse_values
+
+if TYPE_CHECKING:
+    from pta.model.properties import Property
+    from pta.readers.syntaxes import PropertySources
 
 ModelOrPath = Model | str | os.PathLike[str]
 GivenConstants = Mapping[str, Exact | bool] | str | None
@@ -28,6 +31,10 @@ def as_constants(given: GivenConstants) -> dict[str, Value]:
         return parse_assignments(given) if given.strip() else {}
     values = (given or {}).items()
     return {name: value if isinstance(value, bool | Fraction) else exact_number(value, name) for name, value in values}
+
+
+def as_model(model: ModelOrPath, constants: GivenConstants = None, parameters: Collection[str] = ()) -> Model:
+    return read_inputs(model, (), constants, parameters)[0]
 
 
 def as_point(given: GivenPoint, model: Model) -> Point:
@@ -53,9 +60,21 @@ def as_ranges(given: GivenRanges) -> dict[str, tuple[Fraction, Fraction]]:
     return ranges
 
 
+def has_only_constants(path: object) -> bool:
+    """Whether it names a UPPAAL model, which declares no parameters."""
+    return isinstance(path, str | os.PathLike) and LANGUAGES.get(extension(path)) in ("xml", "xta", "ta")
+
+
+def parameters_at(path: ModelOrPath, point: GivenPoint) -> Collection[str]:
+    """The constants that a reference point makes parameters."""
+    if not point or not has_only_constants(path):
+        return ()
+    return tuple(point if isinstance(point, Mapping) else read_values(point))
+
+
 def with_point(path: ModelOrPath, constants: GivenConstants, at: GivenPoint) -> tuple[GivenConstants, GivenPoint]:
-    """A UPPAAL model declares no parameters, so there a point gives values to its constants."""
-    if isinstance(path, Model) or not at or LANGUAGES.get(extension(path)) in ("imi", "prism", None):
+    """In a UPPAAL model, a point gives values to constants."""
+    if not at or not has_only_constants(path):
         return constants, at
     point = as_constants(at if isinstance(at, Mapping) else read_values(at))
     whole = {name: int(value) if value == int(value) else value for name, value in point.items()}
@@ -63,19 +82,27 @@ def with_point(path: ModelOrPath, constants: GivenConstants, at: GivenPoint) -> 
 
 
 def read_inputs(
-    model: ModelOrPath, properties: PropertySources, constants: GivenConstants = None, parameters: Collection[str] = ()
-) -> tuple[Model, list[Property], dict[str, Value]]:
+    model: ModelOrPath,
+    properties: "PropertySources",
+    constants: GivenConstants = None,
+    parameters: Collection[str] = (),
+) -> "tuple[Model, list[Property], dict[str, Value]]":
     """The model, the properties, and those of the constants that are the model's. The others are the properties' own.
 
     Of several properties, some may be `Refused`.
     """
-    items, values = loaded(properties), as_constants(constants)
+    values = as_constants(constants)
+    if not properties and not (isinstance(model, Model) and values):  # then their readers are not even loaded
+        return model if isinstance(model, Model) else read_model(model, values, parameters), [], values
+    from pta.readers.syntaxes import PropertyText, loaded, read_each, without_own_constants
+
+    items = loaded(properties)
     if isinstance(model, Model):
         for name in values:
             if name in model.definitions or name in model.parameters:
                 hint = "give the path of the model, or give the value to read_model"
                 raise InputError(f"'{name}' cannot be given a value, since the model is already read", hint=hint)
-            if not any(not isinstance(item, Property) and item.mentions(name) for item in items):
+            if not any(isinstance(item, PropertyText) and item.mentions(name) for item in items):
                 raise InputError(f"no property mentions the constant '{name}'")
         return model, read_each(items, model, values), {}
     path = model

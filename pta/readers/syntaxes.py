@@ -21,7 +21,7 @@ Read = TypeVar("Read")
 PROPERTY_FILES = (".props", ".prop", ".pctl", ".csl", ".quatex", ".imiprop", ".q")
 _TEXT = "<property>"
 _COMMENTS = re.compile(r'"[^"\n]*"|//[^\n]*|/\*.*?\*/', re.DOTALL)
-_IMITATOR = re.compile(r"#(synth|witness|exhibit|exemplif)|\bproperty\s*:=")
+_IMITATOR = re.compile(r"#(synth|witness|exhibit|exemplif)|\bproperty\s*:=|^\s*(E[FG]|A[FG]|AGnot)(_\s*\[|_?\s*\()")
 _UPPAAL = re.compile(
     r"""\b[AE]\s*(\[\s*\]|<>) | --> | \]\s*\(\s*(min|max)\s*:
       | ^\s*((sup|inf|bounds)\s*[:{] | Pr\s*[\[(] | (simulate|strategy|control)\b(?!\s*[-+*/=<>!&|]) | sat\s*:)""",

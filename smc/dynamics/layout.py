@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from pta.errors import InputError
 from pta.model import Branch, Model
 from pta.model.clock_usage import clocks_in
 from pta.model.evaluation import nodes_read
@@ -23,6 +24,7 @@ from pta.model.expressions import (
 from pta.model.operations import operation
 from pta.model.senders import Senders
 from pta.model.steps import PlacedEdge, step_table, write_set
+from pta.model.usage import holds_containers
 
 _MOST_CASES = 64
 _MOST_FOLDED_BRANCHES = 4  # each adds a copy of an invariant to the code
@@ -76,6 +78,9 @@ def _storage(nodes: Iterable[Expression]) -> set[Expression]:
 
 class Layout:
     def __init__(self, model: Model) -> None:
+        if holds_containers(model):
+            message = f"{model.source}: lists, stacks, queues and binary words cannot be simulated"
+            raise InputError(message, hint="write them as arrays and integers, or prove the property with check")
         self.model = model
         self.table = step_table(model)
         self.senders = Senders(self.table)

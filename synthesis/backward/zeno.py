@@ -105,6 +105,38 @@ def takes_time(loop: Sequence[Step], truth: Truth) -> bool:
     return not _unpaced([Transition(at, step, (at + 1) % len(loop)) for at, step in enumerate(loop)], truth)
 
 
+def room_to_wait(loop: Sequence[Step]) -> Iterator[Piece]:
+    """Conditions on the parameters under which a run that repeats these steps for ever can also let time diverge.
+
+    If that run is Zeno, then in the end each clock that the loop resets stays near the value that it is given. One more
+    short delay in each turn then breaks no lower bound, and no upper bound that lies above that value.
+    """
+    network = loop[0].move.source.network
+    first_clock, states = len(network.parameters), [step.move.source for step in loop]
+    faces = (face for step in loop for face in (*step.move.guard, *(step.move.source.invariant or ())))
+    values = (value for step in loop for _, value in step.resets)
+    if (
+        any(sum(map(bool, face.coefficients[first_clock:])) > 1 for face in faces)
+        or any(any(value[first_clock:-1]) for value in values)
+        or any(min(rates, default=0) < 0 for state in states for rates in state.directions(range(len(network.clocks))))
+        or not {clock for step in loop for clock in _bounds(step, lower=False)}
+        <= {c for s in loop for c, _ in s.resets}
+    ):
+        return
+    for start in (index for index, state in enumerate(states) if not state.urgent):
+        turn = [*loop[start:], *loop[:start]]
+        waited = {clock: value for step in turn for clock, value in step.resets}  # each as it was last reset
+        needs = []
+        for step in turn:
+            for clock, ceilings in _bounds(step, lower=False).items():
+                for ceiling in ceilings if clock in waited else ():
+                    numbers, rest, _ = before_resets(ceiling, ((clock, waited[clock]),), first_clock)
+                    needs.append(Constraint(numbers[:first_clock], rest, ">"))
+            for clock, _ in step.resets:
+                waited.pop(clock, None)
+        yield tuple(dict.fromkeys(needs))
+
+
 def _unpaced(transitions: Sequence[Transition], truth: Truth) -> list[list[Transition]]:
     """The components in which nothing makes a run spend time.
 

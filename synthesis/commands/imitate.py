@@ -6,7 +6,7 @@ import click
 
 from pta.errors import InputError
 from pta.model.senders import with_senders
-from pta.readers.inputs import read_inputs
+from pta.readers.inputs import parameters_at, read_inputs
 from pta.readers.points import read_point
 from pta.runtime import console, outputs
 from pta.runtime.graphviz import write_graph
@@ -35,7 +35,6 @@ from synthesis.verdicts.settings import Statistics
 @console.sender_option
 @console.json_option
 @outputs.output_option
-@console.jobs_option
 @statistics_options
 @console.time_limit_option
 @console.state_limit_option
@@ -50,7 +49,6 @@ def main(
     senders: tuple[str, ...],
     as_json: bool,
     output: Path | None,
-    jobs: int,
     statistics: Statistics,
     time_limit: float | None,
     state_limit: int | None,
@@ -64,7 +62,7 @@ def main(
     """
     limits = Limits.starting_now(time_limit, state_limit)
     outputs.refuse_overwriting([output, *graph_files(traces)])
-    model, wanted, values = read_inputs(model_path, properties, ", ".join(constants))
+    model, wanted, values = read_inputs(model_path, properties, ", ".join(constants), parameters_at(model_path, pi0))
     model = with_senders(model, senders)
     point = read_point(pi0, model)
     if gate and not properties:

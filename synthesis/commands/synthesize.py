@@ -8,7 +8,7 @@ import click
 
 from pta.errors import InputError
 from pta.model import Model
-from pta.model.properties import Property, Synthesis
+from pta.model.properties import Extremum, Property, Synthesis
 from pta.readers.inputs import as_ranges, read_inputs
 from pta.runtime import console, outputs
 from pta.runtime.files import write_atomically
@@ -17,6 +17,7 @@ from synthesis.commands.answers import report_each
 from synthesis.commands.options import property_option
 from synthesis.maps import options as map_options
 from synthesis.queries.answers import Unanswered
+from synthesis.queries.res_files import res_text
 from synthesis.queries.solving import synthesize_each
 
 
@@ -34,6 +35,7 @@ from synthesis.queries.solving import synthesize_each
 @console.constants_option
 @console.json_option
 @outputs.output_option
+@click.option("--res", type=outputs.OutputPath(), metavar="FILE", help="Also write the result as IMITATOR's .res file.")
 @console.jobs_option
 @console.time_limit_option
 @console.state_limit_option
@@ -49,6 +51,7 @@ def main(
     constants: tuple[str, ...],
     as_json: bool,
     output: Path | None,
+    res: Path | None,
     jobs: int,
     time_limit: float | None,
     state_limit: int | None,
@@ -64,7 +67,7 @@ def main(
       synthesize model.imi '#witness EF(loc[gate] = broken)' --time-limit 60
     """
     limits = Limits.starting_now(time_limit, state_limit)
-    outputs.refuse_overwriting([output, plot])
+    outputs.refuse_overwriting([output, plot, res])
     sources, ranges = [*filter(None, [query_source]), *properties], as_ranges(within)
     if not sources:
         raise InputError("there is no property", hint="give one after the model, as in 'E [ F loc[gate] = open ]'")
@@ -77,6 +80,8 @@ def main(
         box_path = query.place.source
         from synthesis.commands.maps import Drawing, show
         from synthesis.reports.cartography import Cartography
+        from synthesis.results import MapData
+        from synthesis.results.document import cartography_document
         from synthesis.tiling.job import cartography
 
         def work(progress: console.Progress) -> Cartography:
@@ -92,10 +97,16 @@ def main(
                 progress=progress,
             )
 
-        show(work, as_json, Drawing(plot, axes, at, "verdict"))
+        def write_res(result: MapData) -> None:
+            if res:
+                write_atomically(res, res_text(cartography_document(result)))
+
+        show(work, as_json, Drawing(plot, axes, at, "verdict"), write_res)
         return
-    if plot and wanted[1:]:
-        raise InputError(f"--plot draws one property, and there are {len(wanted)}")
+    if (plot or res) and wanted[1:]:
+        raise InputError(f"{'--plot' if plot else '--res'} takes one property, and there are {len(wanted)}")
+    if res and isinstance(query.formula, Extremum):
+        raise InputError(f"'{query.formula.kind}' gives a function, which a .res file cannot hold", hint="use -o")
     if plot:
         _check_view(query, model, axes, at)
     with console.progress_bar() as progress, no_garbage_collection(for_good=True):
@@ -104,7 +115,9 @@ def main(
         )
     try:
         report_each(answers, as_json, output)
-    finally:  # an approximation is drawn too
+    finally:  # an approximation is written and drawn too
+        if res and not isinstance(answers[0], Unanswered):
+            write_atomically(res, res_text(answers[0].document()))
         if plot and not isinstance(answers[0], Unanswered):
             from pta.runtime.pictures import picture_bytes
 

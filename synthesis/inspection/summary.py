@@ -1,6 +1,5 @@
 """The summary of a model that `check` prints."""
 
-import os
 import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from pta.model.expressions import Constant
 from pta.model.printing import expression_text, value_text
 from pta.model.senders import Senders
 from pta.model.steps import step_table
-from pta.readers import read_model
+from pta.readers.inputs import GivenConstants, ModelOrPath, as_model
 from synthesis.inspection.surprises import Surprise, surprises
 
 _MOST_LISTED = 40
@@ -73,10 +72,9 @@ class Inspection:
         return "\n".join(lines)
 
 
-def inspect_model(model: Model | str | os.PathLike[str]) -> Inspection:
+def inspect_model(model: ModelOrPath, constants: GivenConstants = None) -> Inspection:
     """List a model's parameters and size, and find what may surprise its author. Nothing is explored."""
-    if not isinstance(model, Model):
-        model = read_model(model)
+    model = as_model(model, constants)
     return Inspection(model, tuple(surprises(model)))
 
 

@@ -17,7 +17,7 @@ from pta.model.expressions import TRUE
 from pta.model.semantics import State, Step
 from pta.runtime.limits import LimitReached, Limits
 from pta.zones.matrices import fits_matrices
-from synthesis.backward.zeno import takes_time
+from synthesis.backward.zeno import room_to_wait, takes_time
 from synthesis.properties.candidates import Candidate, Parent
 from synthesis.properties.ledger import Example, Ledger
 from synthesis.properties.search import Search
@@ -30,7 +30,7 @@ _REVIEW_SHARE = 5  # components are sought each time that the open part of the g
 class Cycles(Search):
     """With `recurrent`, the cycles that are sought lie wholly in such states, and the others are searched as usual.
 
-    With `suspects`, a loop counts only if it plainly takes time. The valuations of the others are noted there.
+    With `suspects`, a loop counts only where time can plainly diverge on it. Its other valuations are noted there.
     """
 
     turns_for_each_of_the_scout = 1
@@ -106,13 +106,18 @@ class Cycles(Search):
             link = self.parents[node]
 
     def _note(self, node: int, loop: list[Step]) -> None:
-        part = self._valuations(node)
-        if self._suspects is not None and not takes_time(loop, part.truth):
-            if not any(other.includes(part) for other in self._suspects):
-                self._suspects.append(part)
-        elif not self.ledger.add(part):
+        parts = [whole := self._valuations(node)]
+        if self._suspects is not None and not takes_time(loop, whole.truth):
+            parts = [whole.where(*needs) for needs in dict.fromkeys(room_to_wait(loop))]
+            if not any(other.includes(whole) for other in (*parts, *self._suspects)):
+                self._suspects.append(whole)
+        for part in parts:
+            self._add(part, node, loop)
+
+    def _add(self, part: Polyhedron, node: int, loop: list[Step]) -> None:
+        if not self.ledger.add(part):
             return
-        elif not self._plain and not self._repeats(self.zones[node].polyhedron, loop):
+        if not self._plain and not self._repeats(self.zones[node].polyhedron, loop):
             self.ledger.doubts.append(part)
         elif self.ledger.example is None:
             self.ledger.example = Example(part, self.trace_to(node) + loop, loop=len(loop))

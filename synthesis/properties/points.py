@@ -15,6 +15,7 @@ from pta.geometry.regions import subtract
 from pta.linear import Point
 from pta.model.evaluation import compile_expression
 from pta.model.semantics import Step
+from pta.model.usage import holds_containers
 from pta.runtime.limits import Limits
 from pta.zones.native.kernel import kernel_for
 from pta.zones.native.moves import edge_key
@@ -73,6 +74,8 @@ class PointProver:
 
     def _work(self) -> Iterator[_Effort]:
         """It ends early if the native core cannot do the job."""
+        if holds_containers(self._zones.network.model, self._zones.goals):
+            return
         with suppress(Unsupported):
             yield 0, sum(len(port.edges) for port in self._zones.network.table.ports) * _WORK_OF_AN_EDGE
             while self._open and len(self._open) < _MOST_PIECES and self._ledger.allowed.keeps_vertices:

@@ -107,13 +107,19 @@ class RunQuestion:
         self, point: Point, limits: Limits = NO_LIMITS, hint: Example | None = None
     ) -> "tuple[TimedRun, int] | None":
         """A timed run of the model at a point, and how many of its last steps form a cycle; None if there is none."""
+        found = self.told_run(point, limits, hint)
+        return found and found[:2]
+
+    def told_run(self, point: Point, limits: Limits, hint: Example | None) -> "tuple[TimedRun, int, str | None] | None":
+        """Also how it ends, if a watcher knows more of that than the run shows."""
         if hint is None or (run := self._timed(hint, point)) is None:
             alone = tuple(axis_bound(len(point), axis, "=", value) for axis, value in enumerate(point))
             ledger = Ledger(self.zones.allowed(alone), one=True)
             self.start(ledger, merging=False).advance(limits)  # a merged zone has no one trace
             if (hint := ledger.example) is None or (run := self._timed(hint, point)) is None:
                 return None
-        return run, sum(bool(step.move.edges) for step in hint.trace[len(hint.trace) - hint.loop :])
+        ending = getattr(hint.trace[-1].move, "ending", None) if hint.trace else None
+        return run, sum(bool(step.move.edges) for step in hint.trace[len(hint.trace) - hint.loop :]), ending
 
     def _timed(self, example: Example, point: Point) -> "TimedRun | None":
         from synthesis.properties.observers import unobserved

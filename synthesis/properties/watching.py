@@ -9,7 +9,8 @@ from pta.model import Model
 from pta.model.evaluation import is_timed, nodes_read
 from pta.model.expressions import TRUE, ActionTaken, Clock, Constant, Expression, Operation, constant
 from pta.model.operations import operation
-from pta.runtime.limits import NO_LIMITS, Limits
+from pta.runtime.limits import Limits
+from synthesis.properties.acceleration import AcceleratedReachability
 from synthesis.properties.bystanders import without_bystanders
 from synthesis.properties.goal_edges import with_goal_edge
 from synthesis.properties.ledger import Example, Ledger
@@ -20,6 +21,7 @@ from synthesis.properties.products.traces import TraceProduct
 from synthesis.properties.products.watcher import Phase, Reading, with_watcher
 from synthesis.properties.questions import Advancing, Hopeful, RunQuestion
 from synthesis.properties.reachability import Reachability
+from synthesis.properties.search import Filling
 from synthesis.properties.zones import ALL_REDUCTIONS, OpenZones, Reductions
 
 if TYPE_CHECKING:
@@ -63,7 +65,7 @@ class GoalQuestion(RunQuestion):
     def __init__(self, model: Model, goal: Expression, in_time: Expression, reductions: Reductions) -> None:
         observed, found = with_goal_edge(model, goal, in_time)
         super().__init__(observed, operation("and", [found, _at_best(goal)]), reductions)
-        self._model, self._observed = model, True
+        self._model, self._observed, self._kind = model, True, AcceleratedReachability
 
 
 class CourseQuestion(RunQuestion):
@@ -106,6 +108,10 @@ class CourseQuestion(RunQuestion):
     def start(self, ledger: Ledger, merging: bool = True) -> Advancing:
         if not (self._course.endless or self._only_loops):
             return super().start(ledger, merging)
+        if not self._course.loops:
+            return Hopeful(
+                *(partial(Filling, ledger, Reachability, zones, merging) for zones in (self.zones, self._refusing))
+            )
         from synthesis.properties.lasting import Lasting
 
         divergence = self._divergence if self._needs_divergence else None
@@ -114,12 +120,10 @@ class CourseQuestion(RunQuestion):
             lambda: Lasting(ledger, self._refusing, merging, divergence),
         )
 
-    def run(
-        self, point: Point, limits: Limits = NO_LIMITS, hint: Example | None = None
-    ) -> "tuple[TimedRun, int] | None":
-        found = super().run(point, limits, hint)
+    def told_run(self, point: Point, limits: Limits, hint: Example | None) -> "tuple[TimedRun, int, str | None] | None":
+        found = super().told_run(point, limits, hint)
         if found is None and self._needs_divergence and (lasting := self._divergence().run(point, limits)):
-            return lasting.run, 0
+            return lasting.run, 0, lasting.reason
         return found
 
 

@@ -10,7 +10,8 @@ from typing import Any
 from pta.errors import InputError
 from pta.linear import Number, Piece, Point, axis_bound, in_region, outward
 from pta.model import Model
-from pta.model.expressions import Value
+from pta.model.expressions import Constant, Expression, Operation, Value, constant
+from pta.model.operations import operation
 from pta.model.properties import Extremum, Probability, Property
 from pta.readers.inputs import GivenConstants, GivenPoint, ModelOrPath, as_point, read_inputs, with_point
 from pta.readers.syntaxes import PropertySources
@@ -120,11 +121,41 @@ def _checked(model: Model, found: Property, point: Point, limits: Limits, progre
             value = each.low if each.low == each.high and not formula.threshold else None
             result = replace(result, verdict=each.holds, value=value, probability=(each.low, each.high))
         return _with_evidence(result, prover, point, limits)
+    if isinstance(formula, Operation) and any(_is_exact_number(node) for node in formula.walk()):
+        return _computed(model, found, point, limits, progress)
     proof = Proof(model, [found], _alone(point))
     stopped = stop_of(lambda: proof.advance(limits, progress=progress))
     verdict = True if in_region(proof.good, point) else False if in_region(proof.bad, point) else None
     result = replace(result, verdict=verdict, states=proof.states, stopped=stopped if verdict is None else None)
     return _with_evidence(replace(result, notes=tuple(proof.notes) * (verdict is None)), proof, point, limits)
+
+
+def _is_exact_number(node: Expression) -> bool:
+    return isinstance(node, Probability) and bool(node.optimum) and not node.threshold
+
+
+def _computed(model: Model, found: Property, point: Point, limits: Limits, progress: Progress) -> CheckResult:
+    """Arithmetic on queries, such as `1 - Pmax=? [ ... ]`."""
+    parts: list[CheckResult] = []
+
+    def known(node: Expression) -> Expression:
+        if isinstance(node, Operation):
+            return operation(node.operator, map(known, node.operands), node.place)
+        if isinstance(node, Constant):
+            return node
+        parts.append(part := _checked(model, replace(found, formula=node), point, limits, progress))
+        value = part.value if part.is_number else part.verdict
+        return constant(value) if isinstance(value, int | Fraction) else node
+
+    whole, is_number = known(found.formula), found.formula.type != "bool"
+    stopped, notes = (
+        next(filter(None, (part.stopped for part in parts)), None),
+        tuple(n for p in parts for n in p.notes),
+    )
+    result = CheckResult(found.text, found.name, is_number=is_number, stopped=stopped, notes=notes)
+    if not isinstance(whole, Constant):
+        return result if stopped or notes else replace(result, notes=("a part has no value, or is divided by zero",))
+    return replace(result, value=whole.value) if is_number else replace(result, verdict=bool(whole.value))
 
 
 def _with_evidence(result: CheckResult, work: "Proof | Prover | Bounding", point: Point, limits: Limits) -> CheckResult:

@@ -1,8 +1,8 @@
 """The inverse method: widening a reference point into a tile of valuations with the same traces."""
 
 import html
-import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,17 +15,18 @@ from pta.model import Model
 from pta.model.semantics import Network
 from pta.model.slicing import without_idle_variables
 from pta.model.valuations import Valuation, exact_point
-from pta.readers import as_properties, read_model
-from pta.readers.points import read_point
+from pta.readers import as_properties
+from pta.readers.inputs import GivenConstants, GivenPoint, ModelOrPath, as_constants, as_model, as_point, parameters_at
 from pta.runtime.limits import NO_LIMITS, LimitReached, Limits
 from pta.zones.scope import Area
-from synthesis.exploration.graph import ZoneGraph
+from synthesis.exploration.graph import CLASS_STATES, EXACT_STATES, Stage, ZoneGraph
 from synthesis.exploration.sweep import Sweep, admissible
 from synthesis.exploration.traces import difference, trace_set_dot
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from pta.readers.syntaxes import PropertySource
     from synthesis.verdicts import Assessment, Statistics
 
 MOST_CLASS_WORK = 200_000  # expansions spent on putting a class together from shrunk tiles
@@ -67,11 +68,20 @@ class InverseResult:
     def holds(self, point: Valuation) -> bool:
         return in_region(self.region, exact_point(point, self.parameters))
 
-    def assess(self, *properties: str, statistics: "Statistics | None" = None) -> "Assessment":
+    def assess(
+        self,
+        *properties: "PropertySource",
+        constants: GivenConstants = None,
+        statistics: "Statistics | None" = None,
+        limits: Limits = NO_LIMITS,
+        time_limit: float | None = None,
+        state_limit: int | None = None,
+    ) -> "Assessment":
         """Judge properties at the reference point, and on as much of the tile as a proof reaches."""
         from synthesis.verdicts import assess
 
-        return assess(self.model, as_properties(properties, self.model), self.tile, self.point, statistics)
+        wanted = as_properties(properties, self.model, as_constants(constants))
+        return assess(self.model, wanted, self.tile, self.point, statistics, limits.narrowed(time_limit, state_limit))
 
     def leeway(self) -> dict[str, Leeway]:
         return {name: _leeway(self.tile, self.point, axis) for axis, name in enumerate(self.parameters)}
@@ -143,18 +153,18 @@ def _leeway(tile: Piece, point: Point, axis: int) -> Leeway:
 
 
 def inverse_method(
-    model: Model | str | os.PathLike[str],
-    point: Valuation | str | os.PathLike[str] | None = None,
+    model: ModelOrPath,
+    point: GivenPoint = None,
     *,
     complete: bool = False,
+    constants: GivenConstants = None,
     limits: Limits = NO_LIMITS,
+    time_limit: float | None = None,
+    state_limit: int | None = None,
 ) -> InverseResult:
     """The tile around `point`, or with `complete` its whole class. Raises `LimitReached` if there is no tile yet."""
-    if not isinstance(model, Model):
-        model = read_model(model)
-    if isinstance(point, str | os.PathLike):
-        point = read_point(point, model)
-    reference, network = exact_point(point or {}, model.parameters), Network(without_idle_variables(model))
+    limits, model = limits.narrowed(time_limit, state_limit), as_model(model, constants, parameters_at(model, point))
+    reference, network = as_point(point, model), Network(without_idle_variables(model))
     allowed = admissible(network)
     initial = allowed.constraints()
     if broken := tuple(part for part in initial if not part.holds(reference)):
@@ -168,8 +178,13 @@ def inverse_method(
     if complete:
         scope.most_holes = None
     graph = sweep.explore()
+    if graph.shrunk and not complete and (patient := _without_shrinking(network, allowed, reference, graph, limits)):
+        sweep, scope, graph = patient, patient.scope, patient.graph
     tile = scope.spelt(scope.area.convex_part(reference))
     region, stopped, shrunk = (tile,), None, graph.shrunk
+    if shrunk and not complete and len(graph.states) <= EXACT_STATES:
+        graph = graph.copy()
+        shrunk = _may_have_lost(sweep, graph)
     if complete:
         parts = scope.area.pieces()
         if shrunk:
@@ -181,6 +196,33 @@ def inverse_method(
             parts.sort(key=lambda part: not part.holds(reference))
         region = tuple(map(scope.spelt, parts))  # type: ignore[assignment]
     return InverseResult(model, reference, tile, region, scope.spelt(allowed), shrunk, graph, stopped)
+
+
+def _without_shrinking(
+    network: Network, allowed: Polyhedron, point: Point, shrunk: ZoneGraph, limits: Limits
+) -> Sweep | None:
+    """A large graph may have been shrunk only for being large. If so, it ends by itself at about the same size."""
+    if len(shrunk.states) <= EXACT_STATES:
+        return None
+    room = limits.narrowed(None, min(len(shrunk.states) * 3 // 2, CLASS_STATES))
+    sweep = Sweep(network, Area(allowed), point, room, stage=Stage.EXTRAPOLATING)
+    sweep.scope.most_holes = None
+    with suppress(LimitReached):
+        return None if sweep.explore().shrunk else sweep
+    return None
+
+
+def _may_have_lost(sweep: Sweep, reference: ZoneGraph) -> bool:
+    """Whether what shrinking cut off may have the same traces. Finding out may cost as much again as the tile did."""
+    sweep.scope.forks[:] = [fork for fork in sweep.scope.forks if fork.position.shrunk]
+    sweep.limits, enough = sweep.limits.narrowed(None, 2 * len(reference.states)), 2 * sweep.work
+    with suppress(LimitReached):
+        while sweep.work < enough:
+            if not sweep.advance():
+                return False
+            if difference(reference.arcs, sweep.explore().arcs) is None:
+                break
+    return True
 
 
 def _rest_of_class(sweep: Sweep, reference: ZoneGraph, parts: list[Polyhedron]) -> str | None:

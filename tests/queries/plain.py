@@ -132,14 +132,17 @@ class PlainChecker(RegionGraph):
                 return states
             states = kept
 
+    def ends(self, states):
+        """Whether a run can come to a deadlock, and wait there, within some states."""
+        return any(self.is_stuck(state) and self.closure([state], steps=False) <= states for state in states)
+
     def lasts(self, starts, inside, runs):
         """Whether some complete run never leaves `inside`."""
         states = self.closure(starts, inside)
         if runs == "divergent":
             leaving = {state for state in states if not all(inside(target) for target, _ in self.onward(state))}
             return bool(self.recurring(states, is_tick) or states - self._before(leaving, states))
-        ends = any(self.is_stuck(state) and self.closure([state], steps=False) <= states for state in states)
-        return ends or bool(self.recurring(states, lambda _, by_step: by_step or runs == "maximal"))
+        return self.ends(states) or bool(self.recurring(states, lambda _, by_step: by_step or runs == "maximal"))
 
     def _met(self, until, state):
         return self.holds(until.right, state) and self._holds([b for b in until[2:] if b], state[1], state[2])
@@ -148,9 +151,12 @@ class PlainChecker(RegionGraph):
         passed = self.closure(starts, lambda state: self.holds(until.left, state) or self._met(until, state))
         return any(self._met(until, state) for state in passed)
 
+    def waiting(self, until, starts):
+        return self.closure(starts, lambda state: not self._met(until, state))
+
     def breaks_until(self, until, starts):
         """Whether the left operand can fail before the until is met."""
-        return not all(self.holds(until.left, s) for s in self.closure(starts, lambda s: not self._met(until, s)))
+        return not all(self.holds(until.left, s) for s in self.waiting(until, starts))
 
     def every_until(self, until, starts, runs):
         return not self.breaks_until(until, starts) and not self.lasts(starts, lambda s: not self._met(until, s), runs)

@@ -77,8 +77,9 @@ def truth(plain, runs, shape, until):
     if shape[1] in "FU":
         return plain.some_until(until, start) if shape[0] == "E" else plain.every_until(until, start, runs)
     if shape[0] == "A":
-        return not plain.breaks_until(until, start)
-    return plain.some_until(until, start) or plain.lasts(start, lambda state: plain.holds(until.left, state), runs)
+        return not plain.breaks_until(until, start) and not plain.ends(plain.waiting(until, start))
+    kept = plain.closure(start, lambda state: plain.holds(until.left, state))
+    return plain.some_until(until, start) or bool(plain.recurring(kept, lambda _, by_step: by_step))
 
 
 @pytest.mark.parametrize("seed", range(60 * ROUNDS))

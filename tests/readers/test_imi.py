@@ -236,8 +236,8 @@ def test_empirical_values_come_from_a_file_beside_the_model(tmp_path):
         ("when True do { e <- normal(0, -1) }", 21, "deviation >= 0"),
         ("when uniform(0, 1) < 1", 6, "only in an update"),
         ("when touch()", 6, "changes variables"),
-        ("when list_length(i) = 0", 6, "lists"),
-        ("when i = 0b101", 10, "binary words"),
+        ("when list_length(i) = 0", 18, "needs a list"),
+        ("when i = 0b101", 8, "binary(3)"),
         ("when True choose { 0.5: goto one; 0.4: goto two; } when True", 20, "sum to 9/10"),
         ("when True (* never (* closed *)", 11, "never closed"),
         ("when True sync a two; when True", 18, "'goto'"),
@@ -253,10 +253,8 @@ def test_errors_name_the_place_and_the_cause(edge, column, message):
 @pytest.mark.parametrize(
     ("declarations", "message"),
     [
-        ("l : int list;", "lists are not supported"),
-        ("s : int stack;", "stacks are not supported"),
-        ("q : int queue;", "queues are not supported"),
-        ("w : binary(4);", "binary words are not supported"),
+        ("l : clock list;", "cannot be used here"),
+        ("w : binary(0);", "from 1 to"),
         ("x : clock; x : parameter;", "declared twice"),
         ("a = b, b = a : constant;", "in terms of itself"),
         ("fn f() : int begin return f() end", "in terms of itself"),

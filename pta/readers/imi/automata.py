@@ -77,7 +77,7 @@ def _bind(
                 raise caller.source.error(f"'{formal}' must be given the name of an action", argument)
             aliases[formal] = caller.label(argument)
             continue
-        kind = DISCRETE_TYPES.get(word, "real")
+        kind = DISCRETE_TYPES.get(word, "real") if isinstance(word, str) else word
         data = data_for(caller, argument, kind, dimensions)
         if word == "clock" and not all(isinstance(value, Clock) for value in cells(data)):
             raise caller.source.error(f"'{formal}' must be given a clock", argument)
@@ -234,7 +234,9 @@ class AutomatonReader:
 
         plain = BodyReader()
         copying = translate(plain)
-        translated = with_shared_arrays(copying, translate, lambda each: check_update(self.names, sum(each, ())))
+        translated = with_shared_arrays(
+            copying, translate, lambda each: check_update(self.names, sum(each, ())), lambda each: sum(each, ())
+        )
         if translated is not copying:
             self.inlined.add(place)
         statements: tuple[Statement, ...] = ()

@@ -1,7 +1,6 @@
 """Calls of the built-in functions and of the model's own."""
 
 import math
-import re
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, cast
@@ -9,8 +8,9 @@ from typing import Any, cast
 from lark import Token
 
 from pta.errors import InputError, unknown_name
-from pta.model.expressions import Call, Expression, Function, Operator, Variable, constant
+from pta.model.expressions import Call, Evaluate, Expression, Function, Operator, Variable, constant
 from pta.model.operations import as_real
+from pta.readers.imi.containers import ARITIES, container_call, refuse_aliases
 from pta.readers.imi.draws import DISTRIBUTIONS, draw, empirical
 from pta.readers.imi.names import (
     ArrayCall,
@@ -34,7 +34,6 @@ _BUILT_IN: Mapping[str, Operator] = {
     "abs": "abs", "min": "min", "max": "max", "floor": "floor", "ceil": "ceil", "round": "round",
 }  # fmt: skip
 _ARRAY_FUNCTIONS = {"array_length": 1, "array_copy": 1, "array_append": 2, "array_mem": 2}
-_REFUSED_FUNCTIONS = r"(list|stack|queue)(_\w+)?|(shift|fill)_(left|right)|log(and|or|xor|not)"
 
 
 def read_call(scope: ImiScope, nodes: list[Any], context: TypeContext) -> Data:
@@ -65,9 +64,9 @@ def read_call(scope: ImiScope, nodes: list[Any], context: TypeContext) -> Data:
         return _array_function(scope, name, [scope.data(node, arguments) for node in arguments])
     if name in _ARRAY_FUNCTIONS or name == "rational_of_int":
         raise InputError(f"'{name}' is given the wrong number of arguments", place)
-    if re.fullmatch(_REFUSED_FUNCTIONS, name):
-        raise InputError(f"'{name}': lists, stacks, queues and binary words are not supported", place, "use arrays")
-    known = [*scope.names.functions, *_BUILT_IN, *_ARRAY_FUNCTIONS, *DISTRIBUTIONS, "rational_of_int"]
+    if name in ARITIES:
+        return container_call(scope, name, arguments, context)
+    known = [*scope.names.functions, *_BUILT_IN, *_ARRAY_FUNCTIONS, *DISTRIBUTIONS, *ARITIES, "rational_of_int"]
     raise unknown_name("function", name, known, place)
 
 
@@ -96,6 +95,8 @@ def _call_function(scope: ImiScope, callee: Callee, name: Token, nodes: list[Nod
     if isinstance(callee, tuple):
         scope.repeatable(values, name, "an argument of a function that returns an array")
     calls = tuple(Call(function, values, scope.source.place(name)) for function in functions)
+    if not scope.effects:
+        refuse_aliases([Evaluate(call) for call in calls])
     if isinstance(callee, tuple) or any(map(shape, arguments)):
         scope.names.array_calls |= dict.fromkeys(map(id, calls), ArrayCall(calls, arguments))
         if not scope.effects and _changes_argument(first, arguments):

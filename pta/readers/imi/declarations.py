@@ -10,8 +10,20 @@ from lark import Token, Tree
 
 from pta.errors import InputError, unknown_name
 from pta.model import Declaration
-from pta.model.expressions import Clock, Constant, Expression, Function, Parameter, Type, Value, Variable, constant
-from pta.model.operations import TYPE_NAMES, as_real
+from pta.model.expressions import (
+    Clock,
+    Compound,
+    Constant,
+    Expression,
+    Function,
+    Parameter,
+    Type,
+    Value,
+    Variable,
+    constant,
+)
+from pta.model.operations import as_real, type_name
+from pta.readers.imi.containers import first_value
 from pta.readers.imi.expressions import ImiExpressionReader
 from pta.readers.imi.functions import read_function
 from pta.readers.imi.includes import Items
@@ -89,16 +101,30 @@ class Declarations:
         ]
         return arrange(iter(defined), dimensions)
 
-    def _variable(self, scope: ImiExpressionReader, name: Token, cell: str, word: str, kind: Type) -> Expression:
+    def _variable(
+        self, scope: ImiExpressionReader, name: Token, cell: str, word: str | Compound, kind: Type
+    ) -> Expression:
         if word == "clock":
             self.clocks.append(cell)
             return Clock(len(self.clocks) - 1)
-        self.variables.append(Declaration(cell, kind, False if kind == "bool" else 0, place=scope.source.place(name)))
+        self.variables.append(Declaration(cell, kind, first_value(kind), place=scope.source.place(name)))
         return Variable(len(self.variables) - 1, kind)
 
     def _constant(
-        self, scope: ImiExpressionReader, name: Token, cell: str, word: str, kind: Type, value: Expression | None
+        self,
+        scope: ImiExpressionReader,
+        name: Token,
+        cell: str,
+        word: str | Compound,
+        kind: Type,
+        value: Expression | None,
     ) -> Expression:
+        if isinstance(kind, Compound):
+            if cell in self.given or cell in self.promoted:
+                raise scope.source.error(f"'{cell}' is {type_name(kind)}, and cannot be given a number", name)
+            assert value is not None
+            value = self.definitions[cell] = Constant(scope.value_of(value, name, f"the value of '{name}'"), kind)
+            return value
         if cell in self.given:
             value = _given(cell, self.given[cell], kind)
         elif cell in self.promoted or (value is None and word == "parameter"):
@@ -126,7 +152,7 @@ class Declarations:
 
 def _given(name: str, value: Value, kind: Type) -> Constant:
     if isinstance(value, bool) != (kind == "bool") or (kind == "int" and value.denominator != 1):
-        raise InputError(f"'{name}' must be {TYPE_NAMES[kind]}, but is given {value}")
+        raise InputError(f"'{name}' must be {type_name(kind)}, but is given {value}")
     return constant(int(value) if kind == "int" else value)
 
 

@@ -13,6 +13,7 @@ from pta.model.expressions import (
     TRUE,
     Call,
     Clock,
+    Compound,
     Constant,
     Expression,
     InLocation,
@@ -23,6 +24,7 @@ from pta.model.expressions import (
 )
 from pta.model.operations import as_real, operation
 from pta.readers.imi.calls import read_call
+from pta.readers.imi.containers import is_list, item_of, joint_type, word_literal
 from pta.readers.imi.names import Data, NewArray, arrange, cells, indexed_name, mapped, shape
 from pta.readers.imi.scope import ImiScope, TypeContext
 from pta.readers.parsing import MAX_NESTING, Node, parts, warn
@@ -164,7 +166,7 @@ class ImiExpressionReader(ImiScope):
 
     def _scaled(self, nodes: list[Any], context: TypeContext) -> Data:
         if nodes[0] == "0" and isinstance(nodes[1], Token) and re.fullmatch("b[01]+", nodes[1]):
-            raise self.source.error("binary words are not supported", nodes[0], "use an array of bool")
+            return word_literal(self, nodes[1])
         return self.apply("*", [self.scalar(node, context) for node in nodes], nodes[0])
 
     def _array(self, nodes: list[Any], context: TypeContext) -> Data:
@@ -174,6 +176,9 @@ class ImiExpressionReader(ImiScope):
         values = list(cells(items))
         self.names.expand(len(values), self.source.place(nodes[0]))
         types = {value.type for value in values}
+        if any(isinstance(kind, Compound) for kind in types):
+            joint_type(self, types, nodes[0])
+            return items
         if len(types) < 2:
             return items
         if "bool" in types:
@@ -181,7 +186,17 @@ class ImiExpressionReader(ImiScope):
         return mapped(as_real, items)
 
     def _indexed(self, nodes: list[Any], context: TypeContext) -> Data:
-        data = self.data(nodes[0], context)
+        data, (name, *indices) = self.data(nodes[0], context), nodes
+        while indices:  # a list may hold arrays, and an array lists
+            count = 1 if is_list(data) else len(shape(data)) or len(indices)
+            if isinstance(data, Expression) and is_list(data):
+                data = item_of(self, data, self.discrete(indices[0], "int", "an index"), name)
+            else:
+                data = self._cells_at(data, [name, *indices[:count]])
+            indices = indices[count:]
+        return data
+
+    def _cells_at(self, data: Data, nodes: list[Any]) -> Data:
         indices = [self.discrete(node, "int", "an index") for node in nodes[1:]]
         if len(indices) > len(shape(data)) or 0 in shape(data):
             raise self.source.error("type error: this has more indices than the array has dimensions", nodes[-1])

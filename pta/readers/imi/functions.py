@@ -6,7 +6,8 @@ from typing import Any, cast
 from lark import Token, Tree
 
 from pta.errors import InputError
-from pta.model.expressions import Function, Return
+from pta.model.expressions import Function, Return, Statement
+from pta.readers.imi.containers import SharedContainerError, is_change, is_shared
 from pta.readers.imi.expressions import ImiExpressionReader
 from pta.readers.imi.names import Callee, FunctionText, arrange, cell_names, cells, shape
 from pta.readers.imi.order import accesses, own_assignments
@@ -27,7 +28,9 @@ def read_function(scope: ImiExpressionReader, tree: Tree[Token]) -> Callee:
     copying = translate(BodyReader())
     _keep_arguments(scope, copying)
     try:
-        text = with_shared_arrays(copying, translate, lambda each: check_function(names, each))
+        text = with_shared_arrays(copying, translate, lambda each: check_function(names, each), _all_statements)
+    except SharedContainerError:
+        text = copying  # each call is checked with the stacks and queues that it passes
     except StaleCopyError:
         if not accesses(copying.statements).has_effects:
             raise
@@ -54,6 +57,10 @@ def read_function(scope: ImiExpressionReader, tree: Tree[Token]) -> Callee:
     return cast(Callee, arrange(cast(Any, iter(functions)), dimensions))
 
 
+def _all_statements(text: FunctionText) -> list[Statement]:
+    return [*text.statements, *map(Return, cells(text.returned))]
+
+
 def _translate(scope: ImiExpressionReader, tree: Tree[Token], body: BodyReader) -> FunctionText:
     name, formals, result_type, block, returned = parts(tree)
     for formal, formal_type in map(parts, parts(formals)):
@@ -78,6 +85,10 @@ def _translate(scope: ImiExpressionReader, tree: Tree[Token], body: BodyReader) 
 def _keep_arguments(scope: ImiExpressionReader, text: FunctionText) -> None:
     """IMITATOR forbids replacing an array argument, and it is not plain whether the caller would see it."""
     for statement in own_assignments(text.statements):
+        if not is_change(statement) and any(
+            is_shared(each.type) and each in text.formals for each in statement.targets
+        ):
+            raise InputError("a stack or a queue that is an argument cannot be replaced as a whole", statement.place)
         if (whole := scope.names.array_assignments.get(id(statement))) and whole.target in text.formals:
             hint = "assign its cells, which the caller sees, or work on a local array"
             raise InputError("an array that is an argument cannot be replaced as a whole", statement.place, hint)

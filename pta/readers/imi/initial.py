@@ -6,7 +6,7 @@ from typing import Any
 from pta.errors import Place
 from pta.model import Declaration
 from pta.model.evaluation import is_timed
-from pta.model.expressions import Expression, Value, Variable, constant
+from pta.model.expressions import Compound, Constant, Expression, Value, Variable, constant
 from pta.model.operations import operation
 from pta.readers.imi.automata import condition
 from pta.readers.imi.expressions import ImiExpressionReader
@@ -50,10 +50,12 @@ class InitialState:
         )
 
     def _at_start(self, data: Any) -> Data:
-        values = (
-            constant(self.variables[cell.index].initial) if isinstance(cell, Variable) else cell for cell in cells(data)
-        )
+        values = (self._first(cell) if isinstance(cell, Variable) else cell for cell in cells(data))
         return arrange(values, shape(data))
+
+    def _first(self, variable: Variable) -> Expression:
+        value = self.variables[variable.index].initial
+        return Constant(value, variable.kind) if isinstance(variable.kind, Compound) else constant(value)
 
     def _entry(self, scope: ImiExpressionReader, node: Node) -> None:
         rule, nodes = getattr(node, "data", None), parts(node)

@@ -2,13 +2,15 @@
 
 import graphlib
 import itertools
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from pta.errors import InputError, unknown_name
 from pta.model import Automaton, Model
-from pta.model.expressions import Value
+from pta.model.expressions import Statement, Value
 from pta.readers.imi.automata import AutomatonReader, blueprints
+from pta.readers.imi.containers import is_shared, refuse_aliases
 from pta.readers.imi.declarations import Declarations
 from pta.readers.imi.expressions import ImiExpressionReader
 from pta.readers.imi.includes import Items
@@ -43,6 +45,8 @@ def build_network(items: Items, source: str, constants: Mapping[str, Value], par
         warn(f"'{word}' inside a model is not applied; give it as an option or in a property file", where.place(word))
     if not builder.since_3_4 and any(plan.scope.source.comment_marks - {"(*"} for plan in plans):
         builder.before_3_4 |= builder.maybe_older
+    if any(is_shared(variable.type) for variable in declared.variables):
+        _refuse_aliases_across(automata)
     automata, simultaneous_updates = _settle_order(automata, builder)
     return Model(
         "timed",
@@ -59,6 +63,17 @@ def build_network(items: Items, source: str, constants: Mapping[str, Value], par
         initial_place=start.place,
         functions=declared.functions,
     )
+
+
+def _refuse_aliases_across(automata: Sequence[Automaton]) -> None:
+    """The updates of a shared action run in one step."""
+    shared = Counter(action for automaton in automata for action in automaton.alphabet)
+    updates: dict[str, list[Statement]] = {}
+    for edge in (edge for automaton in automata for location in automaton.locations for edge in location.edges):
+        if edge.action and shared[edge.action] > 1:
+            updates.setdefault(edge.action, []).extend(each for branch in edge.branches for each in branch.updates)
+    for statements in updates.values():
+        refuse_aliases(statements)
 
 
 def _settle_order(automata: list[Automaton], builder: AutomatonReader) -> tuple[list[Automaton], bool]:

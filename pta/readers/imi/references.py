@@ -30,6 +30,7 @@ from pta.model.expressions import (
     While,
     constant,
 )
+from pta.readers.imi.containers import is_change, is_shared, refuse_aliases
 from pta.readers.imi.expressions import ImiExpressionReader
 from pta.readers.imi.names import Data, ImiNames, NewArray, cells, leaves, mapped, shape
 from pta.readers.imi.order import accesses, own_assignments, written_slots
@@ -42,11 +43,19 @@ _Body = TypeVar("_Body")
 
 
 def with_shared_arrays(
-    copying: _Body, translate: Callable[[BodyReader], _Body], check: Callable[[_Body], None]
+    copying: _Body,
+    translate: Callable[[BodyReader], _Body],
+    check: Callable[[_Body], None],
+    statements_of: Callable[[_Body], Sequence[Statement]],
 ) -> _Body:
     """The translation that copies arrays if `check` passes it, and otherwise one with references."""
+
+    def check_all(body: _Body) -> None:
+        check(body)
+        refuse_aliases(statements_of(body))
+
     try:
-        check(copying)
+        check_all(copying)
     except StaleCopyError:
         pass
     else:
@@ -57,7 +66,7 @@ def with_shared_arrays(
             count = len(copied)
             body = translate(_ReferenceReader(copied))
             if len(copied) == count:
-                check(body)
+                check_all(body)
                 return body
 
 
@@ -84,7 +93,11 @@ class _ReferenceReader(BodyReader):
     def declare(
         self, scope: ImiExpressionReader, kind: Type, dimensions: tuple[int, ...], name: Node, value: Node
     ) -> tuple[Sequence[Statement], Data]:
-        array = data_for(replace(scope, inline=None), value, kind, dimensions) if dimensions else NewArray()
+        array = (
+            data_for(replace(scope, inline=None), value, kind, dimensions)
+            if dimensions or is_shared(kind)
+            else NewArray()
+        )
         stored = all(isinstance(leaf, Variable) and leaf.type == kind for leaf in leaves(array))
         if isinstance(array, NewArray) or not stored or id(value) in self._copied:
             return super().declare(scope, kind, dimensions, name, value)
@@ -130,6 +143,9 @@ class _ReferenceReader(BodyReader):
         """After `u <- ...`, a reference to `u` must keep the old array, which its cells no longer hold."""
         own = set(map(id, own_assignments(statements)))
         for statement in assignments(statements) if self._references else ():
+            if any(is_shared(target.type) for target in statement.targets) and not is_change(statement):
+                replaced = {cell for cell in leaves(statement.targets) if id(statement) in own or not _is_local(cell)}
+                self._copied.update(id(node) for node, held in self._references if replaced.intersection(leaves(held)))
             if whole := names.array_assignments.get(id(statement)):
                 targets = {cell for cell in leaves(whole.target) if id(statement) in own or not _is_local(cell)}
                 for node, array in self._references:
@@ -141,9 +157,13 @@ class _ReferenceReader(BodyReader):
     ) -> Data | None:
         names = caller.names
         text = names.texts[function]
-        arrays = (cell for formal in text.formals if shape(formal) for cell in cells(formal))
+        arrays = (cell for formal in text.formals for cell in cells(formal) if shape(formal) or is_shared(cell.type))
         slots = {cell.index for cell in arrays if isinstance(cell, Variable)}
-        writes = function in names.with_effects or slots & written_slots(function.body)
+        writes = (
+            function in names.with_effects
+            or slots & written_slots(function.body)
+            or any(map(is_change, assignments(function.body)))
+        )
         if not (slots and writes) or len(nodes) != len(text.formals) or id(name) in self._copied:
             return None
         names.expand(_INLINING_COST * sum(1 for _ in text.tree.iter_subtrees()), caller.source.place(name))

@@ -10,16 +10,18 @@ from lark import Token
 from pta.model.expressions import (
     Call,
     Clock,
+    Compound,
     Constant,
     Draw,
     Expression,
     Function,
+    Operation,
     Operator,
     Parameter,
     Type,
     constant,
 )
-from pta.model.operations import TYPE_NAMES, operation
+from pta.model.operations import common_type, operation, type_name
 from pta.readers.imi.names import Data, ImiNames, cells, shape
 from pta.readers.imi.order import accesses_of
 from pta.readers.parsing import Node, Source
@@ -29,6 +31,11 @@ _ARITHMETIC = frozenset({"sum", "product", "minus", "scaled", "array"})
 # IMITATOR's numerals take the type of what surrounds them, so `7/2` is 3 among ints and 3.5 elsewhere.
 # A context is that type where it is known, or else the expressions to look at.
 TypeContext = Type | Sequence[Node]
+
+
+def _innermost(kind: Type) -> Type:
+    """Of the numbers in a container."""
+    return _innermost(kind.item or "int") if isinstance(kind, Compound) else kind
 
 
 @dataclass
@@ -63,12 +70,14 @@ class ImiScope(ABC):
         found = value.type
         if found == wanted or (found, wanted) == ("int", "real"):
             return value
+        if isinstance(wanted, Compound) and common_type(found, wanted) == wanted:
+            return Constant(value.value, wanted) if isinstance(value, Constant) else value
         if wanted == "int" and isinstance(value, Constant) and found == "real" and value.value.denominator == 1:
             return constant(int(value.value))
         if wanted == "int":
             self.untimed(value, node, "an integer")
         hint = "round it with floor, ceil or round" if (found, wanted) == ("real", "int") else None
-        raise self.source.error(f"type error: expected {TYPE_NAMES[wanted]}, found {TYPE_NAMES[found]}", node, hint)
+        raise self.source.error(f"type error: expected {type_name(wanted)}, found {type_name(found)}", node, hint)
 
     def discrete(self, node: Node, wanted: Type, role: str) -> Expression:
         return self.untimed(self.typed(node, wanted), node, role)
@@ -105,6 +114,9 @@ class ImiScope(ABC):
         if not isinstance(left, tuple) and not isinstance(right, tuple):
             if left.type == right.type == "bool" and relation not in ("=", "!="):  # False is less than True
                 left, right = (self.apply("if", [side, constant(1), constant(0)], sign) for side in (left, right))
+            elif isinstance(left.type, Compound) and left.type.shape == "binary" and relation not in ("=", "!="):
+                place, words = self.source.place(sign), (left, self.converted(right, left.type, sign))
+                left, right = (Operation("unsigned", (word,), "int", place) for word in words)
             elif "bool" in (left.type, right.type) and relation not in ("=", "!="):
                 hint = "write a < b & b < c for a < b < c"
                 raise self.source.error(f"type error: '{sign}' compares a Boolean with a number", sign, hint)
@@ -115,6 +127,8 @@ class ImiScope(ABC):
         return self.apply("and" if relation == "=" else "or", pairs, sign)
 
     def numerals_type(self, context: TypeContext) -> Type:
+        context = _innermost(context) if isinstance(context, Compound) else context
+        assert not isinstance(context, Compound)
         if context == "int" or context == "real":
             return context
         found: set[Type] = set()
@@ -130,7 +144,7 @@ class ImiScope(ABC):
                 pending += node.children[1:2]
             else:
                 self.names.expand(1, self.source.place(node))
-                found.update(cell.type for cell in cells(replace(self, inline=None).data(node, "real")))
+                found.update(_innermost(cell.type) for cell in cells(replace(self, inline=None).data(node, "real")))
         return "int" if found == {"int"} else "real"
 
     def repeatable(self, values: Iterable[Expression], node: Node, role: str) -> None:

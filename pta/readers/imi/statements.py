@@ -7,10 +7,12 @@ from typing import Any
 
 from lark import Token, Tree
 
+from pta.model.containers import MOST_ITEMS
 from pta.model.expressions import (
     Assign,
     Call,
     Clock,
+    Compound,
     Constant,
     Evaluate,
     Expression,
@@ -23,6 +25,7 @@ from pta.model.expressions import (
 )
 from pta.model.operations import operation
 from pta.readers.imi.calls import read_call
+from pta.readers.imi.containers import CHANGING, container_statement, refuse_shared_array
 from pta.readers.imi.expressions import ImiExpressionReader
 from pta.readers.imi.names import ArrayAssignment, Data, arrange, cells, leaves, mapped, shape
 from pta.readers.linearity import check_linear
@@ -33,24 +36,33 @@ Translation = Callable[[ImiExpressionReader], Sequence[Statement]]
 DISCRETE_TYPES: dict[str, Type] = {"int": "int", "bool": "bool", "rational": "real", "rat": "real", "discrete": "real"}
 
 
-def read_type(scope: ImiExpressionReader, tree: Tree[Token]) -> tuple[Token, tuple[int, ...]]:
+def read_type(scope: ImiExpressionReader, tree: Tree[Token]) -> tuple[Token | Compound, tuple[int, ...]]:
     """The word that names a type, and the sizes of its array dimensions, outermost first."""
     nodes = parts(tree)
-    if tree.data == "refused_type":
-        word = nodes[0] if isinstance(nodes[0], Token) else nodes[1]
-        what = "binary words" if word == "binary" else f"{word}s"
-        raise scope.source.error(f"{what} are not supported", word, "use an array")
+    if tree.data == "compound_type" and isinstance(nodes[0], Token):
+        width = scope.source.number(nodes[1])
+        if not isinstance(width, int) or not 0 < width <= MOST_ITEMS:
+            raise scope.source.error(f"a binary word has from 1 to {MOST_ITEMS} bits", nodes[1])
+        return Compound("binary", None, width), ()
+    if tree.data == "compound_type":
+        inner_word, sizes = read_type(scope, nodes[0])
+        item = discrete_type(scope, inner_word)
+        for size in reversed(sizes):
+            item = Compound("array", item, size)
+        return Compound(nodes[1].value, item), ()
     if tree.data == "type":
         return nodes[0], ()
     word, inner = read_type(scope, nodes[0])
     size = scope.known(nodes[1], "int", "the size of an array")
     if size < 1:
         raise scope.source.error("an array needs at least one cell", nodes[1])
-    scope.names.expand(size * math.prod(inner), scope.source.place(word))
+    scope.names.expand(size * math.prod(inner), scope.source.place(tree))
     return word, (size, *inner)
 
 
-def discrete_type(scope: ImiExpressionReader, word: Token) -> Type:
+def discrete_type(scope: ImiExpressionReader, word: Token | Compound) -> Type:
+    if isinstance(word, Compound):
+        return word
     if word not in DISCRETE_TYPES:
         raise scope.source.error(f"the type '{word}' cannot be used here", word, "use int, rational or bool")
     return DISCRETE_TYPES[word]
@@ -82,8 +94,20 @@ def assignment(scope: ImiExpressionReader, target: Data, name: Node, value: Node
             scope.untimed(each, value, "a discrete variable")
     statement = Assign(tuple(cells(target)), tuple(cells(data)), place)
     if shape(target):
+        refuse_shared_array(scope, data, value)
         scope.names.array_assignments[id(statement)] = ArrayAssignment(statement, target, data)
     return statement
+
+
+def assigning(scope: ImiExpressionReader, target: Data, name: Node, value: Node) -> list[Statement]:
+    """`v := stack_pop(s)` reads the top and then pops, which works for a local stack too."""
+    match value:
+        case Tree(data="call", children=[Token() as function, Token(type="NAME") as container]):
+            if function in ("stack_pop", "queue_pop") and function not in scope.names.functions:
+                change = container_statement(scope, function, [container])
+                top = Tree("call", [function.update(value=function.replace("pop", "top")), container])
+                return [assignment(scope, target, name, top), *change]
+    return [assignment(scope, target, name, value)]
 
 
 class BodyReader:
@@ -126,7 +150,7 @@ class BodyReader:
     ) -> tuple[Sequence[Statement], Data]:
         """The statements that give a local variable its first value, and the variable."""
         variable = self.fresh(kind, dimensions)
-        return self.evaluating(scope, lambda inner: [assignment(inner, variable, name, value)]), variable
+        return self.evaluating(scope, lambda inner: assigning(inner, variable, name, value)), variable
 
     def returning(
         self, scope: ImiExpressionReader, kind: Type, dimensions: tuple[int, ...], node: Node
@@ -139,7 +163,9 @@ class BodyReader:
         if node.data == "assignment":
             self.primed |= nodes[1].type in ("PRIME", "EQUAL")
             self.arrows |= nodes[1].type == "ARROW"
-            return [assignment(scope, scope.data(nodes[0]), nodes[0], nodes[-1])]
+            return assigning(scope, scope.data(nodes[0]), nodes[0], nodes[-1])
+        if node.data == "call" and nodes[0] in CHANGING and nodes[0] not in scope.names.functions:
+            return container_statement(scope, nodes[0], nodes[1:])
         if node.data == "call":
             calls = [Evaluate(call) for call in cells(read_call(scope, nodes, "real")) if isinstance(call, Call)]
             if not calls and nodes[0] not in scope.names.functions:

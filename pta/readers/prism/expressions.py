@@ -8,7 +8,7 @@ from lark import Token
 
 from pta.errors import InputError, Place, unknown_name
 from pta.model.expressions import FALSE, TRUE, Constant, Expression, Operation, Operator, Type, Value, constant
-from pta.model.operations import EXACT, TYPE_NAMES, as_real, operation
+from pta.model.operations import EXACT, as_real, operation, type_name
 from pta.readers.parsing import MAX_NESTING, Source
 
 MAX_EXPRESSION_SIZE = 1_000_000  # operators and operands, once formulas are expanded
@@ -52,11 +52,11 @@ class ExpressionReader:
         """Read an expression that must have a type. An integer will do for a real number."""
         expression = self.read(node)
         if expression.type != kind and (expression.type, kind) != ("int", "real"):
-            wanted = "a number" if kind == "real" else TYPE_NAMES[kind]
+            wanted = "a number" if kind == "real" else type_name(kind)
             hint = "round it with floor, ceil or round" if (expression.type, kind) == ("real", "int") else None
             self.explain_type_error([expression], self.source.place(node))
             raise self.source.error(
-                f"type error: {what} must be {wanted}, not {TYPE_NAMES[expression.type]}", node, hint
+                f"type error: {what} must be {wanted}, not {type_name(expression.type)}", node, hint
             )
         return expression
 
@@ -163,7 +163,7 @@ def convert_constant(name: str, value: Value, kind: Type, place: Place | None) -
     """A value for a constant declared with the type `kind`."""
     if isinstance(value, bool) != (kind == "bool") or (kind == "int" and value.denominator != 1):
         shown = str(value).lower()
-        raise InputError(f"type error: the constant '{name}' is {TYPE_NAMES[kind]} and cannot be {shown}", place)
+        raise InputError(f"type error: the constant '{name}' is {type_name(kind)} and cannot be {shown}", place)
     return (
         as_real(constant(value)) if kind == "real" else constant(int(value) if isinstance(value, Fraction) else value)
     )

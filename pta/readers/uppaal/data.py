@@ -145,7 +145,7 @@ def single(kind: Basic, cell: Expression) -> Datum:
 
 def plain(cell: Expression) -> Datum:
     """With the type that the model's expression has."""
-    return single({"bool": BOOLEAN, "int": INTEGER, "real": DOUBLE}[cell.type], cell)
+    return single({"bool": BOOLEAN, "int": INTEGER, "real": DOUBLE}[str(cell.type)], cell)
 
 
 def first_option(cell: Expression) -> Expression:

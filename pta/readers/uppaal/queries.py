@@ -9,7 +9,18 @@ from lark import Token, Tree
 
 from pta.errors import InputError, Place, unknown_name
 from pta.model import Model
-from pta.model.expressions import TRUE, Clock, Constant, Expression, InLocation, Parameter, Value, Variable, constant
+from pta.model.expressions import (
+    TRUE,
+    Clock,
+    Compound,
+    Constant,
+    Expression,
+    InLocation,
+    Parameter,
+    Value,
+    Variable,
+    constant,
+)
 from pta.model.operations import operation
 from pta.model.properties import (
     Bound,
@@ -62,7 +73,11 @@ def parse_query(
     inventory.parameters += model.parameters
     own = model.vocabulary.names() if isinstance(model.vocabulary, Vocabulary) else _names_of(model)
     extra = {**{name: constant(value) for name, value in constants.items()}, **model.definitions}
-    given = {name: plain(value) for name, value in extra.items() if name.isidentifier() and own.find(name) is None}
+    given = {
+        name: plain(value)
+        for name, value in extra.items()
+        if name.isidentifier() and not isinstance(value.type, Compound) and own.find(name) is None
+    }
     try:
         (tree,) = parts(parse_phrase(source, "query").tree)
         return _QueryLowering(inventory, Namespace(own, given), source).properties(tree)
@@ -103,10 +118,14 @@ def _one_line(text: str) -> str:
 def _names_of(model: Model) -> Namespace:
     """Of a model in another language. Its automaton `w[0]` is `w(0)` or `w[0]` here."""
     cells = {
-        **{name: plain(value) for name, value in model.definitions.items()},
+        **{name: plain(value) for name, value in model.definitions.items() if not isinstance(value.type, Compound)},
         **{name: plain(Parameter(index)) for index, name in enumerate(model.parameters)},
         **{name: single(CLOCK, Clock(index)) for index, name in enumerate(model.clocks)},
-        **{each.name: plain(Variable(index, each.type)) for index, each in enumerate(model.variables)},
+        **{
+            each.name: plain(Variable(index, each.type))
+            for index, each in enumerate(model.variables)
+            if not isinstance(each.type, Compound)
+        },
     }
 
     def gathered(name: str) -> Datum | None:

@@ -13,7 +13,7 @@ from pta.model import Model
 from pta.model.evaluation import nodes_read
 from pta.model.expressions import FALSE, TRUE, ActionTaken, Clock, Expression, Operation
 from pta.model.operations import operation
-from pta.model.properties import Bound, Deadlocked, Formula, Quantified, Runs, Temporal
+from pta.model.properties import Bound, Deadlocked, Formula, Quantified, Recurrence, Runs, Temporal
 from pta.model.semantics import Move, Resets, State, Step, before_resets
 from synthesis.backward.zeno import can_idle
 from synthesis.properties.deadlocks import SeemsStuck
@@ -39,6 +39,8 @@ class Course(NamedTuple):
     goal: Expression
     endless: Runs | None = None
     trigger: Expression | None = None
+    ends: bool = True  # with `endless`, whether a run with finitely many steps counts
+    loops: bool = True  # and whether one with infinitely many does
 
     def watching(self, model: Model) -> Watched:
         # Where a run can end depends on what it cannot do as well, so then each bound counts both ways.
@@ -91,10 +93,13 @@ def course_of(formula: Quantified, model: Model) -> Course | None:
     """The run that shows an `E` formula, or that refutes an `A` formula; None if it has another shape."""
     timer, existential = Clock(len(model.clocks)), formula.quantifier == "E"
     match formula.path:
-        case Operation("or", (Temporal("U", (stay, _)) as until, Temporal("G", (same,), None))) if stay == same:
-            if (course := _until(until, True, formula.runs, timer)) and existential:
-                return Course(operation("or", [stay, course.goal]), course.goal, formula.runs)
-            return course and Course(_negated(course.goal), _negated(stay))
+        case Operation(
+            "or", (Temporal("U", (stay, _)) as until, Operation("and", (Temporal("G", (same,), None), Recurrence())))
+        ):
+            course = _until(until, True, formula.runs, timer) if stay == same else None
+            if course and existential:
+                return Course(operation("or", [stay, course.goal]), course.goal, formula.runs, ends=False)
+            return course and Course(_negated(course.goal), _negated(stay), formula.runs, loops=False)
     (path, wanted), *others = _demands(formula.path, existential)
     if others:
         return None
@@ -197,13 +202,16 @@ class CourseProduct(Product):
             moment = None if other == cell else crossing(cell, other, base.invariant or (), direction_in(base))
             if moment is not None:
                 moves.append(self.own_move(state, moment, self._inside(base, action, other) if inside else self._left))
-        finds = self._goal(base, action) if self._course.goal != FALSE else ()
-        if self._course.endless and () not in finds:
+        met = self._goal(base, action) if self._course.goal != FALSE else ()
+        finds: dict[Piece, str | None] = dict.fromkeys(met)
+        if self._course.endless and self._course.ends and () not in finds:
             if self._course.endless != "stepping" and can_idle(state):
-                finds += ((),)
+                finds[()] = "at its end, it can wait for ever"
             elif self._hopeful:
                 moves += [_Alarm(state, WATCHING, (), strictly + piece) for piece in stuck_in(state, moves)]
             else:
-                finds += stuck_in(state, moves)
-        finish = [self.own_move(state, strictly + piece, self.found(base)) for piece in finds]
+                finds = dict.fromkeys(stuck_in(state, moves), "at its end, no step is possible, now or later") | finds
+        finish = [
+            self.own_move(state, strictly + piece, self.found(base), (), ending) for piece, ending in finds.items()
+        ]
         return finish if () in finds and not strictly else finish + moves

@@ -129,6 +129,12 @@ class ProductState(State):
         self.phase = Phase(base.locations[-1])
 
 
+class WatcherMove(Move):
+    """A move of the watcher alone."""
+
+    ending: str | None  # how a run goes on unseen, if this move stands for that
+
+
 class Product(Network):
     """Subclasses say where it starts, and which moves its states have."""
 
@@ -169,9 +175,11 @@ class Product(Network):
     def found(self, base: State) -> ProductState:
         return self.paired(self.in_phase(base, Phase.FOUND))
 
-    def own_move(self, source: State, guard: Piece, target: State, resets: Resets = ()) -> Move:
-        """A move of the watcher alone."""
-        move = Move(source, WATCHING, (), guard)
+    def own_move(
+        self, source: State, guard: Piece, target: State, resets: Resets = (), ending: str | None = None
+    ) -> Move:
+        move = WatcherMove(source, WATCHING, (), guard)
+        move.ending = ending
         move.steps = [Step(move, (), 1, resets, target)]
         return move
 
