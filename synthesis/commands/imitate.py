@@ -5,12 +5,14 @@ from pathlib import Path
 import click
 
 from pta.errors import InputError
+from pta.linear import outward
 from pta.model.senders import with_senders
 from pta.readers.inputs import parameters_at, read_inputs
 from pta.readers.points import read_point
 from pta.runtime import console, outputs
 from pta.runtime.graphviz import write_graph
 from pta.runtime.limits import LimitReached, Limits
+from pta.runtime.rounding import estimate_text
 from synthesis.commands.answers import warn_of
 from synthesis.commands.options import (
     Gate,
@@ -93,6 +95,11 @@ def main(
         except (LimitReached, KeyboardInterrupt) as reason:
             document |= {"complete": False, "stopped": str(reason) or "Ctrl-C"}
             texts.append(f"Stopped by {document['stopped']} before the properties were decided.")
+            from synthesis.probability import StoppedWithBounds
+
+            if isinstance(reason, StoppedWithBounds) and len(wanted) == 1:
+                document["probability"] = bounds = outward(reason.piece.low, reason.piece.high)
+                texts.append(f"At the reference point, the probability is {estimate_text(None, bounds)}.")
         else:
             given = {name: str(value).lower() for name, value in values.items()}
             document |= {"model": model.source, "constants": given, **assessment.document()}  # so that a run replays

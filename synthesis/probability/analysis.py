@@ -9,7 +9,7 @@ from pta.errors import InputError
 from pta.linear import Piece
 from pta.runtime.limits import OverBudget
 from pta.zones.sets import Sets
-from synthesis.backward.arena import Arena
+from synthesis.backward.arena import Arena, Rational
 from synthesis.backward.cover import Cover
 from synthesis.backward.until import Status
 from synthesis.probability.endings import Endings, OpenEnding
@@ -32,8 +32,8 @@ class Level(NamedTuple):
     plan: Plan | None
 
 
-def _fraction(plan: Plan) -> Fraction:
-    return Fraction(int(plan.value.numerator), int(plan.value.denominator))
+def as_fraction(value: Rational) -> Fraction:
+    return Fraction(int(value.numerator), int(value.denominator))
 
 
 class Analysis:
@@ -41,6 +41,8 @@ class Analysis:
 
     At a valuation, the first level that holds it gives a lower bound; if none does, that bound is 0. If `exact`, the
     lower bound is the probability itself. `ceiling` is an upper bound on the whole scope.
+
+    An exact analysis without a deadline may stand for one with it, whose probability is then within `gap`.
     """
 
     def __init__(self, question: ProbabilityQuestion, graph: Cover, sets: Sets, patience: float) -> None:
@@ -52,7 +54,8 @@ class Analysis:
             raise InputError(message, edge.place)
         self.levels: list[Level] = []
         self.ceiling = Fraction(1)  # an upper bound on the whole scope
-        self.exact = False
+        self.exact, self.gap = False, Fraction(0)
+        self.plans: dict[int, list[Plan]] = {}  # of each node, if it is exact
         self.notes: list[tuple[str, list[Piece]]] = []  # each with where it applies
         self._sets, self._patience = sets, patience
         if not arena.options:
@@ -72,6 +75,14 @@ class Analysis:
             if not final:
                 levels, _ = self._solve(True, blind=True)
             self.ceiling = levels[0].value if levels else Fraction(0)
+
+    def bounds(self, value: Fraction) -> tuple[Fraction, Fraction]:
+        """On the probability, where the first level has this value."""
+        if not self.exact:
+            return value, self.ceiling
+        if self.question.avoiding:
+            return value, min(value + self.gap, Fraction(1))
+        return max(value - self.gap, Fraction(0)), value
 
     def ceilings(self) -> Iterator[list[Level]]:
         """Ever better upper bounds that vary over the scope. Each is a list of levels, read as `levels` is."""
@@ -108,7 +119,7 @@ class Analysis:
         levels = []
         for plan in plans:
             if (valuations := self._sets.starts(plan.part)) is not None:
-                levels.append(Level(_fraction(plan), valuations, plan))
+                levels.append(Level(as_fraction(plan.value), valuations, plan))
                 if not valuations:
                     break
         return levels
@@ -122,4 +133,5 @@ class Analysis:
             return [], False
         finally:
             self._sets.budget.allowed = float("inf")
+        self.plans = values.plans
         return self._levels(values.plans[0]), final

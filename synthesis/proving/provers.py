@@ -222,13 +222,19 @@ class SchedulerProver(Prover):
         )
 
     def advance(self, limits: Limits, states: float = math.inf, progress: Progress = no_progress) -> None:
+        from synthesis.probability import StoppedWithBounds
+
         if self._coming is None:
             point, self.pieces = rational_point(self.allowed), []
             piece = self.allowed.description()
             self._coming = iter(()) if point is None else self._valued(piece, point, limits, False)
         coming, self._coming, enough = self._coming, None, self.states + states  # a limit would end the generator
         while not self.finished and self.states < enough:
-            valued = next(coming, None)
+            try:
+                valued = next(coming, None)
+            except StoppedWithBounds as stop:
+                self.pieces.append(stop.piece)
+                raise
             self.pieces += [valued] if valued else []
             self.finished, self.states = valued is None, self.states + _STATES_PER_PIECE
             progress(0, f"{len(self.pieces)} pieces")

@@ -174,7 +174,7 @@ def test_other_paths_are_refused_by_name(path, named):
 
 def test_the_time_limit_stops_an_analysis():
     with pytest.raises(LimitReached):
-        pieces_of(RETRY, f"Pmin=? [ F<=1000000000 {GOAL} ]", limits=Limits.starting_now(0.2))
+        pieces_of(RETRY, f"Pmin>=1 [ F<=1000000000 {GOAL} ]", limits=Limits.starting_now(0.2))
 
 
 @pytest.mark.parametrize("query", [f"Pmin>=0.8 [ F<=12 {GOAL} ]", f"Pmax<0.2 [ G<=12 !({GOAL}) ]"])

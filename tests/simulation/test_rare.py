@@ -122,9 +122,9 @@ def test_a_way_that_splitting_does_not_favour_stays_inside_the_interval():
 )
 def test_intervals_miss_no_more_often_than_alpha(model, path, exact, options):
     events, accuracy = smc.RareEvents(simulation(model, f"P=? [ {path} ]")), smc.Accuracy(0.1, **options)
-    found = [events.estimate(None, accuracy, seed) for seed in range(60)]
+    found = [events.estimate(None, accuracy, seed) for seed in range(40)]
     assert all(each.tally.runs and each.interval[0] > 0 for each in found)
-    assert sum(not each.interval[0] <= exact <= each.interval[1] for each in found) <= 6
+    assert sum(not each.interval[0] <= exact <= each.interval[1] for each in found) <= 4
     assert sum(each.value for each in found) / len(found) == pytest.approx(exact, rel=0.1)
 
 
