@@ -90,6 +90,11 @@ def box_piece(ranges: Sequence[tuple[Number, Number]]) -> Piece:
     )
 
 
+def point_piece(point: Sequence[Number]) -> Piece:
+    """The piece that holds this point alone."""
+    return tuple(axis_bound(len(point), axis, "=", value) for axis, value in enumerate(point))
+
+
 def in_piece(piece: Iterable[Constraint], point: Sequence[Number]) -> bool:
     if Fraction in map(type, point):  # whole numbers are twenty times as fast
         scale = math.lcm(*[value.denominator for value in point])

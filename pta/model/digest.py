@@ -19,7 +19,7 @@ from dataclasses import fields
 from fractions import Fraction
 from typing import Any
 
-from pta.model import Automaton, Branch, Channel, Declaration, Edge, Location, Model, expressions
+from pta.model import Automaton, Branch, Channel, Declaration, Edge, Location, Model, RewardItem, Rewards, expressions
 
 _VERSION = 2
 
@@ -32,6 +32,8 @@ _TAGS: Mapping[type, str] = {
     Branch: "branch",
     Channel: "channel",
     Declaration: "declaration",
+    Rewards: "rewards",
+    RewardItem: "reward item",
     expressions.Constant: "constant",
     expressions.Variable: "variable",
     expressions.Clock: "clock",
@@ -57,6 +59,15 @@ _LEFT_OUT = {(Model, "source"), (Model, "initial_place"), (Model, "rewards"), (A
 
 def model_digest(model: Model) -> str:
     """The version of the encoding, a colon, and the hash."""
+    return _digest(model)
+
+
+def rewards_digest(model: Model) -> str:
+    """For results that also depend on the rewards, which `model_digest` leaves out."""
+    return _digest(model.rewards)
+
+
+def _digest(whole: object) -> str:
     # Formulas and functions are shared between their uses. Each node is encoded once, and named by its number.
     numbers: dict[int, int] = {}
     rows: dict[str, int] = {}
@@ -71,11 +82,14 @@ def model_digest(model: Model) -> str:
         if isinstance(value, Mapping):
             return {"entries": [[key, encoded(value[key])] for key in sorted(value)]}
         if id(value) not in numbers:
-            row = [_TAGS[type(value)], {name: encoded(part) for name, part in stated_fields(value).items()}]
+            row = [
+                _TAGS[Model if isinstance(value, Model) else type(value)],
+                {name: encoded(part) for name, part in stated_fields(value).items()},
+            ]
             numbers[id(value)] = rows.setdefault(json.dumps(row), len(rows))
         return numbers[id(value)]
 
-    encoded(model)
+    encoded(whole)
     text = "\n".join(rows)
     return f"{_VERSION}:{hashlib.sha256(text.encode()).hexdigest()}"
 
@@ -90,5 +104,5 @@ def _defaults(kind: Any) -> list[tuple[str, Any]]:
     return sorted(
         (field.name, field.default_factory() if callable(field.default_factory) else field.default)
         for field in fields(kind)
-        if field.compare and (kind, field.name) not in _LEFT_OUT
+        if field.compare and not any(issubclass(kind, owner) and field.name == name for owner, name in _LEFT_OUT)
     )

@@ -290,3 +290,17 @@ def declaration(name: str, value: Value) -> str:
     """A constant of a property's own, as it is written before the property when that is stored."""
     kind = "bool" if isinstance(value, bool) else "int" if isinstance(value, int) else "double"
     return f"const {kind} {name} = {str(value).lower()}; "
+
+
+@dataclass(frozen=True)
+class Objective:
+    """An expression over the parameters, or a query with `=?`, to make least or greatest among the good points."""
+
+    goal: Literal["minimise", "maximise"]
+    formula: Expression
+    text: str
+
+    @property
+    def line(self) -> str:
+        """As a box states it."""
+        return f"{self.goal}: {self.text}"

@@ -25,6 +25,7 @@ from pta.model.evaluation import (
     compile_expression,
     compile_statements,
     expressions_read,
+    is_timed,
     nodes_read,
     unit_forms,
 )
@@ -488,12 +489,22 @@ class Network:
         return kept
 
 
-def _refuse_inexact(model: Model) -> None:
-    hint = "simulate this model with smc"
-    if model.kind != "timed":
-        raise InputError(f"{model.source} is a {model.kind}, and has no timing parameters to find", hint=hint)
+def _draws(model: Model) -> Iterator[Draw]:
     locations = (location for automaton in model.automata for location in automaton.locations)
     updates = [update for location in locations for update in updates_of(location)]
-    for node in nodes_read(expressions_read(updates)):
-        if isinstance(node, Draw):
-            compile_expression(node)  # which refuses it by name
+    return (node for node in nodes_read(expressions_read(updates)) if isinstance(node, Draw))
+
+
+def is_exact(model: Model) -> bool:
+    """Whether zones can describe it. Any other model can only be simulated."""
+    edges = (edge for automaton in model.automata for location in automaton.locations for edge in location.edges)
+    weights = (branch.weight for edge in edges for branch in edge.branches)
+    return model.kind == "timed" and not any(_draws(model)) and not any(map(is_timed, weights))
+
+
+def _refuse_inexact(model: Model) -> None:
+    if model.kind != "timed":
+        hint = "simulate it with smc, or map a P or R property with cartography"
+        raise InputError(f"{model.source} is a {model.kind}, and has no timing parameters to find", hint=hint)
+    for draw in _draws(model):
+        compile_expression(draw)  # which refuses it by name

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
@@ -11,7 +11,7 @@ from pta.errors import InputError, Place
 from pta.model import Model
 from pta.model.annotations import Annotations
 from pta.model.expressions import Value
-from pta.model.properties import Property
+from pta.model.properties import Objective, Property
 from pta.model.senders import GivenSenders, with_senders
 from pta.model.valuations import NO_CONSTANTS
 from pta.readers import LANGUAGES, extension, read_model
@@ -31,6 +31,10 @@ from pta.readers.syntaxes import (
 from pta.readers.values import BOX_ALGORITHMS, ValueEntry, as_number, goal_of, parse_values
 from pta.runtime.files import read_text
 
+ParameterRanges = Mapping[str, tuple[Fraction, Fraction]]
+ModelReader = Callable[[Path, Mapping[str, Value], ParameterRanges], Model]  # is given the constants and the parameters
+
+_GOALS = "minimise", "maximise", "minimize", "maximize"
 _SETTING = re.compile(r'\s*(\w+)\s*:(?!=)\s*((?:[^#"]+|"[^"]*"?|#(?=synth\b|witness\b|\s*<=))*)')  # up to a comment
 
 
@@ -44,6 +48,7 @@ class Box:
     properties: tuple[Property, ...] = ()
     constants: Mapping[str, Value] = field(default_factory=dict)  # with `fixed`, all that the model was read with
     annotations: Annotations = field(default_factory=Annotations)
+    objective: Objective | None = None
 
 
 def read_box(
@@ -52,6 +57,7 @@ def read_box(
     constants: Mapping[str, Value] = NO_CONSTANTS,
     senders: GivenSenders | None = None,
     properties: PropertySources = (),
+    read: ModelReader = read_model,
 ) -> Box:
     """Read a `.box`, a `.v0` or `#synth BCcover(...)`. The other arguments override what the file says."""
     source = Source(os.fspath(path), read_text(Path(path)))
@@ -73,7 +79,7 @@ def read_box(
 
     model, implied = None, {}
     if imitators or algorithm is not None:
-        model, constants = _read_with(model_path, constants, (), {}, written)
+        model, constants = _read_with(read, model_path, constants, {}, {}, written)
         if algorithm is not None and "step" in entries and "step" not in model.parameters:
             _check_step(entries.pop("step"))
         entries = of_parameters({name: entries[name] for name in entries if name not in constants}, model, True)
@@ -85,7 +91,7 @@ def read_box(
     }
     fixed = {name: constants.get(name, entry.value) for name, entry in entries.items() if name not in ranges}
     if model is None or fixed or implied:
-        model, used = _read_with(model_path, {**implied, **fixed, **constants}, tuple(ranges), entries, written)
+        model, used = _read_with(read, model_path, {**implied, **fixed, **constants}, ranges, entries, written)
         fixed, constants = ({name: some[name] for name in some if name in used} for some in (fixed, constants))
     require_parameters(model, ranges, source.name)
     if marked := settings.get("sender"):
@@ -113,7 +119,21 @@ def read_box(
         tuple(map(standing_alone, found)),
         others,
         annotations,
+        _objective(settings, model, given),
     )
+
+
+def _objective(
+    settings: Mapping[str, list[tuple[str, Place]]], model: Model, constants: Mapping[str, Value]
+) -> Objective | None:
+    lines = [(f"{goal}: {text}", place) for goal in _GOALS for text, place in settings.get(goal, [])]
+    if not lines:
+        return None
+    if lines[1:]:
+        raise InputError("a box can have only one objective", lines[1][1], "state the other as a property")
+    from pta.readers.objectives import read_objective
+
+    return read_objective(lines[0][0], model, lines[0][1], constants)
 
 
 def _property_text(box: Path, text: str, place: Place) -> PropertyText:
@@ -129,7 +149,7 @@ def _take_settings(source: Source) -> dict[str, list[tuple[str, Place]]]:
     for number, line in enumerate(source.lines, 1):
         if setting := _SETTING.match(line):
             key, place = setting[1].lower(), source.at(number, setting.start(2) + 1)
-            if key not in ("model", "property", "sender", *ANNOTATION_KEYS):
+            if key not in ("model", "property", "sender", *_GOALS, *ANNOTATION_KEYS):
                 hint = f"a box has lines such as 'model: m.imi', 'property: ...' and '{setting[1]} = 1 .. 5'"
                 raise InputError(f"unknown setting '{setting[1]}:'", source.at(number, setting.start(1) + 1), hint)
             if not setting[2]:
@@ -162,15 +182,16 @@ def _check_step(step: ValueEntry) -> None:
 
 
 def _read_with(
+    read: ModelReader,
     path: Path,
     constants: Mapping[str, Value],
-    parameters: tuple[str, ...],
+    parameters: ParameterRanges,
     entries: Mapping[str, ValueEntry],
     written: Sequence[PropertyText | Property],
 ) -> tuple[Model, dict[str, Value]]:
     """The model, and those of the constants that are its own. An error about a name of the box gets its line."""
     try:
-        return without_own_constants(lambda own: (read_model(path, own, parameters), own), constants, written)
+        return without_own_constants(lambda own: (read(path, own, parameters), own), constants, written)
     except InputError as error:
         blamed = next((entry for name, entry in entries.items() if f"'{name}'" in error.message), None)
         if error.place is not None or blamed is None:

@@ -162,6 +162,11 @@ def progress_bar() -> Iterator[Progress]:
         yield line.report
     finally:
         watcher.reset(token)
+        clear_progress()
+
+
+def clear_progress() -> None:
+    if sys.stderr.isatty():
         click.echo("\r\x1b[K", err=True, nl=False)
 
 

@@ -96,7 +96,7 @@ def report(document: Mapping[str, Any], words: Callable[[], str], as_json: bool,
             with ResultFile(output) as file:
                 file.store(document)
     finally:  # a full disk must not lose the printed answer
-        _print(json_text(document) if as_json else words() + "\n")
+        print_text(json_text(document) if as_json else words() + "\n")
     if not document["complete"]:
         sys.exit(STOPPED)
 
@@ -108,7 +108,7 @@ def require(shortfalls: Iterable[str]) -> None:
         sys.exit(UNMET)
 
 
-def _print(text: str) -> None:
+def print_text(text: str) -> None:
     try:
         click.echo(text, nl=False)
     except OSError as error:

@@ -1,16 +1,16 @@
 """What goes into a batch of runs on cells, and what comes out. All of it is plain arrays, which can be sent to
 workers."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy
 from numpy.typing import NDArray
 
-Reals = NDArray[numpy.float64]
+Reals = NDArray[Any]  # of floats
 Counts = NDArray[numpy.int64]
 
 BINS = 512  # the steps in which a cell can be cut along its direction
-KEPT_PLANES = 48  # for each leaf
+KEPT_PLANES = 96  # for each leaf
 
 
 class CellShape(NamedTuple):
@@ -44,7 +44,7 @@ class CellCounts(NamedTuple):
     succeeds_above: Counts  # [leaf, j]: those that succeed wherever the direction exceeds j / BINS, but for no lower j
     fails_below: Counts  # [leaf, j]: those that fail wherever the direction is below j / BINS, but for no higher j
     # For each leaf, some planes at which runs fork. Each row is a plane, the side that holds it, and the side that
-    # succeeds: 1 for the positive one, -1 for the negative one, or 0.
+    # succeeds: 1 for the positive one, or -1.
     planes: list[Reals]
 
     def plus(self, later: "CellCounts") -> "CellCounts":

@@ -71,9 +71,13 @@ class FormCode(Code):
         return self.emit(FORM, f"shufflevector {operands}")
 
     def total(self, form: Term) -> Term:
-        symbol = f"@llvm.vector.reduce.fadd.v{self.width}f64"
-        self.declare(f"double {symbol}(double, {FORM})")
-        return self.emit(REAL, f"call reassoc double {symbol}(double -0.0, {FORM} {form.name()})")
+        """Summed in a fixed order, so that every machine and every level of optimisation rounds alike."""
+        shift = self.width // 2
+        while shift:
+            picks = ", ".join(f"i32 {lane + shift}" if lane < shift else "i32 poison" for lane in range(self.width))
+            upper = f"shufflevector {FORM} {form.name()}, {FORM} poison, <{self.width} x i32> <{picks}>"
+            form, shift = self.lanewise("fadd", form, self.emit(FORM, upper)), shift // 2
+        return self.lane(form, 0)
 
     def absolute(self, form: Term) -> Term:
         self.declare(f"{FORM} @llvm.fabs.v{self.width}f64({FORM})")
@@ -129,6 +133,8 @@ class FormCode(Code):
                 return self.lane(first, 0)
             case "linear":
                 return self.only(first, range(self.error))
+            case "nonlinearity":
+                return self.nonlinearity(first)
             case "fadd":
                 return self.lanewise("fadd", first.to(FORM), last.to(FORM))
             case "fsub":

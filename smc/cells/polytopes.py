@@ -137,3 +137,12 @@ class Polytopes:
             low.set(code.min(low, value))
             high.set(code.max(high, value))
         return low.get(), high.get()
+
+    def middle_on(self, level: Term, plane: Plane) -> Term:
+        """A point of the face that a plane makes, times some positive number."""
+        code = self.code
+        total = code.local(FORM, code.vector([]))
+        with code.count(self.starts[level], self.stops[level]) as index:  # noqa: SIM117
+            with code.when(abs(code.dot(plane.vector, self.vertices[index])) <= plane.margin * 2.0):
+                total.set(code.lanewise("fadd", total.get(), self.vertices[index].get()))
+        return total.get()

@@ -1,12 +1,15 @@
 """The loop that simulates each run on a tree of cells."""
 
+import math
 import time
 from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy
 
-from pta.linear import Number, Point
+from pta.geometry.points import rational_point
+from pta.geometry.polyhedra import Polyhedron
+from pta.linear import Number
 from pta.model import Model
 from pta.model.expressions import Expression, Operation, Parameter
 from pta.native.random import scramble, unit
@@ -25,7 +28,7 @@ from smc.sampler import DEFAULT_MAX_STEPS, Sampler
 from smc.statistics.binomial import Interval
 
 MOST_PARAMETERS = 7
-MOST_PATHS = 300  # of one run on one cell
+MOST_PATHS, _MOST_WORK_ON_PATHS = 300, 1_000_000  # of one run on one cell
 _MOST_TREE_LEVELS = 200
 _MOST_NOISES = 4
 _SLICE_SECONDS = 0.02
@@ -47,7 +50,7 @@ class _NeedsNoise(Exception):
 
 
 class CellSampler(Sampler):
-    """`ranges` is the box. `points` stand for all that will be simulated: the model must start alike at each.
+    """`ranges` is the box. `whole` is the part of it that will be simulated, where the model must start alike.
 
     For a reward, a run succeeds if its value exceeds a uniform number in `span`. The chance of that tells the mean.
     Raises `NotAffine` if the model can be simulated only at points.
@@ -58,23 +61,25 @@ class CellSampler(Sampler):
         model: Model,
         query: Expression,
         ranges: Sequence[tuple[Number, Number]],
-        points: Sequence[Point],
+        whole: Polyhedron,
         span: Interval | None = None,
+        max_steps: int = DEFAULT_MAX_STEPS,
     ) -> "CellSampler":
         if isinstance(model, PythonModel) or has_nested(query) or not 0 < len(ranges) <= MOST_PARAMETERS:
             raise NotAffine
         try:
-            return CellSampler(model, query, ranges, points, span, 0)
+            return CellSampler(model, query, ranges, whole, span, max_steps, 0)
         except _NeedsNoise as shortage:
-            return CellSampler(model, query, ranges, points, span, shortage.args[0])
+            return CellSampler(model, query, ranges, whole, span, max_steps, shortage.args[0])
 
     def __init__(
         self,
         model: Model,
         query: Expression,
         ranges: Sequence[tuple[Number, Number]],
-        points: Sequence[Point],
+        whole: Polyhedron,
         span: Interval | None,
+        max_steps: int,
         noises: int,
     ) -> None:
         code = self._forms = FormCode(len(ranges), noises)
@@ -84,13 +89,15 @@ class CellSampler(Sampler):
             self._tree = CellTree(code, self._forks)
             self._node, self._outcome, self._outcomes = code.cell(INT), code.cell(INT), code.cell(INT)
             self._simulated, self._endings = code.cell(BOOL), code.array(INT, 4)
+            self._most_work, self._work_at_start = code.cell(INT), code.cell(INT)
             self._inherited, self._nodes_at = (code.array(INT, _MOST_TREE_LEVELS + 1) for _ in range(2))
-        super().__init__(model, query, DEFAULT_MAX_STEPS, code=code)
+        super().__init__(model, query, max_steps, code=code)
         self.machine.reserve(self._forks.saved, self._saved_words)
-        self.machine[self._forks.most_paths] = MOST_PATHS
-        if isinstance(self.dynamics, Timed) and len({tuple(self.dynamics.start.clocks(p)) for p in points}) > 1:
+        point = rational_point(whole)
+        assert point is not None
+        if isinstance(self.dynamics, Timed) and not self.dynamics.start.is_alike_on(whole, point):
             raise NotAffine
-        self.set_point(points[0])
+        self.set_point(point)
 
     def _set_parameters(self) -> None:
         """Evaluate, over the cell at hand, each expression that mentions parameters alone."""
@@ -120,7 +127,7 @@ class CellSampler(Sampler):
         self._saved_words = forks.watch(code.lasting)
         visit, simulate, judge = (code.label() for _ in range(3))
         with code.loop() as each_run:
-            code.jump(each_run.done, self._run >= self._stop)
+            code.jump(each_run.done, (self._run >= self._stop) | (tree.work > self._most_work))
             tree.work.add(_WORK_OF_A_RUN)
             for cell, value in ((node, 0), (self._inherited[0], UNKNOWN), (self._nodes_at[0], 0)):
                 cell.set(value)
@@ -154,7 +161,7 @@ class CellSampler(Sampler):
             code.place(simulate)
             self._outcomes.set(self._follow_paths())
             self._simulated.set(True)
-            tree.fact(node, OVERFLOWS).add(forks.paths > MOST_PATHS)
+            tree.fact(node, OVERFLOWS).add(forks.paths > code.max(forks.most_paths, 1))
             code.jump(judge)
 
     def _follow_paths(self) -> Term:
@@ -163,6 +170,8 @@ class CellSampler(Sampler):
         begin, step, redo, failed, ended = (code.label() for _ in range(5))
         self._tree.set_frame(self._node)
         forks.begin()
+        forks.most_paths.set(MOST_PATHS)
+        self._work_at_start.set(self._tree.work)
         with code.catching(failed):
             code.jump(begin)
             code.place(step)
@@ -204,22 +213,32 @@ class CellSampler(Sampler):
         code.failure.set(0)
         self._outcome.set(UNKNOWN)
         code.place(ended)
+        with code.when(self._tree.work - self._work_at_start > _MOST_WORK_ON_PATHS):
+            forks.most_paths.set(0)
         return forks.after_path(self._outcome, redo)
 
     def count(
-        self, nodes: Sequence[CellNode], key: int, start: int, count: int, limits: Limits = NO_LIMITS
+        self,
+        nodes: Sequence[CellNode],
+        key: int,
+        start: int,
+        count: int,
+        most_work: float = math.inf,
+        limits: Limits = NO_LIMITS,
     ) -> CellCounts:
-        """Of the runs numbered from `start`. Raises `LimitReached`."""
+        """Of the runs numbered from `start`. No run begins once the work is spent. Raises `LimitReached`."""
         machine, stop, size = self.machine, start + count, 1
         self._reset(key, start, self._first_checkpoint(self._traps), tracing=False)
         self._tree.load(machine, nodes)
         for cell in self._endings.cells():
             machine[cell] = 0
+        machine[self._most_work] = most_work = int(min(most_work, 2**62))
         with limits.enforced():
-            while machine[self._run] < stop:
+            while machine[self._run] < stop and machine[self._tree.work] <= most_work:
                 began = time.perf_counter()
                 for _ in self._checkpoints(min(machine[self._run] + size, stop), limits):
                     self._examine(self._traps)
                 limits.check()
                 size = size * 4 if time.perf_counter() - began < _SLICE_SECONDS else max(1, size // 2)
-        return self._tree.counts(machine, count, numpy.array([machine[cell] for cell in self._endings.cells()]))
+        endings = numpy.array([machine[cell] for cell in self._endings.cells()])
+        return self._tree.counts(machine, machine[self._run] - start, endings)

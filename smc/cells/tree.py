@@ -21,7 +21,7 @@ START, STOP, OPEN_FACES, LEVEL, SKIP, SIMULATES, LEAF, OVERFLOWS, SUCCEEDS, FAIL
 _COLUMNS = PLANES + 1
 _CENTRE, _RADII, _INVERSE_RADII, _DIRECTION = range(4)
 _CLEARANCE = 1e-9  # of a cut, along a direction, from the last point where a run is not sure
-_WORK_OF_A_CUT = 8
+_WORK_OF_A_CUT = 4  # times the corners of a cube
 
 
 class CellTree:
@@ -32,8 +32,8 @@ class CellTree:
         self._vectors, self._planes = Buffer(code, FORM), Buffer(code, FORM)
         # What `scan` finds: the extent, along the leaf's direction, of where the run may fail and where it may succeed.
         self._last_failure, self._first_success = code.cell(REAL), code.cell(REAL)
-        self.saw_unknown, self._direction = code.cell(BOOL), code.cell(FORM)
-        self._telling, self._telling_rank, self._crossings = (code.cell(INT) for _ in range(3))
+        self.saw_unknown, self._wants_planes, self._direction = code.cell(BOOL), code.cell(BOOL), code.cell(FORM)
+        self._telling, self._telling_rank, self._telling_side, self._crossings = (code.cell(INT) for _ in range(4))
 
     def fact(self, node: Term, column: int) -> Cell:
         return self._facts[node * _COLUMNS + column]
@@ -83,6 +83,7 @@ class CellTree:
         self._direction.set(self._vector(node, _DIRECTION))
         self.saw_unknown.set(False)
         self._telling_rank.set(-1)
+        self._wants_planes.set(self.fact(node, PLANES) < KEPT_PLANES)
         self._scan(0, tree)
 
     @functools.cached_property
@@ -103,28 +104,39 @@ class CellTree:
             with code.when(sides.differs(BOTH_SIDES)):
                 code.itself(level, code.select(sides.equals(POSITIVE_SIDE), forks.positive[tree], forks.negative[tree]))
                 code.leave()
-            self._note_crossing(tree)
-            self.work.add(_WORK_OF_A_CUT * code.parameters)
+            self.work.add(_WORK_OF_A_CUT << code.parameters)
             for side, children in ((POSITIVE_SIDE, forks.positive), (NEGATIVE_SIDE, forks.negative)):
                 with code.when(polytopes.cut(level, plane, side)) as start_else:
+                    if side == POSITIVE_SIDE:
+                        self._note_border(tree, level + 1)
                     code.itself(level + 1, children[tree])
                     start_else()
                     code.itself(level, UNKNOWN)
 
         return scan
 
-    def _succeeding_side(self, tree: Term) -> Term:
-        positive, negative = self.forks.positive[tree].get(), self.forks.negative[tree].get()
-        rises, falls = (a.equals(SUCCESS) | b.equals(FAILURE) for a, b in ((positive, negative), (negative, positive)))
-        return rises.to(INT) - falls.to(INT)
+    def _merit_at(self, root: Term, point: Term) -> Term:
+        """Of the outcome at one point: highest for success, and lowest for failure."""
+        code, forks, tree = self.code, self.forks, self.code.local(INT, root)
+        with code.loop() as loop:
+            code.jump(loop.done, tree < 0)
+            is_positive = code.dot(forks.plane(tree).vector, point) > 0
+            tree.set(code.select(is_positive, forks.positive[tree], forks.negative[tree]))
+        return tree.equals(SUCCESS).to(INT) - tree.equals(FAILURE).to(INT)
 
-    def _note_crossing(self, tree: Term) -> None:
-        """Keep one of the planes that cross the leaf, by lot, and by preference one that decides the outcome."""
+    def _note_border(self, tree: Term, level: Term) -> None:
+        """Keep, by lot, one of the planes at which the outcome changes. This one has just made the polytope of a
+        level."""
+        code, forks = self.code, self.forks
         self._crossings.add(1)
-        rank = (scramble(self._crossings) >> 44) + (self._succeeding_side(tree).differs(0).to(INT) << 19)
-        with self.code.when(rank > self._telling_rank):
-            self._telling_rank.set(rank)
-            self._telling.set(tree)
+        rank = scramble(self._crossings) >> 44
+        with code.when((rank > self._telling_rank) & self._wants_planes):
+            point = self.polytopes.middle_on(level, forks.plane(tree))
+            rise = self._merit_at(forks.positive[tree].get(), point) - self._merit_at(forks.negative[tree].get(), point)
+            with code.when(rise.differs(0)):
+                self._telling_rank.set(rank)
+                self._telling.set(tree)
+                self._telling_side.set(code.select(rise > 0, 1, -1))
 
     def record(self, node: Term) -> None:
         """Count what `scan` found."""
@@ -138,10 +150,10 @@ class CellTree:
             for half, step in enumerate((above, below)):
                 self._histograms[(leaf * 2 + half) * (BINS + 1) + code.min(code.max(step, 0.0), BINS).to(INT)].add(1)
             kept = self.fact(node, PLANES)
-            with code.when((kept < KEPT_PLANES) & (self._telling_rank >= 0)):
+            with code.when(self._telling_rank >= 0):
                 plane: Plane = self.forks.plane(self._telling.get())
                 row = code.with_lane(plane.vector, code.parameters + 1, plane.holder)
-                row = code.with_lane(row, code.parameters + 2, self._succeeding_side(self._telling.get()))
+                row = code.with_lane(row, code.parameters + 2, self._telling_side)
                 self._planes[leaf * KEPT_PLANES + kept] = row
                 kept.add(1)
 

@@ -42,7 +42,11 @@ def weights(compiler: Compiler, edge: Edge, are_rates: bool, enabled: Term | Non
     constants = _constant_weights(edge)
     if not are_rates and (constants is None or abs(sum(constants) - 1) > SUM_TOLERANCE):
         whole = functools.reduce(Term.__add__, terms)
-        require(abs(whole - 1) <= SUM_TOLERANCE, "the probabilities sum to {value}, not to 1", whole)
+        tolerance = code.term(SUM_TOLERANCE)
+        if whole.kind == FORM:  # as in p/(p+q) + q/(p+q), where what is not linear cancels, though no form shows that
+            whole, tolerance = code.on_forms("linear", whole), code.on_forms("nonlinearity", whole) * 2.0 + tolerance
+        is_one = (whole - 1 <= tolerance) & (whole - 1 >= -tolerance)
+        require(is_one, "the probabilities sum to {value}, not to 1", whole)
     return terms
 
 

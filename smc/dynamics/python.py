@@ -9,15 +9,16 @@ import random
 import struct
 import sys
 import traceback
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Protocol
 
-from pta.errors import InputError, Place
+from pta.errors import InputError, Place, unknown_name
+from pta.linear import Number
 from pta.model import Declaration, Model
-from pta.model.expressions import Type, Value, constant
+from pta.model.expressions import Parameter, Type, Value, constant
 from pta.native.code import Code
 from pta.native.machine import Machine
 from pta.native.random import stream_key
@@ -51,8 +52,9 @@ class _InFile:
 
 @dataclass(frozen=True, eq=False)
 class PythonModel(Model):
-    recipe: "Simulator | _InFile | None" = field(default=None, repr=False)
-    draws_start: bool = False  # whether its first state is random
+    recipe: "Simulator | _InFile | None" = field(default=None, repr=False, compare=False)
+    draws_start: bool = field(default=False, compare=False)  # whether its first state is random
+    text: str = field(default="", repr=False)  # of its file, by which a stored map knows it
 
 
 def _guarded(call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
@@ -97,8 +99,12 @@ def _simulator(recipe: "Simulator | _InFile | None") -> Simulator:
     if not isinstance(recipe, _InFile):
         assert recipe is not None
         return recipe
-    constants = {name: float(value) if isinstance(value, Fraction) else value for name, value in recipe.constants}
-    simulator: Simulator = _guarded(_model_class(recipe.path), **constants)
+    return _instance(_model_class(recipe.path), dict(recipe.constants))
+
+
+def _instance(kind: Any, values: Mapping[str, Value]) -> Simulator:
+    arguments = {name: float(value) if isinstance(value, Fraction) else value for name, value in values.items()}
+    simulator: Simulator = _guarded(kind, **arguments)
     return simulator
 
 
@@ -132,6 +138,18 @@ def python_model(source: Simulator | str, constants: Mapping[str, Value]) -> Pyt
     )
 
 
+def parametric_model(
+    path: str, constants: Mapping[str, Value], ranges: Mapping[str, tuple[Fraction, Fraction]]
+) -> PythonModel:
+    """Some arguments of the constructor are parameters. The class is made anew at each point, and given floats."""
+    known = constant_names(path)
+    if unknown := [name for name in (*constants, *ranges) if name not in known]:
+        raise unknown_name("constant", unknown[0], known)
+    model = python_model(path, {**constants, **{name: (low + high) / 2 for name, (low, high) in ranges.items()}})
+    definitions = {**model.definitions, **{name: Parameter(index) for index, name in enumerate(ranges)}}
+    return replace(model, parameters=tuple(ranges), definitions=definitions, text=read_text(path))
+
+
 class PythonDynamics(Dynamics):
     def __init__(self, code: Code, model: PythonModel, zeno_steps: int, fingerprints: bool) -> None:
         super().__init__(code, model, integers=1)
@@ -159,6 +177,12 @@ class PythonDynamics(Dynamics):
     def move(self) -> None:
         self.state.copy_from(self._following)
         add_exactly(self.now, self._residue, self.delay.get())
+
+    def write_initial(self, machine: Machine, point: Sequence[Number]) -> None:
+        if point:
+            assert isinstance(self.model, PythonModel) and isinstance(self.model.recipe, _InFile)
+            values = dict(zip(self.model.parameters, map(Fraction, point), strict=True))
+            self._simulator = _instance(type(self._simulator), {**dict(self.model.recipe.constants), **values})
 
     def start_like(self, machine: Machine, other: Dynamics, other_machine: Machine) -> None:
         assert isinstance(other, PythonDynamics)

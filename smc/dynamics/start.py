@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
 from pta.errors import InputError
 from pta.linear import Number, axis_bound, constraint, in_piece, piece_words
 from pta.model import Model
 from pta.model.operations import operation
 from pta.model.usage import initial_piece
+
+if TYPE_CHECKING:
+    from pta.geometry.polyhedra import Polyhedron
 
 
 class Start:
@@ -30,6 +34,30 @@ class Start:
                 message = f"the point is outside the initial constraint, which needs {piece_words((part,), names)}"
                 raise InputError(message, model.initial_place)
         return self._least(point)
+
+    def admissible(self) -> "Polyhedron":
+        """The points at which the model has an initial state."""
+        from pta.geometry.polyhedra import polyhedron
+        from pta.geometry.polyhedra.motion import project
+
+        count = len(self._model.parameters)
+        if self._piece is None:
+            raise InputError(
+                "no state meets the initial constraint and the first invariants", self._model.initial_place
+            )
+        return project(polyhedron(count + len(self._model.clocks), self._piece), range(count))
+
+    def is_alike_on(self, points: "Polyhedron", example: Sequence[Number]) -> bool:
+        """Whether the clocks start at every point as they do at one of them."""
+        count, clocks = len(example), self.clocks(example)
+        for part in self._piece or ():
+            own, rates = part.coefficients[:count], part.coefficients[count:]
+            if any(own) and any(rates):
+                # A bound from above that the same values meet everywhere moves no least value.
+                is_met = points.entails(constraint(own, part.value([*[0] * count, *clocks]), part.relation))
+                if not is_met or (any(clocks) and (part.relation == "=" or max(rates) > 0)):
+                    return False
+        return True
 
     def _least(self, point: Sequence[Number]) -> list[Number]:
         from pta.geometry.polyhedra import polyhedron

@@ -24,7 +24,13 @@ _Calls = dict[int, tuple[Range, ...]]  # the ranges of the arguments of each def
 
 
 def run_extent(model: Model, query: Reward | Expectation | Peak, point: Sequence[Number] = ()) -> Extent:
-    given: dict[Expression, Range] = {Parameter(index): (as_double(each),) * 2 for index, each in enumerate(point)}
+    return extent_over(model, query, [(value, value) for value in point])
+
+
+def extent_over(model: Model, query: Reward | Expectation | Peak, box: Sequence[tuple[Number, Number]]) -> Extent:
+    given: dict[Expression, Range] = {
+        Parameter(index): (as_double(low), as_double(high)) for index, (low, high) in enumerate(box)
+    }
     if isinstance(query, Expectation):
         return Extent(_Unrolling(model, query, given).results(), 1.0)
     if isinstance(query, Peak):

@@ -6,13 +6,23 @@ from typing import Literal
 import click
 
 from pta.errors import InputError
+from pta.model.semantics import is_exact
 from pta.readers.boxes import read_box
 from pta.readers.points import parse_assignments
 from pta.runtime import console, outputs
-from synthesis.commands.maps import Drawing, check_gate, drawing_options, map_gate_options, pass_gate, show
+from synthesis.commands.maps import (
+    Drawing,
+    EarlyColours,
+    check_gate,
+    drawing_options,
+    map_gate_options,
+    pass_gate,
+    show,
+)
 from synthesis.commands.options import Gate, graph_option, property_option, statistics_options
 from synthesis.reports.cartography import Cartography
 from synthesis.results import MapData
+from synthesis.results.models import read_any_model
 from synthesis.tiling.cover import HOLE_TILES
 from synthesis.tiling.job import cartography
 from synthesis.tiling.traces import is_tile_trace, save_tile_traces
@@ -25,9 +35,9 @@ from synthesis.verdicts.settings import Statistics
 @property_option
 @click.option(
     "--cover",
-    type=click.Choice(["dense", "grid"]),
-    default="dense",
-    help="Stop once the integer points are covered (grid), or go on between them (dense). [default: dense]",
+    type=click.Choice(["dense", "grid", "none"]),
+    help="Tile the integer points (grid), also what lies between them (dense), or nothing (none). [default: dense, but"
+    " only for some seconds once the whole box has its colours]",
 )
 @click.option(
     "--hole-tiles",
@@ -53,7 +63,7 @@ def main(
     box_path: Path,
     model: Path | None,
     properties: tuple[str, ...],
-    cover: Literal["dense", "grid"],
+    cover: Literal["dense", "grid", "none"] | None,
     hole_tiles: int | None,
     gate: Gate,
     drawing: Drawing,
@@ -70,7 +80,7 @@ def main(
     state_limit: int | None,
     tile_limit: int | None,
 ) -> None:
-    """Cover a box of parameter values with tiles, and colour them good or bad.
+    """Colour a box of parameter values good or bad, and cover it with tiles.
 
     V0.box may also be IMITATOR's .v0 or BCcover file. --property replaces the properties of the box.
 
@@ -84,11 +94,15 @@ def main(
         if path and traces and is_tile_trace(path, traces):
             raise InputError(f"{path} would be written twice", hint="--traces writes it too; give it another name")
     values = parse_assignments(", ".join(constants)) if constants else {}
-    box = read_box(box_path, model, values, senders, properties)
+    box = read_box(box_path, model, values, senders, properties, read_any_model)
     wanted = box.properties
     blank = Cartography(box.ranges, (), order=box.order, fixed=box.fixed, annotations=box.annotations)
     drawing.check(blank, wanted)
     check_gate(gate, blank, wanted)
+    if traces and (cover == "none" or not is_exact(box.model)):
+        raise InputError("--traces draws tiles, and this map has none")
+
+    early = EarlyColours()
 
     def work(progress: console.Progress) -> Cartography:
         return cartography(
@@ -104,10 +118,11 @@ def main(
             output=output,
             resume=resume,
             progress=progress,
+            announce=None if as_json else early.print,
         )
 
     def draw_traces(result: MapData) -> None:
         if traces and result.stopped != "Ctrl-C":  # after a limit, the tiles that were found are drawn
             save_tile_traces(result, box.model, traces)
 
-    pass_gate(gate, show(work, as_json, drawing, draw_traces))
+    pass_gate(gate, show(work, as_json, drawing, draw_traces, early))

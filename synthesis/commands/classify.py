@@ -7,7 +7,8 @@ from pta.runtime import console, outputs
 from synthesis.commands.maps import Drawing, check_gate, drawing_options, map_gate_options, pass_gate, show
 from synthesis.commands.options import Gate, model_option, property_option, result_argument, statistics_options
 from synthesis.reports.cartography import Cartography
-from synthesis.verdicts.saved import open_result, reclassify
+from synthesis.verdicts.reclassification import reclassify
+from synthesis.verdicts.saved import open_result
 from synthesis.verdicts.settings import Statistics
 
 

@@ -18,7 +18,7 @@ from synthesis.maps.scene import map_view
 from synthesis.maps.view import SliceValues
 from synthesis.reports.advice import advice
 from synthesis.reports.cartography import Cartography
-from synthesis.reports.words import cartography_words
+from synthesis.reports.words import cartography_words, colour_words
 from synthesis.results import MapData
 from synthesis.results.document import cartography_document
 from synthesis.results.store import NotStored
@@ -76,8 +76,23 @@ def pass_gate(gate: Gate, result: MapData) -> None:
         outputs.require(map_shortfalls(result, gate.margin))
 
 
+class EarlyColours:
+    """Colours that are printed while the tiles are still being computed. They are not printed a second time."""
+
+    text = ""
+
+    def print(self, result: MapData) -> None:
+        self.text = f"{colour_words(result)}\n\n"
+        console.clear_progress()
+        outputs.print_text(self.text)
+
+
 def show(
-    work: Callable[[Progress], MapData], as_json: bool, drawing: Drawing, then: Callable[[MapData], None] | None = None
+    work: Callable[[Progress], MapData],
+    as_json: bool,
+    drawing: Drawing,
+    then: Callable[[MapData], None] | None = None,
+    early: EarlyColours | None = None,
 ) -> MapData:
     """Make a map, print it and draw it, even if it is partial or could not be stored. `then` writes further files."""
     with ExitStack() as afterwards:  # these run last to first, each whatever became of the others
@@ -98,7 +113,7 @@ def show(
             document |= {"advice": advice(result), "summary": summarise(result).document()}
         if not is_stored:
             document["stored"] = False
-        outputs.report(document, lambda: cartography_words(result), as_json, None)
+        outputs.report(document, lambda: cartography_words(result, early.text if early else ""), as_json, None)
     return result
 
 

@@ -37,6 +37,12 @@ statistics_options = grouped(
     beta=console.beta_option,
     delta=console.delta_option,
     epsilon=console.epsilon_option,
+    effort=click.option(
+        "--effort",
+        type=float,
+        metavar="FACTOR",
+        help="A factor on simulation: 4 about halves the undecided band. [default: 1, or what --time-limit allows]",
+    ),
 )
 
 

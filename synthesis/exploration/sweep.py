@@ -6,6 +6,7 @@ from pta.errors import InputError
 from pta.geometry.points import rational_point
 from pta.geometry.polyhedra import Polyhedron, polyhedron
 from pta.linear import Piece, Point, axis_bound
+from pta.model import Model
 from pta.model.semantics import Network
 from pta.runtime.limits import NO_LIMITS, Limits, no_garbage_collection
 from pta.zones.choice import choose_domain
@@ -13,6 +14,7 @@ from pta.zones.scope import Area, Fork, Scope
 from synthesis.exploration.graph import GraphPosition, Stage, ZoneGraph
 
 Pick = Callable[[Polyhedron], Point | None]
+_SMALL_MODEL = 8  # clocks times automata
 
 
 class Sweep:
@@ -86,6 +88,11 @@ class Sweep:
         yield self.explore()
         while self.advance():
             yield self.explore()
+
+
+def work_of_a_state(model: Model) -> float:
+    """Beside that in a small model. A zone has a row for each clock, and each automaton offers moves."""
+    return max(1.0, len(model.clocks) * len(model.automata) / _SMALL_MODEL)
 
 
 def sweep_piece(network: Network, piece: Piece, point: Point, limits: Limits = NO_LIMITS) -> Sweep:

@@ -52,7 +52,7 @@ class Claim(NamedTuple):
     property: Property
 
     def is_query(self) -> bool:
-        return isinstance(self.formula, Probability) and self.formula.threshold is None
+        return isinstance(self.formula, Probability | Reward | Peak) and self.formula.threshold is None
 
 
 class Junction(NamedTuple):
@@ -92,7 +92,7 @@ def plan(found: Property) -> Claim | Junction:
 def _negation(node: Expression, found: Property) -> Expression:
     if isinstance(node, Quantified):
         return Quantified("E" if node.quantifier == "A" else "A", operation("not", [node.path]), node.runs)
-    if isinstance(node, Probability) and node.threshold:
+    if isinstance(node, Probability | Reward | Peak) and node.threshold:
         return replace(node, threshold=Threshold(_OPPOSITES[node.threshold.relation], node.threshold.value))
     _method(node, found)
     raise InputError("this can only be a whole property, and cannot be negated", found.place)
@@ -109,11 +109,12 @@ def _method(formula: Expression, found: Property) -> Method:
     match formula:
         case Refused(error):
             raise error
-        case Steady() | Reward():
-            name = "a steady-state query 'S'" if isinstance(formula, Steady) else "a reward query 'R'"
-            raise InputError(f"{name} cannot be proved, and cannot colour a tile", found.place, _hint("smc"))
-        case Peak():
-            raise InputError("a mean over runs cannot be proved, and cannot colour a tile", found.place, _hint("smc"))
+        case Steady() | Reward(operator="S"):
+            raise InputError(
+                "a steady-state query cannot be proved, and cannot colour a map", found.place, _hint("smc")
+            )
+        case Reward() | Peak():
+            return Method.SIMULATION
         case Extremum(kind):
             message = f"'{kind}' gives a number, which is neither true nor false"
             raise InputError(message, found.place, "ask it alone: at one point with check, or with synthesize")
@@ -129,8 +130,9 @@ def _method(formula: Expression, found: Property) -> Method:
         case Quantified(runs=runs, path=path):
             return Method.SCHEDULERS if runs == "divergent" and _is_plain_until(path) else Method.ZONES
         case Probability(path, _, optimum):
-            if any(isinstance(part, Probability | Quantified | Steady | Reward) for part in path.walk()):
-                raise InputError("a query inside another cannot colour a tile", found.place, _hint("smc"))
+            inner = [part for part in path.walk() if isinstance(part, Probability | Quantified | Steady | Reward)]
+            if any(optimum or not isinstance(part, Probability) or part.optimum for part in inner):
+                raise InputError("only a 'P' inside another 'P' can colour a map", found.place, _hint("smc"))
             return Method.SCHEDULERS if optimum else Method.SIMULATION
     raise InputError("a filter, or arithmetic on queries, cannot be proved on a timed model", found.place, _hint("smc"))
 
@@ -216,7 +218,8 @@ def require_proved(model: Model, properties: Sequence[Property]) -> None:
     for claim in planned_claims(properties):
         if claim.method is Method.SIMULATION:
             hint = "ask it at one point with smc, or over a box with cartography. Pmin and Pmax can be proved"
-            raise InputError("'P' is estimated by simulation, and cannot be proved", claim.property.place, hint)
+            name = "'P'" if isinstance(claim.formula, Probability) else "a mean over runs"
+            raise InputError(f"{name} is estimated by simulation, and cannot be proved", claim.property.place, hint)
         if claim.is_query():
             hint = "give a threshold, as in Pmin>=0.9, or ask for the value with check, imitate or cartography"
             raise InputError("'=?' asks for a number, which is neither true nor false", claim.property.place, hint)

@@ -25,13 +25,11 @@ def _remedy(result: MapData, probes: Probes) -> str:
         option = next((option for word, option in _LIMIT_OPTIONS.items() if word in str(result.stopped)), None)
         raised = f"raise {option}. With -o," if option else "with -o,"
         return f"It was stopped by {result.stopped}: {raised} cartography --resume goes on from here."
-    if probes.share_of(result.uncovered) > 0.5:
+    is_final = result.colours and result.colours.is_final
+    if not is_final and result.cover != "none" and probes.share_of(result.uncovered) > 0.5:
         if result.cover == "grid":
             return "The box lies between the tiles of its integer points: use --cover dense."
         return "The budget for the holes between integer points ran out: raise --hole-tiles."
-    if any(tile.judgement and tile.judgement.basis == "statistical" for tile in result.tiles):
-        return (
-            "Simulation left it undecided. Where the probability is near the threshold, lower --delta; for a threshold"
-            " of 0 or 1, ask for a proof with Pmin or Pmax."
-        )
+    if any(judgement.basis == "statistical" for judgement in result.judgements()):
+        return "Simulation left it undecided, and the notes below say why. Near the threshold, --effort decides more."
     return "The notes below say why."

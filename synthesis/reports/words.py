@@ -120,7 +120,9 @@ def colour_words(result: MapData) -> str:
     return "\n".join(lines + [f"Seed: {result.statistics.get('seed')}"] * ("seed" in result.statistics))
 
 
-def cartography_words(result: MapData) -> str:
-    blocks = [advice(result), tiling_words(result), colour_words(result) if result.properties else None]
+def cartography_words(result: MapData, printed: str = "") -> str:
+    """Without the colours, if they are as they were `printed` before."""
+    colours = colour_words(result) if result.properties or result.objective else ""
+    blocks = [advice(result), tiling_words(result), colours if colours != printed.strip() else None]
     ending = f"\nStopped by {result.stopped}: the map is incomplete." if result.stopped else ""
     return "\n\n".join(filter(None, blocks)) + ending

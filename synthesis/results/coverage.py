@@ -120,7 +120,10 @@ def concluded(result: AnyMap) -> AnyMap:
         result = with_gaps_uncovered(result)
     except (LimitReached, KeyboardInterrupt) as reason:  # the map is kept, but it was not shown to be complete
         return replace(result, stopped=result.stopped or str(reason) or "Ctrl-C")
-    if result.stopped or not result.uncovered:
+    if result.stopped:
+        return result
+    result = replace(result, surveys={})
+    if not result.uncovered or result.cover == "none" or (result.colours and result.colours.is_final):
         return result
     if result.cover == "grid":
         return result if result.tiles else replace(result, stopped=GRID_WITHOUT_POINTS)

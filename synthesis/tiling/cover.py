@@ -1,7 +1,8 @@
 """Covering a box: first its integer points, then the holes between their tiles."""
 
+import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import chain
@@ -10,20 +11,22 @@ from pta.geometry.polyhedra import polyhedron
 from pta.geometry.regions import subtract
 from pta.linear import box_piece, written
 from pta.model import Model
-from pta.model.semantics import Network
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import Budget, Limits, OverBudget
 from pta.runtime.workers import Job, Workers
 from pta.zones.scope import Area
-from synthesis.exploration.sweep import admissible
+from synthesis.exploration.admitted import admitted
+from synthesis.exploration.sweep import work_of_a_state
 from synthesis.reports.cartography import Cartography
 from synthesis.results import Frontier, UntiledArea
 from synthesis.results.areas import as_task, with_uncovered
 from synthesis.results.coverage import Probes
 from synthesis.tiling.tasks import Tiler, TilingOutcome, prepare, tile_areas
 
+SPENT_WORK = "the budget for tiles"
 HOLE_TILES = 1_000
 _STATES_PER_HOLE_TILE = 100
+_ONE_EXPLORATION = 1 / 3  # of a budget of work; a large graph costs more for each state
 _HOLE_STATES = 10_000
 _PROGRESS_PROBES = 100
 
@@ -46,25 +49,43 @@ def _hole_budgets(result: Cartography) -> tuple[Budget, Budget, int]:
 def begin(empty: Cartography, model: Model) -> Cartography:
     """The map before any tile: all of the box is excluded or still to do."""
     box = polyhedron(len(empty.ranges), box_piece(list(empty.ranges.values())))
-    allowed = admissible(Network(model)).constraints()
+    allowed = admitted(model)
     inside = box.narrowed(allowed)
-    return replace(
+    start = replace(
         empty,
         excluded=tuple(written(part.constraints()) for part in subtract(box, allowed)),
         frontier=Frontier(grid=() if inside.is_empty() else ((as_task(Area(inside)),),)),
     )
+    return replace(with_uncovered(start), frontier=None) if empty.cover == "none" else start
 
 
 def cover(
-    result: Cartography, model: Model, workers: Workers, limits: Limits, most_tiles: int | None, progress: Progress
+    result: Cartography,
+    model: Model,
+    workers: Workers,
+    limits: Limits,
+    most_tiles: int | None,
+    progress: Progress,
+    most_work: float = math.inf,
 ) -> Iterator[Cartography]:
-    """Go on from a map's frontier, and yield the map after each task. `with_uncovered` completes such a map."""
+    """Go on from a map's frontier, and yield the map after each task. `with_uncovered` completes such a map.
+
+    Once the map has cost `most_work`, or one exploration would cost much of that, it is stopped by `SPENT_WORK`.
+    """
     assert result.frontier is not None
     frontier = replace(result.frontier, shown=None)
-    result = replace(result, tiles=result.tiles[: frontier.settled], frontier=frontier, stopped=None).without_colours()
+    result = replace(result, tiles=result.tiles[: frontier.settled], frontier=frontier, stopped=None)
+    most_states = most_work * _ONE_EXPLORATION / work_of_a_state(model)
+    if is_capped := most_states < (limits.states or math.inf):
+        limits = replace(limits, states=math.ceil(most_states))
 
     def tasks(start: Cartography, hole_states: int | None) -> Iterator[Cartography]:
-        return _tasks(start, workers.job(prepare, model, limits, most_tiles, hole_states), most_tiles, not hole_states)
+        job, last = workers.job(prepare, model, limits, most_tiles, hole_states), start
+        with closing(_tasks(start, job, most_tiles, not hole_states)) as steps:
+            while last.frontier and (last.frontier.holes if hole_states else last.frontier.grid) and not last.stopped:
+                last = next(steps) if last.frontier.work < most_work else replace(last, stopped=SPENT_WORK)
+                is_cut_off = is_capped and last.stopped == f"the limit of {limits.states} states"
+                yield replace(last, stopped=SPENT_WORK) if is_cut_off else last
 
     probes, counted = Probes.of(result, 0 if progress is no_progress else _PROGRESS_PROBES), 0
     total = max(len(probes.points), 1)
@@ -73,7 +94,7 @@ def cover(
         probes, counted = probes.outside(tile.constraints for tile in result.tiles[counted:]), len(result.tiles)
         progress(1 - len(probes.points) / total, f"{counted} tiles")
         yield result
-    if result.cover == "dense" and not result.stopped:
+    if result.cover != "grid" and not result.stopped:
         tiles, work, states = _hole_budgets(result)
         with suppress(OverBudget):
             for result in chain([result], tasks(result, states)):  # noqa: B020
@@ -87,7 +108,9 @@ def cover(
         yield replace(with_uncovered(result), frontier=None)
 
 
-def _tasks(result: Cartography, job: Job[Tiler], most_tiles: int | None, on_grid: bool) -> Iterator[Cartography]:
+def _tasks(
+    result: Cartography, job: Job[Tiler], most_tiles: int | None, on_grid: bool
+) -> Generator[Cartography, None, None]:
     """The map after each task on the grid, or after each in the holes. A map that is `stopped` is the last."""
     frontier = result.frontier
     assert frontier is not None
@@ -113,7 +136,7 @@ def _tasks(result: Cartography, job: Job[Tiler], most_tiles: int | None, on_grid
 
 
 def _advanced(frontier: Frontier, outcome: TilingOutcome, on_grid: bool) -> Frontier:
-    frontier = replace(frontier, settled=frontier.settled + len(outcome.tiles))
+    frontier = replace(frontier, settled=frontier.settled + len(outcome.tiles), work=frontier.work + outcome.cost)
     if on_grid:
         return replace(frontier, grid=(*frontier.grid[1:], *outcome.rest), holes=(*frontier.holes, *outcome.holes))
     return replace(

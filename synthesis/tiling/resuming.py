@@ -21,6 +21,8 @@ def resumed(stored: Cartography, start: Cartography, model: Model, given: Statis
 
     Options that are not given again keep their stored values.
     """
+    if (start.cover, stored.cover) == ("auto", "dense"):
+        start = replace(start, cover="dense")
     _refuse_another_job(stored, start, model, given, os.fspath(path))
     if not _lies_within(stored, start):
         raise InputError(f"{path} is damaged: an area to resume lies outside the box, or in its excluded part")
@@ -36,7 +38,11 @@ def resumed(stored: Cartography, start: Cartography, model: Model, given: Statis
     if _has_lost_tiles(stored):
         warnings.warn(f"{path} has lost some of its tiles, so all are computed again", InputWarning, stacklevel=1)
         return start
-    if stored.frontier is None and stored.uncovered and stored.hole_tiles != start.hole_tiles:
+    if (
+        stored.frontier is None
+        and stored.uncovered
+        and (stored.hole_tiles, stored.cover) != (start.hole_tiles, start.cover)
+    ):
         return start  # a finished tiling keeps no record of where its holes could go on
     if is_first_release(stored):
         for doubt in doubts(stored):
@@ -44,11 +50,11 @@ def resumed(stored: Cartography, start: Cartography, model: Model, given: Statis
                 f"{path} is from the first release: {doubt}, so they are judged anew", InputWarning, stacklevel=1
             )
         stored = stored.without_colours()
-    elif stored.senders != start.senders:
+    elif (stored.senders, stored.rewards_digest) != (start.senders, start.rewards_digest):
         stored = stored.without_colours(keep_proofs=True)
-    return replace(
-        start, tiles=stored.tiles, uncovered=stored.uncovered, frontier=stored.frontier, guarantee=stored.guarantee
-    )
+    kept = "tiles", "uncovered", "frontier", "guarantee", "colours", "surveys", "heat"
+    optimum = stored.optimum if stored.objective == start.objective else None
+    return replace(start, optimum=optimum, **{name: getattr(stored, name) for name in kept})
 
 
 def _refuse_another_job(stored: Cartography, start: Cartography, model: Model, given: Statistics, name: str) -> None:
@@ -59,8 +65,8 @@ def _refuse_another_job(stored: Cartography, start: Cartography, model: Model, g
     settings = given.given() if stored.statistics else {}
     differences = {
         "box": (list(stored.ranges.items()), stored.fixed) != (list(start.ranges.items()), start.fixed),
-        "cover": stored.cover != start.cover,
         "property": ["".join(p.split()) for p in stored.properties] != ["".join(p.split()) for p in start.properties],
+        "cover": stored.cover != start.cover and (stored.cover, start.cover) != ("auto", "dense"),
         "sender": any(start.senders.get(action, sender) != sender for action, sender in stored.senders.items()),
         **{key: value != stored.statistics.get(key) for key, value in settings.items()},
     }
@@ -94,14 +100,11 @@ def never_behind(start: Cartography, steps: Iterator[Cartography]) -> Iterator[C
 
     The task that was cut short is done again, and until it has caught up, the map stays as it was.
     """
-    # Statistical colours share their error bound among all the tiles, so they hold only while no tile is added.
-    proved = start.without_colours(keep_proofs=True).tiles
     for step in steps:
         if step.stopped and len(step.tiles) <= len(start.tiles):
             yield replace(start, stopped=step.stopped)
         elif step.frontier is None or len(step.tiles) >= len(start.tiles):
-            earlier = start.tiles if len(step.tiles) == len(start.tiles) else proved
-            pairs = zip(earlier, step.tiles, strict=False)
+            pairs = zip(start.tiles, step.tiles, strict=False)
             kept = tuple(
                 old if (old.point, old.constraints) == (new.point, new.constraints) else new for old, new in pairs
             )

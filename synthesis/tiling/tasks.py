@@ -17,7 +17,7 @@ from pta.model.slicing import without_idle_variables
 from pta.runtime.limits import LimitReached, Limits, TooManyStates, no_garbage_collection
 from pta.zones.scope import Area
 from synthesis.exploration.graph import ZoneGraph
-from synthesis.exploration.sweep import Pick, Sweep
+from synthesis.exploration.sweep import Pick, Sweep, work_of_a_state
 from synthesis.results import Batch, Tile, UntiledArea
 from synthesis.results.areas import as_area, as_task
 
@@ -48,6 +48,7 @@ class TilingOutcome:
     rest: list[Batch] = field(default_factory=list)
     holes: list[Batch] = field(default_factory=list)  # areas with no integer point, or in the holes those given up
     work: int = 0
+    cost: int = 0  # the work, weighted by the size of the model
     stopped: str | None = None
 
 
@@ -81,6 +82,7 @@ def tile_areas(tiler: Tiler, batch: Batch) -> TilingOutcome:
             outcome.stopped = str(reason)
             rest.append(as_task(sweep.scope.area))
     tiler.uncollected += outcome.work
+    outcome.cost = round(outcome.work * work_of_a_state(tiler.network.model))
     rest += [as_task(*pending) for pending in sweep.pending()]
     if on_grid:
         outcome.rest, outcome.holes = _batches(rest, 1), _batches([as_task(*each) for each in sweep.skipped])

@@ -1,4 +1,4 @@
-"""Colouring tiles: by proof where traces or zones decide, by simulation elsewhere."""
+"""Colouring maps: by proof where traces or zones decide, by simulation elsewhere."""
 
 from typing import TYPE_CHECKING
 
@@ -8,14 +8,13 @@ from synthesis.verdicts.settings import Statistics
 if TYPE_CHECKING:
     from synthesis.proving.claims import check_properties
     from synthesis.verdicts.assessment import Assessment, assess
-    from synthesis.verdicts.classification import classify
     from synthesis.verdicts.designs import explain_point
     from synthesis.verdicts.explanation import compare_tiles, explain_tile
+    from synthesis.verdicts.reclassification import reclassify
     from synthesis.verdicts.replaying import replay_file
-    from synthesis.verdicts.saved import reclassify
 
 __all__ = [
-    "Assessment", "Statistics", "assess", "check_properties", "classify", "compare_tiles", "explain_point",
+    "Assessment", "Statistics", "assess", "check_properties", "compare_tiles", "explain_point",
     "explain_tile", "reclassify", "replay_file",
 ]  # fmt: skip
 
@@ -25,10 +24,9 @@ __getattr__ = lazy_exports(
     {
         ".assessment": "Assessment assess",
         "synthesis.proving.claims": "check_properties",
-        ".classification": "classify",
         ".designs": "explain_point",
         ".explanation": "compare_tiles explain_tile",
         ".replaying": "replay_file",
-        ".saved": "reclassify",
+        ".reclassification": "reclassify",
     },
 )

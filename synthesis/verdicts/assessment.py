@@ -8,6 +8,7 @@ from pta.geometry.polyhedra import polyhedron
 from pta.linear import Piece, Point, Region, in_piece, piece_texts, piece_words, region_texts
 from pta.model import Model
 from pta.model.properties import Property
+from pta.model.semantics import is_exact
 from pta.runtime.limits import NO_LIMITS, Limits
 from synthesis.proving.claims import Method, check_properties, planned_claims
 from synthesis.reports.words import interval_words
@@ -132,7 +133,7 @@ def assess(
     statistics = (statistics or Statistics()).settled() if simulated else Statistics()
     outcomes = []
     for number, found in enumerate(properties):
-        judge = Judge(model, [found], statistics)
+        judge = Judge(model, [found], statistics, [(value, value) for value in point])
         case = JudgedTile(judge.graphs, point, limits, number, len(properties))
         finding = judge.checker.around(case, piece)
         part = next(part for part in finding.parts if in_piece(part.constraints, point))
@@ -143,11 +144,11 @@ def assess(
             PropertyOutcome(found.text, verdict, finding.basis, part.probability, valid, run, tuple(finding.notes))
         )
     assessment = Assessment(model.parameters, piece, tuple(outcomes), statistics)
-    if assessment.verdict != "good":
+    if assessment.verdict != "good" or not is_exact(model):
         return assessment
     judge, valid = Judge(model, properties, statistics), assessment.valid
     case = JudgedTile(judge.graphs, point, limits)
     finding = judge.marked(case, valid, Finding([Part(valid, "good")]))
     marked = tuple(part.constraints for part in finding.parts if part.timelock)
-    run = judge.timelocks.witness(case, case.point_among(marked)) if marked else None
+    run = judge.timelocks.run_at(case, case.point_among(marked)) if marked else None
     return replace(assessment, timelock=marked, timelock_run=run, notes=tuple(finding.notes))

@@ -1,34 +1,33 @@
-"""Colouring a whole map."""
+"""Colouring a map whose tiles are known: the box, then each tile, and then the best point."""
 
+import math
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
-from fractions import Fraction
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import accumulate
 from typing import NamedTuple
 
-from pta.model import Model
-from pta.model.properties import Property
-from pta.runtime.console import Progress, no_progress
-from pta.runtime.limits import NO_LIMITS, LimitReached, Limits
-from pta.runtime.workers import Workers
-from synthesis.proving.claims import Method, check_properties, planned_claims
-from synthesis.reports.cartography import Cartography
-from synthesis.results import Judgement, Tile
-from synthesis.verdicts.findings import JudgedTile
-from synthesis.verdicts.guarantees import guarantee
+from pta.runtime.limits import LimitReached, Limits
+from synthesis.results import Judgement, MapData, Tile
+from synthesis.results.coverage import ALMOST_NOTHING, Probes
+from synthesis.verdicts.box import FIRST_STATES, BoxJudge
+from synthesis.verdicts.findings import MOST_STATES, JudgedTile
 from synthesis.verdicts.judge import Judge
-from synthesis.verdicts.settings import Statistics
 
-MOST_WITNESSES = 1000  # later tiles store none, and get theirs when it is asked for
+# Later tiles store no witness, and get theirs when it is asked for. Where the box has its colours already, only a
+# witness needs a tile's zone graph, so those graphs have a budget of states too.
+MOST_WITNESSES, _WITNESS_STATES = 1000, 30_000
 _SECONDS_BETWEEN_SNAPSHOTS = 1.0
 _MOST_TILES_A_TASK = 16
 _TASKS_A_WORKER = 32
+_STATES_A_TILE = 30  # for one search of the whole box, which usually costs no more than a few tiles do
 
 
 class _JudgingTask(NamedTuple):
     tiles: Sequence[Tile]
     total: int
-    box: Sequence[tuple[Fraction, Fraction]]
+    last_explained: int
     limits: Limits
 
 
@@ -36,9 +35,8 @@ def _judge_tiles(judge: Judge, task: _JudgingTask) -> tuple[list[Judgement], str
     """The judgements that were finished, and the limit that stopped the rest."""
     judgements = []
     for tile in task.tiles:
-        case = JudgedTile(
-            judge.graphs, tile.point, task.limits, tile.id, task.total, task.box, tile.id <= MOST_WITNESSES, tile.states
-        )
+        explained = tile.id <= task.last_explained
+        case = JudgedTile(judge.graphs, tile.point, task.limits, tile.id, task.total, judge.box, explained, tile.states)
         try:
             task.limits.check()
             judgements.append(judge.judgement(case, tile.constraints))
@@ -47,54 +45,47 @@ def _judge_tiles(judge: Judge, task: _JudgingTask) -> tuple[list[Judgement], str
     return judgements, None
 
 
-def classify(
-    result: Cartography,
-    model: Model,
-    properties: Sequence[Property],
-    statistics: Statistics,
-    workers: Workers,
-    limits: Limits = NO_LIMITS,
-    progress: Progress = no_progress,
-) -> Iterator[Cartography]:
-    """Judge the tiles that have no judgement yet, and yield ever fuller maps.
+def classify(box: BoxJudge, save: Callable[[MapData], None]) -> None:
+    """Complete the colours of `box.result`. A limit raises `LimitReached`, and leaves all that was finished there."""
+    result = box.result
+    if result.cover == "none":
+        box.prove(math.inf, schedulers=True)
+    elif result.uncovered and not result.stopped and Probes.of(result).share_of(result.uncovered) > ALMOST_NOTHING:
+        box.prove(MOST_STATES, schedulers=True)
+    elif not result.colours:
+        box.prove(min(max(FIRST_STATES, _STATES_A_TILE * len(result.tiles)), MOST_STATES), schedulers=False)
+    box.simulate()
+    save(box.result)
+    began = time.monotonic()
+    _classify_tiles(box, save)
+    if box.may_use_spare_time and not result.stopped and box.use_spare_time(time.monotonic() - began):
+        box.result = replace(box.result, tiles=tuple(replace(tile, judgement=None) for tile in box.result.tiles))
+        _classify_tiles(box, save)
+    if result.uncovered and not result.stopped:
+        box.mark_timelocks()
 
-    A limit raises `LimitReached`, after a map with all that was finished.
-    """
-    check_properties(model, properties)
-    claims = planned_claims(properties)
-    simulated = any(claim.method is Method.SIMULATION for claim in claims)
-    statistics = statistics.settled() if simulated else Statistics()
-    result = replace(
-        result,
-        properties=tuple(found.text for found in properties),
-        guarantee=guarantee(claims, statistics),
-        statistics={name: value for name, value in asdict(statistics).items() if value is not None},
-    )
-    yield result
-    tiles = list(result.tiles)
+
+def _classify_tiles(box: BoxJudge, save: Callable[[MapData], None]) -> None:
+    """Judge the tiles that have no judgement yet."""
+    tiles, workers = list(box.result.tiles), box.workers
     waiting = [index for index, tile in enumerate(tiles) if tile.judgement is None]
     size = min(1 + len(waiting) // (_TASKS_A_WORKER * workers.count), _MOST_TILES_A_TASK) if workers.count > 1 else 1
     batches = [waiting[start : start + size] for start in range(0, len(waiting), size)]
-    box = tuple(result.ranges.values())
-    tasks = (_JudgingTask([tiles[index] for index in batch], len(tiles), box, limits) for batch in batches)
-    answers = workers.job(Judge, model, tuple(properties), statistics).map(_judge_tiles, tasks)
-    done, due, stopped = len(tiles) - len(waiting), time.monotonic() + _SECONDS_BETWEEN_SNAPSHOTS, None
-    progress(done / max(len(tiles), 1), "verdicts")
+    affordable = sum(total <= _WITNESS_STATES for total in accumulate(tile.states for tile in tiles))
+    explained = min(MOST_WITNESSES, affordable if box.is_final else MOST_WITNESSES)
+    tasks = (_JudgingTask([tiles[index] for index in batch], len(tiles), explained, box.limits) for batch in batches)
+    done, due = len(tiles) - len(waiting), time.monotonic() + _SECONDS_BETWEEN_SNAPSHOTS
     try:
-        for batch, (judgements, reason) in zip(batches, answers, strict=True):
-            for index, judgement in zip(batch, judgements, strict=False):
-                tiles[index] = replace(tiles[index], judgement=judgement)
-            done += len(judgements)
-            progress(done / len(tiles), f"verdicts on {done} of {len(tiles)} tiles")
-            if reason:
-                raise LimitReached(reason)
-            if time.monotonic() >= due:
-                yield replace(result, tiles=tuple(tiles))
-                due = time.monotonic() + _SECONDS_BETWEEN_SNAPSHOTS
-    except (LimitReached, KeyboardInterrupt) as reason:
-        stopped = reason
+        with closing(workers.job(Judge, *box.recipe()).map(_judge_tiles, tasks)) as answers:
+            for batch, (judgements, reason) in zip(batches, answers, strict=True):
+                for index, judgement in zip(batch, judgements, strict=False):
+                    tiles[index] = replace(tiles[index], judgement=judgement)
+                done += len(judgements)
+                box.progress(done / len(tiles), f"verdicts on {done} of {len(tiles)} tiles")
+                if reason:
+                    raise LimitReached(reason)
+                if time.monotonic() >= due:
+                    save(replace(box.result, tiles=tuple(tiles)))
+                    due = time.monotonic() + _SECONDS_BETWEEN_SNAPSHOTS
     finally:
-        answers.close()
-    yield replace(result, tiles=tuple(tiles))
-    if stopped:
-        raise stopped
+        box.result = replace(box.result, tiles=tuple(tiles))

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from pta.errors import InputError
 from pta.geometry.polyhedra import polyhedron
 from pta.geometry.regions import as_region
-from pta.linear import Region, piece_words, region_texts
+from pta.linear import Region, in_piece, piece_words, region_texts
 from pta.model import Model
 from pta.model.semantics import Network
 from pta.readers import as_properties
@@ -20,7 +20,6 @@ from synthesis.reports.cartography import Cartography
 from synthesis.reports.words import basis_words, interval_words, tile_words
 from synthesis.results import Tile
 from synthesis.runs import TimedRun, replay
-from synthesis.verdicts.classification import MOST_WITNESSES
 from synthesis.verdicts.findings import Graphs, JudgedTile, run_lines
 from synthesis.verdicts.judge import Judge
 from synthesis.verdicts.saved import open_result, origin
@@ -130,15 +129,15 @@ def explain_tile(
         hint = "colour the result with classify, or name a second tile to compare the two"
         raise InputError(f"tile {tile} has no verdict to explain", hint=hint)
     witness = found.judgement.witness
-    if witness is None and found.judgement.violated and found.id > MOST_WITNESSES:
-        settings: dict[str, Any] = {name: result.statistics.get(name) for name in asdict(Statistics())}
-        judge = Judge(model, as_properties(result.properties, model), Statistics(**settings))
-        case = JudgedTile(judge.graphs, found.point, limits, found.id, len(result.tiles), tuple(result.ranges.values()))
-        witness = judge.judgement(case, found.constraints).witness
+    if witness is None and (bad := [part.constraints for part in found.judgement.parts if part.verdict == "bad"]):
+        statistics, box = Statistics().filled_from(result.statistics), tuple(result.ranges.values())
+        judge = Judge(model, as_properties(result.properties, model), statistics, box)
+        case = JudgedTile(judge.graphs, found.point, limits, found.id)
+        witness = judge.witness(case, next((each for each in bad if in_piece(each, found.point)), bad[0]))
     locked = None
     if marked := _marked(found):
         case = JudgedTile(Graphs(model), found.point, limits)
-        locked = TimelockChecker(model).witness(case, case.point_among(marked))
+        locked = TimelockChecker(model).run_at(case, case.point_among(marked))
     for run in filter(None, (witness, locked)):
         replay(Network(model), TimedRun.from_document(run))
     return Explanation(result, model, found, witness, locked)

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from pta.geometry.points import rational_point
 from pta.geometry.polyhedra import Polyhedron, polyhedron
 from pta.geometry.regions import merge, subtract
-from pta.linear import Piece, Point, axis_bound, in_piece, written
+from pta.linear import Number, Piece, Point, in_piece, point_piece, written
 from pta.model import Model
 from pta.model.semantics import Network, Step
 from pta.model.slicing import without_idle_variables
@@ -17,7 +16,7 @@ from pta.runtime.limits import Limits
 from pta.zones.scope import Area
 from synthesis.exploration.graph import ZoneGraph
 from synthesis.exploration.sweep import Sweep, sweep_piece
-from synthesis.results import Basis, Part
+from synthesis.results import Basis, Judgement, Part, Verdict
 from synthesis.runs import TimedRun, timed_run, with_all_changes
 
 Colour = Literal["good", "bad", "unknown"]
@@ -60,12 +59,21 @@ class Graphs:
     """
 
     def __init__(self, model: Model) -> None:
-        self.network, sliced = Network(model), without_idle_variables(model)
-        self._sliced = self.network if sliced is model else Network(sliced)
+        self._model = model
         self._sweep: Sweep | None = None
 
+    @cached_property
+    def network(self) -> Network:
+        """Made on demand, since a model that can only be simulated has none."""
+        return Network(self._model)
+
+    @cached_property
+    def _sliced(self) -> Network:
+        sliced = without_idle_variables(self._model)
+        return self.network if sliced is self._model else Network(sliced)
+
     def at(self, point: Point, limits: Limits) -> ZoneGraph:
-        alone = tuple(axis_bound(len(point), axis, "=", value) for axis, value in enumerate(point))
+        alone = point_piece(point)
         if (sweep := self._sweep) is None:
             sweep = self._sweep = sweep_piece(self._sliced, alone, point, limits)
         else:
@@ -89,9 +97,10 @@ class JudgedTile:
     limits: Limits
     id: int = 0
     tiles: int = 1  # how many share the budgets of error and of work
-    box: Sequence[tuple[Fraction, Fraction]] = ()  # a tile that fills more of it gets more work
+    box: Sequence[tuple[Number, Number]] = ()
     explained: bool = True  # whether a witness is wanted
     states: int = 0  # of the tile's zone graph, if that is known
+    whole: Piece | None = None  # if this is no tile but all that the model admits of the box, which only surveys judge
 
     @cached_property
     def graph(self) -> ZoneGraph:
@@ -110,7 +119,7 @@ class JudgedTile:
         """The tile's own point, if one of the pieces holds it."""
         return self.point_in(next((piece for piece in pieces if in_piece(piece, self.point)), pieces[0]))
 
-    def witness(self, run: TimedRun, reason: str) -> dict[str, Any] | None:
+    def stored(self, run: TimedRun, reason: str) -> dict[str, Any] | None:
         """Of a run that was found without the idle variables."""
         return witness(with_all_changes(self.network, run), reason)
 
@@ -130,6 +139,11 @@ class Finding(NamedTuple):
     notes: Sequence[str] = ()
     violated: Sequence[str] = ()  # the texts of the properties that fail on some part
 
+    def judgement(self) -> Judgement:
+        colours = {part.verdict for part in self.parts}
+        verdict: Verdict = "mixed" if {"good", "bad"} <= colours else colours.pop() if len(colours) == 1 else "unknown"
+        return Judgement(verdict, self.basis, tuple(self.parts), self.witness, tuple(self.notes), tuple(self.violated))
+
 
 class ClaimChecker:
     """Decides one claim. It is made once in each worker, and may keep what does not depend on the tile."""
@@ -141,6 +155,10 @@ class ClaimChecker:
     def around(self, case: JudgedTile, piece: Piece) -> Finding:
         """Judge only one part, which holds the tile's point. The piece may be unbounded."""
         return self.over(case, piece)
+
+    def witness(self, case: JudgedTile, piece: Piece) -> Mapping[str, Any] | None:
+        """A run against the claim, at a point of a piece on which it is known to fail."""
+        return self.over(case, point_piece(case.point_in(piece))).witness
 
 
 def witness(run: TimedRun | None, reason: str) -> dict[str, Any] | None:

@@ -1,32 +1,39 @@
 """Judging one tile by several properties."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
 
-from pta.linear import Piece, in_piece, in_region
+from pta.linear import Number, Piece, in_piece, in_region, point_piece
 from pta.model import Model
-from pta.model.properties import Freedom, Pattern, Probability, Property, Quantified
+from pta.model.properties import Freedom, Pattern, Peak, Probability, Property, Quantified, Reward
 from pta.model.slicing import idle_variables
 from synthesis.properties.monitors import OrderMonitor, PathMonitor
 from synthesis.proving.claims import Claim, Junction, Method, as_probability, claims_in, plan
-from synthesis.results import Judgement, Part, Verdict
+from synthesis.results import BoxColours, Heat, Judgement, Part
 from synthesis.runs import TimedRun
 from synthesis.verdicts.findings import ClaimChecker, Finding, Graphs, JudgedTile
 from synthesis.verdicts.proofs import SchedulerChecker, ZoneChecker
 from synthesis.verdicts.settings import Statistics
+from synthesis.verdicts.surveyed import Surveyed
 from synthesis.verdicts.timelocks import TimelockChecker
 from synthesis.verdicts.untimed import TraceChecker
 
+if TYPE_CHECKING:
+    from synthesis.verdicts.sampling.claim import SampledClaim
+
 _NO_TIMELOCK = Freedom("timelock")
-_QUERY = "'=?' has no threshold, so it gives probabilities and no verdict"
+_QUERY = "'=?' has no threshold, so it gives values and no verdict"
 
 
 class _Leaf(ClaimChecker):
     """One claim. Its checker is made when it is first needed, as that may compile the model."""
 
-    def __init__(self, judge: "Judge", claim: Claim, number: int, measured: bool) -> None:
-        self._judge, self._claim, self._number, self._measured = judge, claim, number, measured
+    def __init__(self, judge: "Judge", number: int) -> None:
+        self._judge, self._claim, self._number = judge, judge.claims[number], number
+        self._explained: JudgedTile | None = None  # the latest tile that was given a witness
 
     @cached_property
     def _checker(self) -> ClaimChecker:
@@ -34,9 +41,7 @@ class _Leaf(ClaimChecker):
         if method is Method.SIMULATION:
             from synthesis.verdicts.sampling.checker import SimulationChecker
 
-            assert isinstance(formula, Probability)
-            sharing = sum(claim.method is Method.SIMULATION for claim in self._judge.claims)
-            return SimulationChecker(model, formula, self._judge.statistics, self._number, sharing)
+            return SimulationChecker(self._judge.sampled(self._number))
         if isinstance(formula, Pattern) and method is Method.TRACES:
             return TraceChecker(OrderMonitor(model, formula), False)
         if method is Method.ZONES:
@@ -52,16 +57,33 @@ class _Leaf(ClaimChecker):
         assert isinstance(formula, Probability | Quantified)
         return SchedulerChecker(model, as_probability(formula))
 
+    @cached_property
+    def _surveyed(self) -> Surveyed:
+        judge = self._judge
+        heat = judge.heat if self._number == judge.measured else None
+        return Surveyed(judge.surveys[self._number].judgement, judge.box, heat)
+
     def _labelled(self, finding: Finding) -> Finding:
-        text = self._claim.property.text
+        text, is_measured = self._claim.property.text, self._number == self._judge.measured
         return finding._replace(
-            parts=[part if self._measured else replace(part, probability=None) for part in finding.parts],
+            parts=[part if is_measured else replace(part, probability=None) for part in finding.parts],
             witness=finding.witness and {**finding.witness, "property": text},
             violated=[text] if any(part.verdict == "bad" for part in finding.parts) else [],
         )
 
     def over(self, case: JudgedTile, piece: Piece) -> Finding:
-        return self._labelled(self._checker.over(case, piece))
+        if self._number not in self._judge.surveys:
+            is_unknown = case.whole is not None or self._claim.method is Method.SIMULATION
+            return self._labelled(Finding([Part(piece, "unknown")]) if is_unknown else self._checker.over(case, piece))
+        finding = self._surveyed.whole() if piece == case.whole else self._surveyed.within(piece)
+        if case.whole is None and self._claim.method is not Method.SIMULATION:  # noqa: SIM102
+            if any(part.verdict == "unknown" for part in finding.parts):
+                return self._labelled(self._checker.over(case, piece))
+        bad = [part.constraints for part in finding.parts if part.verdict == "bad"]
+        if bad and case.explained and self._explained is not case:
+            self._explained, chosen = case, next((each for each in bad if in_piece(each, case.point)), bad[0])
+            finding = finding._replace(witness=self._checker.witness(case, chosen))
+        return self._labelled(finding)
 
     def around(self, case: JudgedTile, piece: Piece) -> Finding:
         return self._labelled(self._checker.around(case, piece))
@@ -105,24 +127,53 @@ class _Combination(ClaimChecker):
 
 
 class Judge:
-    """Everything that the tiles of one map share. Each worker makes one."""
+    """Everything that the tiles of one map share. Each worker makes one.
 
-    def __init__(self, model: Model, properties: Sequence[Property], statistics: Statistics) -> None:
+    `surveys` has what is known of single claims on the whole box. Tiles take their colours from those where they can.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        properties: Sequence[Property],
+        statistics: Statistics,
+        box: Sequence[tuple[Number, Number]] = (),
+        surveys: Mapping[int, BoxColours] = MappingProxyType({}),
+        heat: Heat | None = None,
+    ) -> None:
         self.model, self.statistics, self.graphs = model, statistics, Graphs(model)
+        self.box, self.surveys, self.heat = box, surveys, heat
         self.tree = Junction("and", tuple(map(plan, properties)))
         self.claims = list(claims_in(self.tree))
-        self._measured = next((claim for claim in self.claims if isinstance(claim.formula, Probability)), None)
-        self.timelocks = TimelockChecker(model)
+        numeric = (n for n, claim in enumerate(self.claims) if isinstance(claim.formula, Probability | Reward | Peak))
+        self.measured = next(numeric, None)  # the claim of the heat map
+        self.leaves = [_Leaf(self, number) for number in range(len(self.claims))]
         self.checker = self._checker(self.tree)
+
+    @cached_property
+    def timelocks(self) -> TimelockChecker:
+        return TimelockChecker(self.model)
+
+    def sampled(self, number: int) -> "SampledClaim":
+        """The claims that are simulated for a colour share the error."""
+        from synthesis.verdicts.sampling.claim import SampledClaim
+
+        (_, formula, found), statistics = self.claims[number], self.statistics
+        assert isinstance(formula, Probability | Reward | Peak) and statistics.alpha and statistics.beta
+        sharing = sum(claim.method is Method.SIMULATION and not claim.is_query() for claim in self.claims)
+        error = min(statistics.alpha, statistics.beta) / max(sharing, 1)
+        return SampledClaim(self.model, formula, found.text, number, self.box, statistics, error)
+
+    def _number(self, claim: Claim) -> int:
+        return next(number for number, other in enumerate(self.claims) if other is claim)
 
     def _checker(self, tree: Claim | Junction) -> ClaimChecker:
         if isinstance(tree, Claim):
-            number = next(number for number, claim in enumerate(self.claims) if claim is tree)
-            return _Leaf(self, tree, number, tree is self._measured)
+            return self.leaves[self._number(tree)]
 
         def cost(operand: Claim | Junction) -> tuple[Method, bool]:
             """The claim of the heat map comes after its like, since it cuts the tile into the most parts."""
-            return max((claim.method, claim is self._measured) for claim in claims_in(operand))
+            return max((claim.method, self._number(claim) == self.measured) for claim in claims_in(operand))
 
         return _Combination(tree.operator, [self._checker(operand) for operand in sorted(tree.operands, key=cost)])
 
@@ -140,7 +191,9 @@ class Judge:
         return self.timelocks.marked(case, piece, finding)
 
     def judgement(self, case: JudgedTile, piece: Piece) -> Judgement:
-        parts, basis, witness, notes, violated = self.marked(case, piece, self.settled(self.checker.over(case, piece)))
-        colours = {part.verdict for part in parts}
-        verdict: Verdict = "mixed" if {"good", "bad"} <= colours else colours.pop() if len(colours) == 1 else "unknown"
-        return Judgement(verdict, basis, tuple(parts), witness, tuple(notes), tuple(violated))
+        return self.marked(case, piece, self.settled(self.checker.over(case, piece))).judgement()
+
+    def witness(self, case: JudgedTile, piece: Piece) -> Mapping[str, Any] | None:
+        """A run against the properties, at a point of a bad piece."""
+        point = case.point_in(piece)
+        return self.checker.around(replace(case, point=point), point_piece(point)).witness

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from pta.geometry.polyhedra import polyhedron
-from pta.linear import Piece, box_piece, outward
+from pta.linear import Piece, outward
 from pta.model import Model
 from pta.model.expressions import Expression
 from pta.model.properties import Probability
-from pta.runtime.limits import Limits, TooManyStates
+from pta.runtime.limits import TooManyStates
 from synthesis.proving.provers import RunProver, seeking
 from synthesis.results import Part
 from synthesis.verdicts.findings import (
@@ -24,27 +25,20 @@ from synthesis.verdicts.findings import (
     joined_pieces,
 )
 
+if TYPE_CHECKING:
+    from synthesis.probability import ValuedPiece
+
 
 class ZoneChecker(ClaimChecker):
     """A claim that there is a certain run, or that there is none."""
 
     def __init__(self, model: Model, formula: Expression) -> None:
         self._sought = seeking(model, formula)
-        self._whole_box: RunProver | None = None
-
-    def _search(self, piece: Piece, limits: Limits, most_states: int) -> RunProver:
-        prover = RunProver(self._sought, piece)
-        with suppress(TooManyStates):
-            prover.advance(replace(limits, states=most_states))
-        return prover
 
     def _prover(self, case: JudgedTile, piece: Piece) -> RunProver:
-        if budget := case.states_for_the_box():
-            if self._whole_box is None:
-                self._whole_box = self._search(box_piece(case.box), case.limits, budget)
-            if self._whole_box.finished and not self._whole_box.notes():
-                return self._whole_box
-        prover = self._search(piece, case.limits, case.limits.states or MOST_STATES)
+        prover = RunProver(self._sought, piece)
+        with suppress(TooManyStates):
+            prover.advance(replace(case.limits, states=case.limits.states or MOST_STATES))
         if not prover.finished and case.limits.states:
             case.limits.check(case.limits.states + 1)
         return prover
@@ -64,7 +58,7 @@ class ZoneChecker(ClaimChecker):
         notes = [f"undecided, since {note}" for note in prover.notes()] if prover.finished else [UNFINISHED]
         return Finding(
             parts,
-            witness=case.witness(run.run, run.words) if run else None,
+            witness=case.stored(run.run, run.words) if run else None,
             notes=notes if any(part.verdict == "unknown" for part in parts) else [],
         )
 
@@ -76,8 +70,7 @@ class SchedulerChecker(ClaimChecker):
         self._model, self._formula = model, formula
 
     def over(self, case: JudgedTile, piece: Piece) -> Finding:
-        finding = self._finding(case, piece, whole=True)
-        return finding._replace(parts=_joined(finding.parts, piece, len(case.point)))
+        return self._finding(case, piece, whole=True)
 
     def around(self, case: JudgedTile, piece: Piece) -> Finding:
         return self._finding(case, piece, whole=False)
@@ -88,16 +81,17 @@ class SchedulerChecker(ClaimChecker):
         options = {"threshold_only": whole, "explained": case.explained}
         valued = tile_probabilities(self._model, self._formula, piece, case.point_in(piece), case.limits, **options)
         found = list(valued if whole else islice(valued, 1))
-        is_query = self._formula.threshold is None
+        covered = piece if whole else found[0].constraints
         return Finding(
-            [Part(each.constraints, colour_of(is_query or each.holds), outward(each.low, each.high)) for each in found],
-            witness=next((case.witness(*each.witness) for each in found if each.witness), None),
+            valued_parts(found, self._formula.threshold is None, covered, len(case.point)),
+            witness=next((case.stored(*each.witness) for each in found if each.witness), None),
             notes=list(dict.fromkeys(note for each in found for note in each.notes)),
         )
 
 
-def _joined(parts: Iterable[Part], piece: Piece, dimension: int) -> list[Part]:
-    """With equal neighbours merged."""
+def valued_parts(found: "Iterable[ValuedPiece]", is_query: bool, piece: Piece, dimension: int) -> list[Part]:
+    """The pieces that make up `piece`, with equal neighbours merged."""
+    parts = (Part(each.constraints, colour_of(is_query or each.holds), outward(each.low, each.high)) for each in found)
     groups: dict[Part, list[Piece]] = {}
     for part in parts:
         groups.setdefault(replace(part, constraints=()), []).append(part.constraints)

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Any
 
 from pta.errors import InputError, Place, unknown_name
@@ -72,7 +73,13 @@ def replay_file(
             raise unknown_name("parameter", name, run.point)
         run = replace(run, point={**run.point, name: exact_number(value, name)})
     values = {**document.get("constants", {}), **{name: str(value).lower() for name, value in constants.items()}}
-    network = Network(read_with(model or find_model(str(document.get("model", "")), path), values, tuple(run.point)))
+    network = Network(
+        read_with(
+            model or find_model(str(document.get("model", "")), path),
+            values,
+            {name: (Fraction(value),) * 2 for name, value in run.point.items()},
+        )
+    )
     try:
         return Replay(run, tuple(replay(network, run)), None)
     except NotARun as fault:

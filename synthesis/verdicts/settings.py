@@ -13,14 +13,17 @@ class Statistics:
     """What is None gets a default. A missing seed is drawn, and reported with the result."""
 
     seed: int | None = None
-    alpha: float | None = None  # some tested point of the whole map is wrongly called bad at most this often
+    alpha: float | None = None  # some point of the whole map is wrongly called bad at most this often
     beta: float | None = None  # the same for good; by default alpha
     delta: float | None = None  # a point whose probability is this near the threshold may stay undecided
     epsilon: float | None = None  # half-width of the estimated probabilities
+    effort: float | None = None  # a factor on the work, for a thinner undecided band
 
     def __post_init__(self) -> None:
         if self.seed is not None and not (isinstance(self.seed, int) and 0 <= self.seed < 2**64):
             raise InputError(f"the seed must be a whole number from 0 to 2^64 - 1, and is {self.seed}")
+        if self.effort is not None and not 0.001 <= self.effort <= 1e9:
+            raise InputError(f"the effort must lie between 0.001 and 1e9, and is {self.effort}")
 
     def given(self) -> dict[str, Any]:
         """The settings that have a value, as a result stores them."""

@@ -6,6 +6,7 @@ from typing import Any
 from pta.linear import Piece, Point, box_piece
 from pta.model import Model
 from pta.model.properties import Pattern
+from synthesis.exploration.sweep import work_of_a_state
 from synthesis.properties.timelocks import FULL_WORK, TimelockQuestion, Timelocks, TimelockSurvey
 from synthesis.results import Part
 from synthesis.summary.timelocks import UNSETTLED
@@ -23,24 +24,29 @@ class TimelockChecker(ClaimChecker):
 
     def __init__(self, model: Model, pattern: Pattern | None = None) -> None:
         self._question = TimelockQuestion(model, pattern)
+        self._work_of_a_state = work_of_a_state(model)
         self._plainly_free: dict[Piece, bool] = {}
         self._survey: TimelockSurvey | None = None  # of the whole box
+
+    def _few_states(self, case: JudgedTile) -> int:
+        """Tiles have cost far more than this search does. The colours of the box alone may have cost less."""
+        return _FEW_STATES if case.whole is None else int(_FEW_STATES / self._work_of_a_state**1.5)
 
     def _search(self, case: JudgedTile, piece: Piece, work: float, states: int, surveyed_states: int) -> Timelocks:
         """What holds for the whole box is found once. It must not depend on which tile asks first."""
         box = box_piece(case.box) if case.box else piece
         if box not in self._plainly_free:
-            self._plainly_free[box] = self._question.is_plainly_free(box, case.limits, _FEW_STATES)
+            self._plainly_free[box] = self._question.is_plainly_free(box, case.limits, self._few_states(case))
         if self._plainly_free[box]:
             return Timelocks(())
         if self._survey is None and surveyed_states:
             self._survey = self._question.survey(box, case.limits, surveyed_states)
         return self._question.search(piece, replace(case.limits, states=states), work, self._survey)
 
-    def witness(self, case: JudgedTile, point: Point) -> dict[str, Any] | None:
+    def run_at(self, case: JudgedTile, point: Point) -> dict[str, Any] | None:
         limits = replace(case.limits, states=case.limits.states or MOST_STATES)
         found = self._question.run(point, limits, self._survey and self._survey.example)
-        return case.witness(*found) if found else None
+        return case.stored(*found) if found else None
 
     def over(self, case: JudgedTile, piece: Piece) -> Finding:
         states = case.limits.states or MOST_STATES
@@ -57,7 +63,7 @@ class TimelockChecker(ClaimChecker):
             parts += [Part(each, "good") for each in good] + [Part(each, "unknown") for each in unknown]
         return Finding(
             parts,
-            witness=self.witness(case, case.point_among(bad)) if bad and case.explained else None,
+            witness=self.run_at(case, case.point_among(bad)) if bad and case.explained else None,
             notes=[_UNDECIDED] if any(part.verdict == "unknown" for part in parts) else [],
         )
 
@@ -67,8 +73,9 @@ class TimelockChecker(ClaimChecker):
         if not good:
             return finding
         searched, work = piece if good[1:] else good[0], max(_MARKING_WORK / case.tiles, _LEAST_MARKING_WORK)
-        states = _FEW_STATES + _STATES_PER_TILE_STATE * (case.states or len(case.graph.states))
-        found, unsettled = self._search(case, searched, work, states, min(case.states_for_the_box(), _FEW_STATES))
+        few = self._few_states(case)
+        states = few + _STATES_PER_TILE_STATE * (case.states or len(case.graph.states))
+        found, unsettled = self._search(case, searched, work, states, min(case.states_for_the_box(), few))
         size = len(case.point)
         locked, others = divided(searched, size, found)
         parts, doubtful = [], False

@@ -138,7 +138,8 @@ def test_no_edit_ends_in_a_traceback(source, run_command):
         ("0 .. 1", [], 0, None),
     ],
 )
-def test_a_map_that_decides_nothing_says_so_first(ranges, options, status, named, run_command):
+def test_a_map_that_decides_nothing_says_so_first(ranges, options, status, named, run_command, monkeypatch):
+    monkeypatch.setattr("synthesis.verdicts.box.BoxJudge.prove", lambda *_, **__: None)  # as if that search never ended
     Path("band.box").write_text(f"p = {ranges}\nproperty: A [ G loc[A] != fault ]\n")
     outcome = run_command("cartography", "band.box", *options, "-o", RESULT)
     first = outcome.stdout.splitlines()[0]

@@ -111,5 +111,5 @@ def test_a_class_may_be_renamed_and_given_a_field(monkeypatch):
 
 def test_every_class_of_a_model_has_a_tag_of_its_own():
     kinds = {kind for module in (pta.model, expressions) for kind in vars(module).values() if isinstance(kind, type)}
-    assert set(filter(is_dataclass, kinds)) - digest._TAGS.keys() == {pta.model.Rewards, pta.model.RewardItem}
+    assert set(filter(is_dataclass, kinds)) == digest._TAGS.keys()
     assert len(set(digest._TAGS.values())) == len(digest._TAGS)

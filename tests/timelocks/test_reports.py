@@ -133,6 +133,7 @@ def test_a_search_that_does_not_end_claims_nothing(monkeypatch):
     result = judged(server(SPIN), {"p": (4, 5)}, ALWAYS)
     assert colour(result, 4) == "good" and result.tiles[0].judgement.notes == (UNSETTLED,)
     assert "In 1 tile, timelocks were not ruled out." in result.summary().words()
+    monkeypatch.setattr("synthesis.verdicts.box.BoxJudge.prove", lambda *_, **__: None)  # leave it to the tiles
     for claim in ("no timelock", "ack within 11"):
         assert colour(judged(server(SPIN), {"p": (4, 5)}, claim), 4) == "unknown"
 

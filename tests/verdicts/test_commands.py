@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from synthesis.reports.words import interval_words
-from synthesis.verdicts import classification, explanation
+from synthesis.verdicts import classification
 from tests.verdicts.models import ORDER
 
 BEFORE = "a always occurs before b"
@@ -60,8 +60,7 @@ def test_an_explanation_replays_and_stops_doing_so_at_a_good_point(answer):
 
 def test_a_witness_that_was_not_stored_is_found_again(answer, monkeypatch):
     stored = answer("classify", "plain.json", "--property", BEFORE)
-    for module in (classification, explanation):
-        monkeypatch.setattr(module, "MOST_WITNESSES", 0)
+    monkeypatch.setattr(classification, "MOST_WITNESSES", 0)
     lean = answer("classify", "plain.json", "--property", BEFORE, "-o", "map.json")
     assert not any(tile["witness"] for tile in lean["tiles"])
     assert [answer("explain", "map.json", t["id"])["witness"] for t in lean["tiles"]] == [

@@ -1,45 +1,29 @@
-"""Convex cells of a tile, and the points at which they are tested.
-
-Points and cuts are exact. Floating point only chooses them, in a frame where the tile's bounding box is a unit cube.
-"""
+"""Convex cells of a box. Their faces are exact. Floating point only chooses them, in coordinates that make the box the
+cube [-1, 1]^d."""
 
 import math
-import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy
 from numpy.typing import NDArray
 
-from pta.geometry.polyhedra import Polyhedron, farthest_point, find_point, polyhedron
-from pta.linear import Constraint, Number, Piece, Point, constraint, in_piece
+from pta.geometry.polyhedra import Polyhedron
+from pta.linear import Constraint, Number, Piece, Point, constraint
+from smc.cells.counts import CellShape, Reals
 
-Coordinates = NDArray[numpy.float64]
-
-_INSIDE = Fraction(1, 1024)  # of the way from an open face to the centre...
-_FARTHEST_INSIDE = Fraction(1, 64)  # ...but in a huge tile no farther than this, where floating point can tell
-_RESOLUTION = Fraction(1, 1 << 30)
-_WIDE = 1000  # a range that spans so many units may have features at any scale
-_GRAIN = 1 << 24  # of the coordinates of a sampled point
-_TOLERANCE = 1e-9
-_TRIES_A_POINT = 64
-_PLACES_FOR_A_SHARE = 512
+SAMPLES = 64  # points that stand for a cell
+_CANDIDATES = 256  # from which they are drawn
+_ON_A_FACE = 1e-12
+_FLAT = 1e-11
+_THICKNESS_OF_A_FACE = 2e-3  # what a flat cell counts for, so that it gets some attention
+_SKEW = 0.004  # of a rounded direction, as a share of its range across the cell
+_LARGEST_DENOMINATOR = 2000
 
 
-def between(first: Point, second: Point, share: Fraction) -> Point:
-    return tuple(one + (other - one) * share for one, other in zip(first, second, strict=True))
-
-
-def centre_of(points: Sequence[Point]) -> Point:
-    return tuple(Fraction(sum(values), len(points)) for values in zip(*points, strict=True))
-
-
-def _norm(values: Iterable[Number]) -> Number:
-    return max((max(value, -value) for value in values), default=0)
-
-
-def round_number(low: float | Number, high: float | Number) -> Fraction:
+def round_number(low: float, high: float) -> Fraction:
     """One with few digits in [low, high], near the middle."""
     middle, digits = (Fraction(low) + Fraction(high)) / 2, -math.ceil(math.log10(high - low)) - 1
     while not low <= (found := round(middle, digits)) <= high:
@@ -47,174 +31,164 @@ def round_number(low: float | Number, high: float | Number) -> Fraction:
     return found
 
 
-class CellFrame:
-    """A bounded piece that is to be cut up."""
+@cache
+def _scatter(dimension: int) -> Reals:
+    """Points in the unit cube. An additive recurrence by the powers of a generalised golden ratio leaves no large
+    gaps."""
+    ratio = 2.0
+    for _ in range(30):
+        ratio = (1 + ratio) ** (1 / (dimension + 1))
+    return (0.5 + numpy.outer(numpy.arange(1, _CANDIDATES + 1), ratio ** -numpy.arange(1.0, dimension + 1))) % 1
 
-    def __init__(self, piece: Piece, dimension: int, chance: random.Random) -> None:
-        self.piece, self.dimension, self.chance = piece, dimension, chance
-        self.shape = shape = polyhedron(dimension, piece)
-        ends = []
-        for axis in range(dimension):
-            direction = [int(other == axis) for other in range(dimension)]
-            low, high = shape.minimum(direction), shape.maximum(direction)
-            assert low and high
-            ends.append((low.value, high.value))
-        self.lows, self.spans = [low for low, _ in ends], [high - low for low, high in ends]
-        self.widths = [span or Fraction(1) for span in self.spans]
-        self._places: dict[Point, Coordinates] = {}
 
-    def place(self, point: Point) -> Coordinates:
-        if point not in self._places:
-            coordinates = zip(point, self.lows, self.widths, strict=True)
-            self._places[point] = numpy.array([float((value - low) / width) for value, low, width in coordinates])
-        return self._places[point]
+class Cube:
+    """Converts between the parameters' values and the coordinates of the cube."""
 
-    def places(self, points: Iterable[Point]) -> Coordinates:
-        found = [self.place(point) for point in points]
-        return numpy.array(found).reshape(len(found), self.dimension)
+    def __init__(self, ranges: Sequence[tuple[Number, Number]]) -> None:
+        self.ranges, self.dimension = tuple(ranges), len(ranges)
+        self._middles = [Fraction(low + high, 2) for low, high in ranges]
+        self.middles = numpy.array([float(middle) for middle in self._middles])
+        self.halves = numpy.array([float(Fraction(high - low, 2)) or 1.0 for low, high in ranges])
 
-    def point(self, place: Coordinates) -> Point:
-        coordinates = zip(place, self.lows, self.widths, strict=True)
-        return tuple(low + width * Fraction(round(share * _GRAIN), _GRAIN) for share, low, width in coordinates)
+    def places(self, points: Sequence[Point]) -> Reals:
+        offsets = [
+            [float(value - middle) for value, middle in zip(each, self._middles, strict=True)] for each in points
+        ]
+        return numpy.asarray(numpy.reshape(offsets, (len(points), self.dimension)) / self.halves)
 
-    def slope(self, coefficients: Sequence[int]) -> Coordinates:
-        return numpy.array([float(c * width) for c, width in zip(coefficients, self.widths, strict=True)])
+    def values(self, places: Reals) -> Reals:
+        return numpy.asarray(places * self.halves + self.middles)
 
-    def whole_direction(self, normal: Coordinates, tolerance: float) -> tuple[int, ...]:
-        """Small whole coefficients whose `slope` is within an angle of a unit vector."""
-        real = normal / numpy.array([float(width) for width in self.widths])
-        real, scale = real / abs(real).max(), 1
-        while True:
-            coefficients = tuple(round(value * scale) for value in real)
-            slope = self.slope(coefficients)
-            if numpy.linalg.norm(slope / numpy.linalg.norm(slope) - normal) <= tolerance:
-                return coefficients
-            scale = math.ceil(scale * 1.2)
+    def points(self, places: Reals, steps: int = 2**30) -> list[Point]:
+        """The nearest exact points, of a grid with so many steps along each range."""
+        axes = [(Fraction(low), Fraction(high - low, steps)) for low, high in self.ranges]
+        rows = numpy.rint((places + 1) / 2 * steps).astype(int).tolist()
+        return [tuple(low + step * count for (low, step), count in zip(axes, row, strict=True)) for row in rows]
+
+    def plane(self, face: Constraint) -> Reals:
+        """Its constant, then its slopes, scaled so that their absolute values sum to 1."""
+        plane = numpy.array([float(face.value(self._middles)), *(self.halves * [float(c) for c in face.coefficients])])
+        return plane / (abs(plane[1:]).sum() or 1.0)  # type: ignore[no-any-return]
+
+    def exact_face(self, plane: Reals, strict: bool) -> Constraint | None:
+        """The positive side of a plane whose coefficients are simple fractions, up to rounding. None if they are
+        not."""
+        slopes = numpy.where(abs(plane[1:]) > 1e-10 * abs(plane[1:]).max(), plane[1:], 0.0) / self.halves
+        numbers = numpy.append(slopes, plane[0] - slopes @ self.middles) / abs(slopes).max()
+        exact = [Fraction(number).limit_denominator(_LARGEST_DENOMINATOR) for number in numbers]
+        face = constraint(exact[:-1], exact[-1], ">" if strict else ">=")
+        return face if abs(self.plane(face) - plane / abs(plane[1:]).sum()).max() < 1e-11 else None
+
+
+class CutDirection(NamedTuple):
+    """A sum of the parameters with whole coefficients, and its range across a cell."""
+
+    coefficients: tuple[int, ...]
+    low: float
+    high: float
+    plane: Reals  # the same in the cube, scaled to rise from 0 to 1
+
+    def above(self, low: float, high: float) -> Constraint:
+        """The points past a round level that lies between these two shares of the range."""
+        level = round_number(*(self.low + share * (self.high - self.low) for share in (low, high)))
+        return constraint(self.coefficients, -level, ">")
 
 
 class ConvexCell:
-    def __init__(self, frame: CellFrame, shape: Polyhedron, most_corners: int) -> None:
-        self.frame, self.shape, self.most_corners = frame, shape, most_corners
-        self.faces = shape.constraints()
-        if shape.keeps_vertices:
-            self.vertices = shape.vertices()
-        else:
-            directions = (self._random_direction() for _ in range(max(most_corners, 2 * frame.dimension)))
-            self.vertices = sorted({self.farthest(direction) for direction in directions})
-        self.has_all_corners = shape.keeps_vertices and len(self.vertices) <= most_corners
-        self.places = frame.places(self.vertices)
-        _, sizes, axes = numpy.linalg.svd(self.places - self.places.mean(axis=0), full_matrices=False)
-        self.rank = shape.affine_dimension() if shape.keeps_vertices else int((sizes > _TOLERANCE).sum())
-        self.axes = axes[: self.rank]  # an orthonormal basis of the directions within the cell
-        self.size = float(numpy.prod(numpy.ptp(self.places @ self.axes.T, axis=0)))
-        self.extents = numpy.ptp(self.places, axis=0)
+    def __init__(self, cube: Cube, polyhedron: Polyhedron) -> None:
+        self.cube, self.polyhedron, self.faces = cube, polyhedron, polyhedron.constraints()
+        self.corners = polyhedron.vertices()
+        self.vertices = cube.places(self.corners)
+        self.lows, self.extents = self.vertices.min(axis=0), numpy.ptp(self.vertices, axis=0)
+        self._sides = [side for face in self.faces for side in face.inequalities()]
+        self._planes = numpy.array([cube.plane(side) for side in self._sides])
 
     def cut(self, face: Constraint) -> list["ConvexCell"]:
-        sides = (self.shape.where(side) for side in (face, face.negated()))
-        return [ConvexCell(self.frame, side, self.most_corners) for side in sides if not side.is_empty()]
+        """Both sides of a face; or nothing, if the cell lies on one."""
+        sides = [self.polyhedron.where(side) for side in (face, face.negated())]
+        return [] if any(side.is_empty() for side in sides) else [ConvexCell(self.cube, side) for side in sides]
 
-    def halving(self) -> Constraint:
-        """Across the longest extent."""
-        axis = int(self.extents.argmax())
-        low, high = (end(vertex[axis] for vertex in self.vertices) for end in (min, max))
-        level = round_number(low + (high - low) * Fraction(2, 5), high - (high - low) * Fraction(2, 5))
-        return constraint([-int(other == axis) for other in range(self.frame.dimension)], level, ">=")
+    def where(self, faces: Piece) -> "ConvexCell | None":
+        part = self.polyhedron.where(*faces) if faces else None
+        return self if part is None else None if part.is_empty() else ConvexCell(self.cube, part)
 
-    def _random_direction(self) -> Coordinates:
-        return numpy.array([self.frame.chance.gauss() for _ in range(self.frame.dimension)])
+    @property
+    def is_flat(self) -> bool:
+        """Whether it has no volume, even in the parameters that the box lets vary."""
+        return self.polyhedron.affine_dimension() < sum(low < high for low, high in self.cube.ranges)
 
-    def farthest(self, direction: Coordinates) -> Point:
-        """The vertex that is farthest in a direction of the frame."""
-        if self.shape.keeps_vertices:
-            return self.vertices[int((self.places @ direction).argmax())]
-        real = direction / numpy.array([float(width) for width in self.frame.widths])
-        return farthest_point(self.faces, [round(value * _GRAIN) for value in real / abs(real).max()])
+    def holds(self, places: Reals) -> NDArray[numpy.bool_]:
+        """For each place, up to rounding."""
+        least = [_FLAT if side.relation == ">" else -_FLAT for side in self._sides]
+        return numpy.asarray((self._clearances(places) > least).all(axis=1))
+
+    def _clearances(self, places: Reals) -> Reals:
+        return numpy.asarray(places @ self._planes[:, 1:].T + self._planes[:, 0])
+
+    @cached_property
+    def shape(self) -> CellShape:
+        masks = (abs(self._clearances(self.vertices)) <= _ON_A_FACE) @ (1 << numpy.arange(len(self._sides)))
+        open_faces = sum(1 << number for number, side in enumerate(self._sides) if side.relation == ">")
+        return CellShape(self.vertices, masks, open_faces)
+
+    @property
+    def is_simple(self) -> bool:
+        """Whether it has few enough faces and vertices to be cut further."""
+        return len(self._sides) < 30 and len(self.vertices) < 200
+
+    @cached_property
+    def _sampled(self) -> tuple[Reals, float]:
+        """Sampled in its bounding box, which for a slanted cell is turned to its principal axes."""
+        dimension, middle = self.cube.dimension, self.vertices.mean(axis=0)
+        axes = numpy.eye(dimension)
+        if any(numpy.count_nonzero(plane[1:]) > 1 for plane in self._planes):
+            turned = numpy.linalg.svd(self.vertices - middle)[2]
+            sizes = [numpy.prod(numpy.ptp(self.vertices @ each.T, axis=0) + _FLAT) for each in (axes, turned)]
+            axes = turned if sizes[1] < sizes[0] / 2 else axes
+        along = self.vertices @ axes.T
+        extents = numpy.ptp(along, axis=0)
+        places = (along.min(axis=0) + _scatter(dimension) * extents) @ axes
+        inside = places[(self._clearances(places) > -_FLAT).all(axis=1)]
+        room = numpy.prod(numpy.where(extents > _FLAT, extents, _THICKNESS_OF_A_FACE) / 2)
+        if len(inside) < SAMPLES:
+            weights = numpy.random.default_rng(0).dirichlet([0.3] * len(self.vertices), SAMPLES)
+            return numpy.concatenate([inside, weights @ self.vertices])[:SAMPLES], room * (
+                len(inside) + 1
+            ) / _CANDIDATES
+        return inside[:SAMPLES], room * len(inside) / _CANDIDATES
+
+    @property
+    def samples(self) -> Reals:
+        return self._sampled[0]
+
+    @property
+    def volume(self) -> float:
+        """Roughly, as a share of the box."""
+        return float(self._sampled[1])
 
     @cached_property
     def centre(self) -> Point:
-        centre = centre_of(self.vertices)
-        if in_piece(self.faces, centre):
-            return centre
-        inner = find_point(self.frame.dimension, self.faces)  # a sample of the vertices may lie in one open face
-        assert inner is not None
-        return centre_of([centre, inner])
+        return tuple(Fraction(sum(values), len(self.corners)) for values in zip(*self.corners, strict=True))
 
-    def within(self, point: Point) -> Point:
-        """A point of the closure, moved just inside if the tile lacks it. Cuts do not count: both sides test them."""
-        if in_piece(self.frame.piece, point):
-            return point
-        farthest = max(_FARTHEST_INSIDE, _RESOLUTION * _norm(point))
-        return between(point, self.centre, min(_INSIDE, farthest / self._distance(point)))
+    def direction(self, slopes: Reals) -> CutDirection:
+        """The nearest one with small whole coefficients. Slopes that do not change across the cell count for
+        nothing."""
+        halves = self.cube.halves
+        slopes = numpy.where(self.extents > _FLAT, slopes, 0.0)
+        if numpy.ptp(self.vertices @ slopes) <= _FLAT * abs(slopes).sum():
+            slopes = numpy.eye(len(slopes))[self.extents.argmax()]
+        real, allowed = slopes / halves, _SKEW * numpy.ptp(self.vertices @ slopes)
+        real[abs(slopes) * self.extents < allowed / len(slopes)] = 0.0
+        scales = numpy.unique(numpy.ceil(1.25 ** numpy.arange(100)))[:, None] / (abs(real).max() or 1.0)
+        errors = (abs(numpy.round(real * scales) / scales - real) * halves * self.extents).sum(axis=1)
+        whole = numpy.round(real * scales[(errors <= allowed).argmax()])
+        heights = self.vertices @ (whole * halves)
+        low, span, base = heights.min(), numpy.ptp(heights), float(whole @ self.cube.middles)
+        plane = numpy.append(-low, whole * halves) / span if span > 0 else numpy.append(0.5, whole * 0)
+        return CutDirection(tuple(map(int, whole)), base + low, base + low + span, plane)
 
-    def _distance(self, point: Point) -> Number:
-        return _norm(one - other for one, other in zip(point, self.centre, strict=True))
-
-    def ladder(self) -> list[Point]:
-        """In a very wide cell, points at every scale, from the centre down to the corner nearest the origin."""
-        corner = min(self.vertices, key=_norm)
-        distance = self._distance(corner)
-        rungs = math.ceil(math.log2(distance)) if distance > _WIDE / 2 else 0
-        return [between(corner, self.centre, Fraction(1, 2**rung)) for rung in range(1, rungs + 1)]
-
-    @cached_property
-    def corners(self) -> list[Point]:
-        """All vertices, or a sample of them."""
-        many = len(self.vertices) > self.most_corners
-        return self.frame.chance.sample(self.vertices, self.most_corners) if many else self.vertices
-
-    @cached_property
-    def _rows(self) -> tuple[Coordinates, Coordinates]:
-        sides = [side for face in self.faces for side in face.inequalities()]
-        slopes = numpy.array([self.frame.slope(side.coefficients) for side in sides])
-        slopes = slopes.reshape(len(sides), self.frame.dimension)
-        lengths = numpy.linalg.norm(slopes, axis=1)
-        return slopes / lengths[:, None], numpy.array([float(side.value(self.frame.lows)) for side in sides]) / lengths
-
-    def _clearances(self, places: Coordinates) -> Coordinates:
-        slopes, offsets = self._rows
-        return places @ slopes.T + offsets
-
-    def touches(self, places: Coordinates) -> NDArray[numpy.bool_]:
-        """Which places lie in the closure."""
-        return numpy.asarray((self._clearances(places) > -_TOLERANCE).all(axis=1))
-
-    def filled_share(self) -> float:
-        """Roughly how much of the frame the cell fills."""
-        places = numpy.random.default_rng(0).random((_PLACES_FOR_A_SHARE, self.frame.dimension))
-        return float(self.touches(places).mean())
-
-    def shared_faces(self, first: Sequence[Point], second: Sequence[Point]) -> NDArray[numpy.int64]:
-        """For each pair of points, on how many faces both lie. The ends of an edge share the most."""
-        ours, theirs = (abs(self._clearances(self.frame.places(points))) < _TOLERANCE for points in (first, second))
-        return ours.astype(numpy.int64) @ theirs.T.astype(numpy.int64)
-
-    def face_centres(self) -> list[Point]:
-        tight = abs(self._clearances(self.places)) < _TOLERANCE
-        groups = [[self.vertices[index] for index in column.nonzero()[0]] for column in tight.T]
-        centres = [centre_of(group) for group in groups if 1 < len(group) < len(self.vertices)]
-        return centres if len(centres) <= self.most_corners else self.frame.chance.sample(centres, self.most_corners)
-
-    def scatter(self, count: int) -> list[Point]:
-        """Interior points: evenly spread where the cell fills enough of its bounding box, and at random elsewhere."""
-        chance, dimension = self.frame.chance, self.frame.dimension
-        if not self.rank or count <= 0:
-            return []
-        points: list[Point] = []
-        if self.rank == dimension:
-            # An additive recurrence by the powers of a generalised golden ratio leaves no large gaps.
-            ratio = 2.0
-            for _ in range(20):
-                ratio = (1 + ratio) ** (1 / (dimension + 1))
-            steps = numpy.outer(numpy.arange(count * _TRIES_A_POINT), ratio ** -numpy.arange(1.0, dimension + 1))
-            shares = (steps + [chance.random() for _ in range(dimension)]) % 1
-            places = self.places.min(axis=0) + shares * self.extents
-            clear = (self._clearances(places) > dimension / _GRAIN).all(axis=1)  # so that rounding leaves them inside
-            points = [self.frame.point(place) for place in places[clear][:count]]
-        while len(points) < count:
-            ends = [*chance.sample(self.vertices, min(self.rank, len(self.vertices))), self.centre]
-            weights = [1 + int(1024 * chance.expovariate(1)) for _ in ends]
-            sums = (
-                sum(w * value for w, value in zip(weights, values, strict=True)) for values in zip(*ends, strict=True)
-            )
-            points.append(tuple(Fraction(total, sum(weights)) for total in sums))
-        return points
+    def across(self, axis: int, low: float = 0.42, high: float = 0.58) -> Constraint:
+        """A face across an axis, between these shares of the cell's extent."""
+        start, length = self.cube.values(self.lows)[axis], self.extents[axis] * self.cube.halves[axis]
+        level = round_number(start + low * length, start + high * length)
+        return constraint([int(other == axis) for other in range(self.cube.dimension)], -level, ">")

@@ -1,214 +1,196 @@
-"""Colouring a convex piece from tests at points, cutting it up wherever they differ."""
+"""Colouring a box for one `P` or `R` claim: the choice of method, and each step's share of the error and of the
+work."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import partial
-from typing import NamedTuple
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import zip_longest
 
-import numpy
+from pta.errors import InputError
+from pta.geometry.points import rational_point
+from pta.geometry.polyhedra import Polyhedron
+from pta.linear import Piece, Region, written
+from pta.model.properties import Probability
+from pta.native.terms import NotAffine
+from pta.runtime.limits import Limits
+from pta.runtime.workers import Workers
+from smc.statistics.samples import Tally
+from synthesis.results import Audit, BoxColours, Heat, Part
+from synthesis.verdicts.findings import Colour, Finding, divided
+from synthesis.verdicts.sampling.audit import WRONG_SHARE, ColourAudit, first_runs_of
+from synthesis.verdicts.sampling.cells import ConvexCell, Cube
+from synthesis.verdicts.sampling.claim import SampledClaim, SideOfLevel
+from synthesis.verdicts.sampling.ends import proved_at_an_end
+from synthesis.verdicts.sampling.heat import heat_from_cells, heat_from_points
+from synthesis.verdicts.sampling.lookup import HeatLookup
+from synthesis.verdicts.sampling.notes import AT_AN_END, BAND, UNBOUNDED, run_notes
+from synthesis.verdicts.sampling.patches import Patchwork
+from synthesis.verdicts.sampling.refinement import Refinement, RefinementPlan
+from synthesis.verdicts.sampling.sources import CellRuns, PointRuns
 
-from pta.linear import Point, written
-from smc.statistics.binomial import Interval
-from synthesis.results import Part
-from synthesis.verdicts.findings import Colour
-from synthesis.verdicts.sampling.borders import peel
-from synthesis.verdicts.sampling.cells import ConvexCell
-from synthesis.verdicts.sampling.probes import Probe, ThresholdQuestion
-
-_COLOURS: tuple[Colour, Colour] = ("good", "bad")
-# By the dimension of the piece (1, 2, more), as shares of its bounding box:
-_THIN = (1 / 512, 1 / 128, 1 / 32)  # an undecided band
-_SMALL = (1 / 64, 1 / 12, 1 / 2)  # a cell that is not cut merely for the heat map
-_THINNEST = 1e-7
-_STAGES = (4, 2, 1)  # times as coarse: all borders are found roughly before any work goes into their details
-_STEP = 0.1  # of the heat map
-_HEAT_URGENCY = 0.1  # colours come first
-_STEEP = 4.0  # in `Probe.unit`s: a cell with no point so far from the threshold waits for a finer stage
-_PATIENCE = 1.0  # a cell that is hard to test is better cut again
-_WORST_CORNERS = 3
-_MOST_LARGE_CELLS = 16  # with too many corners to test, each is slow to make and gains little
-
-
-class Effort(NamedTuple):
-    scatter: int  # interior points of the whole piece; a cell that is cut from it gets a few more
-    cells: int
-    exhausted: Callable[[], bool]
-    span: float = 1.0  # of the piece, as a share of the map
-
-
-@dataclass(eq=False)
-class _Patch:
-    cell: ConvexCell
-    tested: list[Probe]  # its colour rests on these
-    known: list[Probe] = field(default_factory=list)  # all in its closure, whatever they were made for
-    seen: int = 0  # how many of the survey's probes were considered for `known`
-    colour: Colour = "unknown"
-    urgency: float = 0.0  # of cutting it; zero if that is of no use
-    is_stale: bool = False  # last tested at a coarser stage
-
-
-def _range_of(probes: Sequence[Probe]) -> Interval:
-    """From the least estimate to the greatest. Only the points that may be extreme are sampled that far."""
-    ordered = sorted(probes, key=lambda probe: probe.mean)
-    ends = [*ordered[0].estimate(), *ordered[-1].estimate()]
-    for probe in ordered[1:-1]:
-        if not min(ends) - _STEP / 4 <= probe.mean <= max(ends) + _STEP / 4:
-            ends += probe.estimate()
-    return min(ends), max(ends)
+MOST_PARAMETERS = 10
+GROWTH = 4  # of the effort, from stage to stage
+# The budgets at effort 1, for boxes of 1, 2, 3 and more parameters. Work is in the unit of `sources`.
+_WORK = 4e8, 7e8, 7e8, 1.3e9
+_CELLS = 300, 400, 600, 900
+_LITTLE = 0.01, 0.015, 0.025, 0.04
+_MOST_FOR_RARITY = 2.5  # times the work, for a level near 0 or 1
+_FOR_HEAT, _FOR_A_QUERY, _FOR_PATCHES = 0.012, 0.2, 1.0  # times the work
+_AUDIT_WORK, _FEWEST_AUDITED = 1.2e10, 2000  # for each colour; and the points without which an audit says too little
+_RARE_EVENTS = 60  # that an estimate at a point needs
+_FINEST_BAND, _RELATIVE_BAND = 0.01, 0.25  # the default delta, and its share of a level's distance from 0 or 1
+_RUNS_FOR_A_BAND = 9  # times the variance, over delta squared
+_TOO_BLURRED, _WORTH_AN_AUDIT, _THIN = 0.15, 0.08, 0.001  # shares of the box
+_AUDIT_ERROR, _FIRST_STAGE_ERROR = 0.1, 0.65  # shares of the claim's error; later stages halve what is left
 
 
 class Survey:
-    def __init__(
-        self, whole: ConvexCell, question: ThresholdQuestion, probe: Callable[[Point], Probe], effort: Effort
-    ) -> None:
-        self._frame, self._question, self._new_probe, self._effort = whole.frame, question, probe, effort
-        self._by_point: dict[Point, Probe] = {}
-        self._probes: list[Probe] = []
-        self._whole = whole
-        self._most_cells = effort.cells if whole.has_all_corners else min(effort.cells, _MOST_LARGE_CELLS)
-        self._coarseness = 1
-        self._thinnest, self._small = (shares[min(max(whole.rank, 1), 3) - 1] for shares in (_THIN, _SMALL))
-        if whole.rank == 1:  # bisection is cheap enough here to tell integers apart
-            self._thinnest = max(min(self._thinnest, 0.25 / float(max(whole.frame.spans))), _THINNEST)
-        self._patches: list[_Patch] = []
+    """It works in stages of growing effort. `colours` is right at any moment, so a limit may stop it anywhere."""
+
+    def __init__(self, claim: SampledClaim, whole: Piece, workers: Workers, limits: Limits) -> None:
+        if len(claim.ranges) > MOST_PARAMETERS:
+            message = (
+                f"simulation colours a box of at most {MOST_PARAMETERS} parameters, and this has {len(claim.ranges)}"
+            )
+            raise InputError(message, hint="give some of them one value")
+        self._claim, self._workers, self._limits = claim, workers, limits
+        self._whole = ConvexCell(Cube(claim.ranges), Polyhedron(len(claim.ranges), whole))
+        self._refinement: Refinement | None = None
+        self._audited: tuple[Patchwork, dict[bool, ColourAudit]] | None = None
+        self._proved: tuple[Colour, Region] = "unknown", ()
+        self._stages, self.effort = 0, 0.0
+
+    @cached_property
+    def _cell_runs(self) -> CellRuns | None:
+        with suppress(NotAffine):
+            return CellRuns(self._claim, self._whole.polyhedron, self._workers, self._limits)
+        return None
+
+    @cached_property
+    def _point_runs(self) -> PointRuns:
+        example = rational_point(self._whole.polyhedron)
+        assert example is not None
+        return PointRuns(self._claim, example, self._workers, self._limits)
+
+    def _plan(self, effort: float, error: float) -> RefinementPlan:
+        size = min(max(sum(low < high for low, high in self._claim.ranges), 1), len(_WORK)) - 1
+        rarer, delta = self._claim.rarer or _FINEST_BAND, self._claim.statistics.delta
+        band = delta or min(_FINEST_BAND, _RELATIVE_BAND * rarer) / math.sqrt(effort)
+        work = _WORK[size] * effort * min(max(math.sqrt(_FINEST_BAND / rarer), 1), _MOST_FOR_RARITY)
+        runs = max(math.ceil(_RUNS_FOR_A_BAND * rarer * (1 - rarer) / band**2), 1000)
+        return RefinementPlan(error, band, _LITTLE[size], runs, work, round(_CELLS[size] * math.sqrt(effort)))
 
     @property
-    def _thin(self) -> float:
-        return self._thinnest * self._coarseness
+    def can_improve(self) -> bool:
+        """Whether more effort would decide more."""
+        if self._claim.foregone or not self._claim.rarer:
+            return False
+        return bool(self._audited) or (self._refinement is not None and self._refinement.undecided > _THIN)
 
-    def _at(self, point: Point) -> Probe:
-        if point not in self._by_point:
-            probe = self._new_probe(point)
-            probe.unit = self._question.delta * self._coarseness
-            probe.glance()
-            self._probes.append(probe)
-            self._by_point[point] = probe
-        return self._by_point[point]
+    def deepen(self, effort: float) -> Iterator[tuple[float, str]]:
+        """Go on to this effort, and report the progress."""
+        while self.effort < effort:
+            stage = self.effort * GROWTH or 1.0
+            stage = stage if stage * 2.5 < effort else effort
+            if self.can_improve or not (self._stages or self._claim.foregone):
+                yield from self._stage(stage)
+            self.effort = stage
+        if not self._claim.rarer and not self._endings().zeno:
+            self._proved = proved_at_an_end(self._claim, self._whole.faces, self._limits)
 
-    def _patch(self, cell: ConvexCell, scatter: int) -> _Patch:
-        points = [cell.centre, *map(cell.within, (*cell.corners, *cell.face_centres())), *cell.scatter(scatter)]
-        points += cell.ladder() if cell is self._whole else ()
-        patch = _Patch(cell, [self._at(point) for point in dict.fromkeys(points)])
-        if not cell.has_all_corners:
-            self._test_worst_corners(patch)
-        self._update(patch)
-        return patch
-
-    def _test_worst_corners(self, patch: _Patch) -> None:
-        """A sample of the corners would miss the extremes. Add those that the trend of the estimates points to."""
-        cell = patch.cell
-        for _ in range(_WORST_CORNERS):
-            places = self._frame.places(probe.point for probe in patch.tested)
-            means = numpy.array([probe.mean for probe in patch.tested])
-            trend = numpy.linalg.lstsq(places - places.mean(axis=0), means - means.mean())[0]
-            if numpy.linalg.norm(trend) < 1e-9:
+    def _stage(self, effort: float) -> Iterator[tuple[float, str]]:
+        # Half of the error is for points that are wrongly above the level, and half for those wrongly below.
+        self._stages, error = self._stages + 1, self._claim.error / 2
+        later = (1 - _AUDIT_ERROR - _FIRST_STAGE_ERROR) * 2 / 2**self._stages
+        plan = self._plan(effort, error * (later if self._stages > 1 else _FIRST_STAGE_ERROR))
+        if self._cell_runs and not self._audited:
+            self._refinement = self._refinement or Refinement(self._whole, self._claim.level, self._cell_runs.count)
+            yield from ((share, "runs on cells") for share in self._refinement.rounds(plan))
+            if self._refinement.blurred < _TOO_BLURRED:
                 return
-            for vertex in (cell.farthest(trend), cell.farthest(-trend)):
-                if vertex not in cell.corners:
-                    cell.corners = [*cell.corners, vertex]
-                    patch.tested.append(self._at(cell.within(vertex)))
+        if self._claim.is_bounded and self._claim.rarer and not self._whole.is_flat:
+            yield from self._audit(plan._replace(error=error * _AUDIT_ERROR / 2**self._stages), effort)
 
-    def _update(self, patch: _Patch) -> None:
-        """Take in the probes made since, a neighbour's on a common face too."""
-        recent, patch.seen = self._probes[patch.seen :], len(self._probes)
-        touching = patch.cell.touches(self._frame.places(probe.point for probe in recent))
-        news = [probe for probe, touches in zip(recent, touching, strict=True) if touches]
-        is_new, patch.known = not patch.known, patch.known + news
-        if is_new or (news and patch.colour != "unknown"):
-            patch.colour = self._colour(patch)
-            patch.urgency = self._urgency(patch)
+    def _audit(self, plan: RefinementPlan, effort: float) -> Iterator[tuple[float, str]]:
+        source, work, sides = self._point_runs, _AUDIT_WORK * effort, (True, False)
+        dearest = max(first_runs_of(self._claim, source, side) for side in sides) * source.run_cost + source.point_cost
+        if self._refinement and work / dearest < _FEWEST_AUDITED:
+            return
+        runs = min(plan.runs, max(plan.work / plan.cells / source.run_cost, _RARE_EVENTS / self._claim.rarer))
+        patchwork = Patchwork(self._claim, self._whole, source, math.ceil(runs))
+        yield from ((share, "runs at points") for share in patchwork.grow(plan.work * _FOR_PATCHES, plan.cells))
+        if (
+            not self._audited
+            and self._refinement
+            and patchwork.undecided > self._refinement.undecided - _WORTH_AN_AUDIT
+        ):
+            return
+        audits = {side: ColourAudit(self._claim, patchwork, source, side, plan.error) for side in sides}
+        if not self._audited and not self._refinement:  # otherwise the earlier colours stand until these are finished
+            self._audited = patchwork, audits
+        # They take turns, so that both colours have a bound if a limit stops them.
+        for shares in zip_longest(*(audit.run(work) for audit in audits.values()), fillvalue=1.0):
+            yield min(shares), "the audit"
+        self._audited = patchwork, audits
 
-    def _colour(self, patch: _Patch) -> Colour:
-        if self._question.threshold is None:
-            return "good"
-        seeming = [colour for colour in _COLOURS if any(probe.seems(colour) for probe in patch.known)]
-        if len(seeming) > 1:
-            return "unknown"
-        test = Probe.verdict if patch.cell is self._whole else partial(Probe.verdict, patience=_PATIENCE)
-        colour = seeming[0] if seeming else test(patch.tested[0])
-        if colour == "unknown":
-            return colour
-        doubtful = [*patch.tested, *(probe for probe in patch.known if not probe.seems(colour))]
-        doubtful.sort(key=lambda probe: probe.lead(colour))  # a test that fails spares the others
-        return colour if all(test(probe) == colour for probe in doubtful) else "unknown"
+    def _sides(self) -> list[tuple[ConvexCell, Piece, SideOfLevel]]:
+        if not self._audited:
+            return self._refinement.parts() if self._refinement else [(self._whole, (), None)]
+        patchwork, audits = self._audited
+        shown = {side for side, audit in audits.items() if audit.wrong_share < 1}
+        # An audit speaks of volume, so it says nothing of a patch that has none.
+        return [
+            (patch.cell, (), patch.side if patch.side in shown and not patch.cell.is_flat else None)
+            for patch in patchwork.patches
+        ]
 
-    def _urgency(self, patch: _Patch) -> float:
-        cell, longest = patch.cell, patch.cell.extents.max(initial=0)
-        if longest <= self._thin:
-            return 0.0
-        if patch.colour == "unknown":
-            return cell.size
-        low, high = _range_of(patch.known)
-        spread = high - low - 2 * self._question.epsilon
-        if self._dip(patch):
-            return 4 * max(cell.size, self._small**cell.rank)
-        if self._coarseness == _STAGES[0]:
-            return 0.0
-        is_coarse = longest * self._effort.span > self._small * self._coarseness and spread > max(
-            _STEP, self._question.epsilon
-        )
-        return cell.size * spread * _HEAT_URGENCY if is_coarse else 0.0
-
-    def _dip(self, patch: _Patch) -> float:
-        """How much nearer the threshold the probability is somewhere than at any corner. It may cross it nearby."""
-        if self._question.threshold is None:
-            return 0.0
-        corners = [self._at(patch.cell.within(vertex)) for vertex in patch.cell.corners]
-        (low, high), (least, greatest) = _range_of(patch.known), _range_of(corners)
-        is_above = (">" in self._question.threshold.relation) == (patch.colour == "good")
-        return max((least - low if is_above else high - greatest) - 2 * self._question.epsilon, 0.0)
-
-    def _cut(self, patch: _Patch) -> list[ConvexCell]:
-        """Nothing if what is undecided cannot be made thinner."""
-        cell = patch.cell
-        if patch.colour != "unknown":
-            return cell.cut(cell.halving())
-        if self._coarseness > 1 and not any(p.is_far(colour, _STEEP) for p in patch.known for colour in _COLOURS):
-            return []
-        depth = 0.0
-        for colour in sorted(_COLOURS, key=lambda colour: -sum(probe.seems(colour) for probe in patch.known)):
-            found = peel(cell, colour, patch.known, self._at, self._thin)
-            if found.cut and found.depth > max(self._thin, depth / 3) and len(cells := cell.cut(found.cut)) > 1:
-                return cells
-            depth = max(depth, found.depth)
-        return cell.cut(cell.halving()) if depth > self._thin * min(cell.rank, 2) else []
-
-    def run(self) -> bool:
-        """Cut cells, the most urgent first. False if a budget ended while an undecided one could still shrink."""
-        self._patches = [self._patch(self._whole, max(self._effort.scatter, self._whole.rank + 1))]
-        finished = all(map(self._refine, _STAGES))
-        for patch in self._patches:  # a deep dip that could not be looked into may hide the other colour
-            if not finished and patch.colour != "unknown" and (dip := self._dip(patch)):
-                lead = min(probe.lead(patch.colour) * probe.unit for probe in patch.known)
-                patch.colour = patch.colour if dip < lead / 2 else "unknown"
-        return finished or not any(
-            patch.colour == "unknown" and (patch.urgency or self._coarseness > 1) for patch in self._patches
-        )
-
-    def _refine(self, coarseness: int) -> bool:
-        self._coarseness = coarseness
-        for probe in self._probes:
-            probe.unit = self._question.delta * coarseness
-        for patch in self._patches:
-            patch.urgency, patch.is_stale = self._urgency(patch), patch.cell is not self._whole
-        while (patch := max(self._patches, key=lambda patch: patch.urgency)).urgency:
-            if len(self._patches) >= self._most_cells or self._effort.exhausted():
-                return False
-            if patch.is_stale and patch.colour == "unknown":  # a finer test may colour it as it is
-                patch.is_stale, patch.colour = False, self._colour(patch)
-                patch.urgency = self._urgency(patch)
+    def _parts(self, heat: Heat | None) -> Iterator[Part]:
+        claim, (proved, region) = self._claim, self._proved
+        lookup = HeatLookup(heat, claim.ranges) if heat and heat.quantity == "probability" else None
+        for cell, faces, side in self._sides():
+            if (shape := cell.polyhedron.where(*faces) if faces else cell.polyhedron).is_empty():
                 continue
-            cells, patch.urgency = self._cut(patch), 0.0
-            if cells:
-                index = self._patches.index(patch)
-                self._patches[index : index + 1] = [self._patch(cell, cell.rank + 1) for cell in cells]
-            for other in self._patches:
-                self._update(other)
-        return True
+            colour, piece = claim.foregone or claim.colour(side), written(shape.constraints() if faces else cell.faces)
+            low, high = (lookup and lookup.around(cell.vertices)) or (0.0, 1.0)
+            if side is not None:
+                low, high = (max(end, claim.level) if side else min(end, claim.level) for end in (low, high))
+            inside, outside = divided(piece, len(claim.ranges), region if colour == "unknown" else ())
+            yield from (Part(each, proved, (claim.level,) * 2) for each in inside)
+            yield from (Part(each, colour, (low, high) if lookup else None) for each in outside)
 
-    def parts(self) -> list[Part]:
-        parts = []
-        for patch in self._patches:
-            faces = written(patch.cell.faces) if len(self._patches) > 1 else self._frame.piece
-            parts.append(Part(faces, patch.colour, _range_of(patch.known)))
-        return parts
+    def colours(self, heat: Heat | None = None) -> BoxColours:
+        """With `heat`, each part is labelled with its probabilities."""
+        claim, parts = self._claim, list(self._parts(heat))
+        colours = {part.verdict for part in parts}
+        notes = run_notes(self._endings())
+        if "unknown" in colours:
+            notes.append(UNBOUNDED if not claim.is_bounded else BAND if claim.rarer else AT_AN_END)
+        audit = None
+        if self._audited:
+            shares = {claim.colour(side): audit.wrong_share for side, audit in self._audited[1].items()}
+            stated = {colour: _rounded_up(share) for colour, share in shares.items() if colour in colours}
+            audit = Audit(stated.get("good", 0.0), stated.get("bad", 0.0))
+        return BoxColours(Finding(parts, "statistical", notes=notes).judgement(), True, audit)
+
+    def _endings(self) -> Tally:
+        total = self._point_runs.total if "_point_runs" in vars(self) else Tally()
+        if not self._refinement:
+            return total
+        timelocks, zeno, cut_off, cut_short = self._refinement.endings.tolist()
+        return total.plus(Tally(zeno + cut_off, 0, 0, math.inf, -math.inf, zeno + cut_off, timelocks, zeno, cut_short))
+
+    def heat(self) -> Heat:
+        """A query with `=?` has no other use for its work."""
+        claim, effort = self._claim, self.effort or 1.0
+        work = self._plan(effort, 0.0).work * (_FOR_HEAT if claim.formula.threshold else _FOR_A_QUERY)
+        if isinstance(claim.formula, Probability) and not self._audited and self._cell_runs:  # noqa: SIM102
+            if found := heat_from_cells(claim, self._whole, self._cell_runs, work, effort):
+                return found
+        return heat_from_points(claim, self._whole, self._point_runs, work, effort)
+
+
+def _rounded_up(share: float) -> float:
+    """To two digits."""
+    unit = 10.0 ** (math.floor(math.log10(share)) - 1)
+    return WRONG_SHARE if share <= WRONG_SHARE else float(f"{math.ceil(share / unit) * unit:.2g}")

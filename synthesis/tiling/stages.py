@@ -1,0 +1,84 @@
+"""The order of work in a cartography: colours first, then tiles, then the tiles' own verdicts.
+
+One search of the box may never end where the tiles do, and the other way round. So they take turns, with growing
+budgets, until one of them is done.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from pta.runtime.limits import Limits
+from synthesis.reports.cartography import Cartography
+from synthesis.results.areas import with_uncovered
+from synthesis.tiling.cover import SPENT_WORK, cover
+from synthesis.tiling.resuming import never_behind
+from synthesis.verdicts.job import ColouringJob
+
+if TYPE_CHECKING:
+    from synthesis.verdicts.box import BoxJudge
+
+TILING_WORK = 130_000  # once the box has its colours, unless the user asks for a cover: some seconds
+_WORK_A_STATE = 10  # of tiling, for each state that the search of the box is given
+_GROWTH = 4
+_TILING_SHARE = 2 / 3  # of the time that is left, when verdicts are to follow
+
+
+@dataclass
+class CartographyJob(ColouringJob):
+    most_tiles: int | None
+    announce: Callable[[Cartography], None] | None  # is given the final colours, if tiles then take a while
+
+    def add_tiles(self, box: "BoxJudge | None") -> None:
+        if self.result.frontier and box:
+            self._take_turns(box)
+        elif self.result.frontier:
+            self._tile(math.inf, self.limits)
+
+    def _tile(self, work: float, limits: Limits) -> bool:
+        """False if the work was spent first."""
+        start = self.result
+        steps = cover(start, self.model, self.workers, limits, self.most_tiles, self.progress, work)
+        for result in never_behind(start, steps):
+            if result.stopped == SPENT_WORK:
+                self.result = replace(result, stopped=None)
+                return False
+            self.result = result
+            if result.cover == "auto" and not result.frontier:
+                self.result = replace(result, cover="dense")  # as it has turned out
+            self.store.offer(self.result)
+        return True
+
+    def _take_turns(self, box: "BoxJudge") -> None:
+        from synthesis.verdicts.box import FIRST_STATES
+
+        states, limits = FIRST_STATES, None
+        box.result = replace(box.result, stopped=None)
+        while True:
+            box.prove(states, schedulers=states > _GROWTH * FIRST_STATES)
+            box.simulate()
+            limits = limits or self._limits_of_tiling()
+            if box.is_final:
+                break
+            if self._tile_beside(box, _WORK_A_STATE * states, limits):
+                return
+            states *= _GROWTH
+        self.store.offer(box.result, now=True)
+        if self._tile_beside(box, _WORK_A_STATE * FIRST_STATES, limits):
+            return
+        if self.announce:
+            self.announce(box.result)
+        if not self._tile_beside(box, TILING_WORK if box.result.cover == "auto" else math.inf, limits):
+            box.result = replace(with_uncovered(box.result), frontier=None)
+
+    def _limits_of_tiling(self) -> Limits:
+        left = self.limits.seconds_left()
+        return self.limits if left == math.inf else self.limits.narrowed(left * _TILING_SHARE, None)
+
+    def _tile_beside(self, box: "BoxJudge", work: float, limits: Limits) -> bool:
+        self.result = box.result
+        try:
+            return self._tile(work, limits)
+        finally:
+            box.result = self.result

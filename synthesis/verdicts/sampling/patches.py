@@ -1,0 +1,144 @@
+"""Colours that are inferred from estimates at points. They come with no guarantee until they are audited."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy
+
+from pta.linear import Piece, Point
+from smc.cells.counts import Reals
+from smc.statistics.samples import Tally
+from synthesis.verdicts.sampling.cells import ConvexCell
+from synthesis.verdicts.sampling.claim import SampledClaim, SideOfLevel
+from synthesis.verdicts.sampling.sources import PointRuns
+
+_DEVIATIONS = 3.0  # between an estimate and the level, for its point to count as on one side
+_LARGEST_LOG_ODDS = 2.5  # from the level; beyond that, how far a point is says nothing of where the border is
+_MOST_CORNERS, _INNER_POINTS = 32, 3
+_FIRST_SPLITS = 16  # whatever the estimates say
+_GLANCE = 10  # a first look takes this many times fewer runs
+_LEAST_DOUBT = 2e-4  # of the box
+_WORTH_SPLITTING = 0.7  # unless more than this share of what is undecided in a patch is so for want of runs
+_SMALLEST_EXTENT = 1e-6
+_INWARDS = Fraction(1, 2**20)
+
+
+@dataclass(eq=False)
+class InferredCell:
+    cell: ConvexCell
+    side: SideOfLevel = None
+    suspects: list[Point] = field(default_factory=list)  # points that have failed an audit
+
+    def within(self, cell: ConvexCell, side: SideOfLevel = None) -> "InferredCell":
+        return InferredCell(cell, side, [point for point in self.suspects if cell.polyhedron.holds(point)])
+
+    def halves(self) -> list["InferredCell"]:
+        """None if it is too small."""
+        cell = self.cell
+        face = cell.across(int(cell.extents.argmax())) if cell.extents.max() > _SMALLEST_EXTENT else None
+        return [self.within(half) for half in cell.cut(face)] if face else []
+
+
+class _Fit(NamedTuple):
+    patch: InferredCell
+    cuts: list[tuple[Piece, SideOfLevel]]  # each with the further faces of a part
+    doubt: float = 0.0  # the volume that smaller patches might decide
+
+    def patches(self) -> list[InferredCell]:
+        return [self.patch.within(cell, side) for faces, side in self.cuts if (cell := self.patch.cell.where(faces))]
+
+
+class Patchwork:
+    """In each patch a plane is fitted to the estimates, and moved until it lies under, or over, all their intervals."""
+
+    def __init__(self, claim: SampledClaim, whole: ConvexCell, source: PointRuns, runs: int) -> None:
+        self._claim, self._whole, self._source, self.runs = claim, whole, source, runs
+        self._tallies: dict[tuple[Point, int], Tally] = {}
+        self.patches = [InferredCell(whole)]
+
+    def grow(self, work: float, most_patches: int) -> Iterator[float]:
+        """Split the most doubtful patch again and again, and say what share of the work is done."""
+        start, first = self._source.work, self.patches
+        while len(first) < _FIRST_SPLITS and (halves := first[0].halves()):
+            first = first[1:] + halves
+        fits = list(map(self._fit, first))
+        while len(fits) < most_patches and (spent := (self._source.work - start) / work) < 1:
+            fits.sort(key=lambda fit: fit.doubt)
+            if fits[-1].doubt < _LEAST_DOUBT * self._whole.volume:
+                break
+            fits[-1:] = map(self._fit, halves) if (halves := fits[-1].patch.halves()) else [fits[-1]._replace(doubt=0)]
+            yield max(spent, len(fits) / most_patches)
+        self.patches = [patch for fit in fits for patch in fit.patches()]
+
+    def take_back(self, patch: InferredCell, wholly: bool) -> None:
+        """The part of a patch around its suspects becomes undecided. Nothing gains a colour."""
+        halves = [] if wholly else patch.halves()
+        parts = [part for half in halves for part in self._fit(half).patches()] or [InferredCell(patch.cell)]
+        for part in parts:
+            part.side = part.side if part.side is patch.side else None
+        self.patches = [other for other in self.patches if other is not patch] + parts
+
+    @property
+    def undecided(self) -> float:
+        """Roughly, as a share of the box."""
+        return sum(patch.cell.volume for patch in self.patches if patch.side is None) / self._whole.volume
+
+    def _points(self, cell: ConvexCell) -> list[Point]:
+        """Corners are shared with the neighbours. One on an open face of the box is moved inside."""
+        corners = cell.corners[:: math.ceil(len(cell.corners) / _MOST_CORNERS) | 1]
+        moved = (
+            corner
+            if self._whole.polyhedron.holds(corner)
+            else tuple(value + (middle - value) * _INWARDS for value, middle in zip(corner, cell.centre, strict=True))
+            for corner in corners
+        )
+        inner = filter(cell.polyhedron.holds, cell.cube.points(cell.samples[:_INNER_POINTS]))
+        return [*moved, cell.centre, *inner]
+
+    def _intervals(self, points: Sequence[Point], runs: int) -> tuple[Reals, Reals]:
+        """Wilson's, as log odds relative to the level."""
+        missing = [point for point in points if (point, runs) not in self._tallies]
+        for point, tally in zip(missing, self._source.tallies(missing, runs, "patches"), strict=True):
+            self._tallies[point, runs] = tally
+        tallies, level = [self._tallies[point, runs] for point in points], self._claim.level
+        counts, shares = numpy.array([t.runs for t in tallies]), numpy.array([self._claim.shares(t) for t in tallies])
+        ends = []
+        for sign, share in zip((-1, 1), shares.T, strict=True):
+            shift = _DEVIATIONS**2 / counts
+            reach = numpy.sqrt(shift * share * (1 - share) + shift**2 / 4)
+            ends.append(_log_odds((share + shift / 2 + sign * reach) / (1 + shift)) - _log_odds(numpy.array(level)))
+        low, high = numpy.clip(ends, -_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)
+        return low, high
+
+    def _fit(self, patch: InferredCell) -> _Fit:
+        cell = patch.cell
+        points = self._points(cell) + patch.suspects
+        for runs in (self.runs // _GLANCE, self.runs):
+            low, high = self._intervals(points, runs)
+            if patch.suspects:
+                low[-len(patch.suspects) :].clip(max=0.0, out=low[-len(patch.suspects) :])
+                high[-len(patch.suspects) :].clip(min=0.0, out=high[-len(patch.suspects) :])
+            if low.min() > 0 or high.max() < 0:
+                return _Fit(patch, [((), bool(low.min() > 0))])
+        places = cell.cube.places(points)
+        slopes = numpy.linalg.lstsq(places - places.mean(axis=0), (low + high) / 2 - (low + high).mean() / 2)[0]
+        direction = cell.direction(slopes)
+        heights = places @ direction.plane[1:] + direction.plane[0]
+        rise = max(float(numpy.ptp(cell.vertices @ slopes)), 1e-9)
+        above, below = float((heights - low / rise).max()), float((heights - high / rise).min())
+        cuts = [(direction.above(above, above + 0.002), True)] if above < 0.99 else []
+        cuts += [(direction.above(below - 0.002, below).mirrored(">"), False)] if below > 0.01 else []
+        parts: list[tuple[Piece, SideOfLevel]] = [((face,), side) for face, side in cuts]
+        parts.append((tuple(face.negated() for face, _ in cuts), None))
+        inner = cell.samples @ direction.plane[1:] + direction.plane[0]
+        undecided = cell.volume * float(((below <= inner) & (inner <= above)).mean())
+        for_want_of_runs = float(numpy.median(high - low)) / (rise * (above - below) + 1e-9)
+        return _Fit(patch, parts, undecided * max(0.0, _WORTH_SPLITTING - for_want_of_runs))
+
+
+def _log_odds(shares: Reals) -> Reals:
+    clipped = shares.clip(1e-15, 1 - 1e-15)
+    return numpy.asarray(numpy.log(clipped / (1 - clipped)))
