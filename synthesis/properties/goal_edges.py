@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from pta.model import Automaton, Branch, Channel, Declaration, Edge, Location, Model
 from pta.model.clock_usage import updates_of
+from pta.model.evaluation import is_timed
 from pta.model.expressions import (
     TRUE,
     Assign,
@@ -20,6 +21,8 @@ from pta.model.expressions import (
 from pta.model.operations import operation
 from pta.model.steps import step_table, write_set
 from synthesis.properties.observers import OBSERVER, with_edge
+
+_MAY_FAIL = {Select, Call, "/", "quotient", "remainder", "mod", "first", "rest", "item"}
 
 
 def _with_variables(node: Expression, flags: dict[InLocation, Variable], first: int) -> Expression:
@@ -58,6 +61,15 @@ def _operands(node: Expression, operator: str, wanted: bool = True) -> Iterator[
         yield node if wanted else operation("not", [node])
 
 
+def _cases(goal: Expression) -> Iterator[Expression]:
+    """Of a disjunction. One that may fail to evaluate is looked at only where the discrete ones before it are false."""
+    earlier: list[Expression] = []
+    for case in _operands(goal, "or"):
+        kinds = {getattr(node, "operator", type(node)) for node in case.walk()}
+        yield operation("and", [*earlier, case]) if kinds & _MAY_FAIL else case
+        earlier += [] if is_timed(case) else [operation("not", [case])]
+
+
 def _home(model: Model, case: Expression) -> InLocation | None:
     """A location that a case of the goal needs, in an automaton that resets its clocks if there is one."""
     clocks = {node for node in case.walk() if isinstance(node, Clock)}
@@ -78,7 +90,7 @@ def with_goal_edge(model: Model, goal: Expression, in_time: Expression) -> tuple
     """
     flags: dict[InLocation, Variable] = {}
     automata, own = list(model.automata), [Edge(TRUE, OBSERVER, (Branch(1),), role="send")]
-    for case in _operands(goal, "or"):
+    for case in _cases(goal):
         home = _home(model, case)
         rest = operation("and", [part for part in _operands(case, "and") if part != home])
         guard = _with_variables(rest, flags, len(model.variables))

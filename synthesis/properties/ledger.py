@@ -1,5 +1,6 @@
 """The valuations that a search has found, and what that lets it leave out."""
 
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
@@ -64,6 +65,18 @@ class Ledger:
             left = [rest for piece in self._open for rest in subtract(piece, faces)]
             self._open = left if len(left) <= _MOST_OPEN else None
         return True
+
+    def clear_all_but(self, zones: Iterable[Polyhedron]) -> None:
+        """The valuations that none of these zones holds have nothing left to find. It gives up where that is dear."""
+        left, seen = self._open if self._open and self.allowed.keeps_vertices else [], list[Polyhedron]()
+        for zone in zones:
+            if not left or len(left) > _MOST_OPEN:
+                return
+            part = shadow(zone, self.allowed.dimension)
+            if not any(other.includes(part) for other in seen[-_MOST_OPEN:]):
+                seen.append(part)
+                left = [rest for piece in left for rest in subtract(piece, part.constraints())]
+        self.cleared += [part for part in left if not any(other.includes(part) for other in self.cleared)]
 
     def leads(self, part: Polyhedron) -> bool:
         """Add a part. True if it should become the example."""

@@ -89,10 +89,10 @@ class RunQuestion:
     def start(self, ledger: Ledger, merging: bool = True) -> Advancing:
         if self._kind is Deadlocks:
             return Hopeful(
-                lambda: Filling(ledger, SeemingDeadlocks, self.zones, merging),
-                lambda: Filling(ledger, Deadlocks, self._refusing, merging),
+                lambda: Filling(ledger, SeemingDeadlocks, self.zones, merging, clearing=True),
+                lambda: Filling(ledger, Deadlocks, self._refusing, merging, clearing=True),
             )
-        return Filling(ledger, self._kind, self.zones, merging)
+        return Filling(ledger, self._kind, self.zones, merging, clearing=issubclass(self._kind, Reachability))
 
     def fill(self, ledger: Ledger, limits: Limits, progress: Progress = no_progress) -> None:
         self.start(ledger).advance(limits, progress=progress)

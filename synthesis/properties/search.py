@@ -24,6 +24,7 @@ _SHORT_TURN = 2
 _USUAL_EFFORT = 30  # of expanding a state: its moves, times the generators of its zone
 _WIDE, _HEAVY, _NARROW_NEED = 200, 5, 1 / 8
 _FEW_DIMENSIONS = 5  # in which a zone has too few generators for counting them to pay
+_FIRST_CLEARING = 400  # states; it is done again each time that they have doubled
 _STAGE_WEIGHT = 32  # a trace this much longer waits for the next stage, so that no loop starves it
 _MOST_PARTNERS = 12  # the latest zones of a state that one tries to merge with
 _CROWDED = 8  # zones of one state, from which on its traces are checked for loops
@@ -170,9 +171,15 @@ SearchKind = Callable[[OpenZones, Ledger, bool, bool], Search]
 
 
 class Filling:
-    """A main search and its scout, which take turns at one ledger. It can be left, and taken up again."""
+    """A main search and its scout, which take turns at one ledger. It can be left, and taken up again.
 
-    def __init__(self, ledger: Ledger, kind: SearchKind, zones: OpenZones, merging: bool = True) -> None:
+    With `clearing`, a valuation that no waiting zone holds is cleared long before the search ends, if it ever does.
+    """
+
+    def __init__(
+        self, ledger: Ledger, kind: SearchKind, zones: OpenZones, merging: bool = True, clearing: bool = False
+    ) -> None:
+        self._clear_at = _FIRST_CLEARING if clearing and ledger.allowed.affine_dimension() else math.inf
         self.ledger, self.main = ledger, kind(zones, ledger, False, merging)
         self.ended: Search | None = None  # the search that made the ledger final
         self._turns = [(self.main, _TURN * self.main.turns_for_each_of_the_scout)]
@@ -226,6 +233,9 @@ class Filling:
                 if self._native_from < math.inf and self._native_turn(search.zones[before:], limits):
                     self.ended = self.main
                     break
+            if not self.ended and ledger.states >= self._clear_at:
+                self._clear_at = 2 * ledger.states
+                ledger.clear_all_but(entry[-1].zone for entry in self.main.queue if entry[-1].waiting)
             progress(0, f"{ledger.all_states} states, {len(ledger.found)} pieces")  # nothing tells how much is left
         return self.ended is not None
 

@@ -79,7 +79,6 @@ def seeking(model: Model, formula: Expression, reductions: Reductions = ALL_REDU
         question = TraceQuestion(model, PathMonitor(formula.path, wanted), reads, reductions)
     else:
         question = question_for(model, course, reductions)
-        reason += ", or can go on from its end so that it does" * bool(course.endless)
     return Seeking(question, wanted, reason)
 
 
@@ -146,8 +145,8 @@ class RunProver(Prover):
     def evidence(self, point: Point, limits: Limits) -> Evidence | None:
         if not any(part.holds(point) for part in self.where(self.sought.wanted)):
             return None
-        found = self.sought.question.run(point, limits, self.ledger.example)
-        return found and Evidence(found[0], self.sought.reason, found[1], not self.sought.wanted)
+        found = self.sought.question.told_run(point, limits, self.ledger.example)
+        return found and Evidence(found[0], found[2] or self.sought.reason, found[1], not self.sought.wanted)
 
     def notes(self) -> list[str]:
         doubted = ["a loop can be taken as often as one likes, but perhaps not for ever"] * bool(self.ledger.doubts)

@@ -9,8 +9,10 @@ from click.testing import CliRunner
 import smc
 import synthesis
 from pta.errors import InputError, InputWarning
+from pta.linear import in_region
 from pta.readers import as_properties, parse_model
 from synthesis.commands import cartography, check, imitate, replay, synthesize
+from synthesis.proving.proof import Proof
 
 # A job takes from `least` to `most`, and is given up at time 5.
 JOB = """
@@ -215,3 +217,19 @@ def test_a_loop_makes_a_clock_as_large_as_one_likes(files):
 
 def test_arithmetic_on_exact_probabilities():
     assert synthesis.check("job.imi", "1 - Pmax=? [ F accepting ] / 4", at="least=1, most=6").value == Fraction(3, 4)
+
+
+def test_a_goal_reads_a_cell_only_where_it_exists(files):
+    (files / "cell.xta").write_text("int i = 2, a[2]; clock x; process P() { state s; init s; } system P;")
+    assert synthesis.check("cell.xta", "E<> i >= 2 || x < a[i]").verdict
+
+
+def test_a_search_without_end_proves_what_it_can():
+    """Each shorter period needs more turns, but a long one is soon done with."""
+    model = parse_model(
+        "var x, y, z : clock; period : parameter; n : int; automaton a loc on: invariant x <= period & y <= 10 stop {z}"
+        " when x = period do {x := 0; n := n + 1} goto on; when n < 0 goto off; loc off: invariant True end"
+        " init := { discrete = loc[a] := on; continuous = x = 0 & y = 0 & 0 < period & period <= 5; }"
+    )
+    proof = Proof(model, as_properties("A [ G loc[a] = on ]", model))
+    assert not proof.advance(states=500) and in_region(proof.good, (Fraction(1, 10),)) and not proof.bad

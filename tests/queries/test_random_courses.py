@@ -10,6 +10,7 @@ from pta.model.semantics import Network
 from pta.readers import as_properties, parse_model
 from pta.runtime.limits import LimitReached, Limits
 from synthesis import check, synthesize
+from synthesis.properties import search
 from synthesis.proving.proof import Proof
 from synthesis.runs import replay
 from tests.general.hybrid import ROUNDS
@@ -83,7 +84,9 @@ def truth(plain, runs, shape, until):
 
 
 @pytest.mark.parametrize("seed", range(60 * ROUNDS))
-def test_operators_agree_with_the_plain_checker(seed):
+def test_operators_agree_with_the_plain_checker(seed, monkeypatch):
+    monkeypatch.setattr(search, "_FIRST_CLEARING", 1)
+    monkeypatch.setattr(search, "_TURN", 2)
     chance, runs = random.Random(seed), list(SHAPES)[seed % 3]
     source, shape = random_model(chance, seed), SHAPES[runs][seed // 3 % len(SHAPES[runs])]
     a, b = (random_condition(chance, source, runs) for _ in range(2))
