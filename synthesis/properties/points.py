@@ -18,7 +18,7 @@ from pta.model.semantics import Step
 from pta.model.usage import holds_containers
 from pta.runtime.limits import Limits
 from pta.zones.native.kernel import kernel_for
-from pta.zones.native.moves import edge_key
+from pta.zones.native.moves import step_keys
 from pta.zones.native.packing import packings
 from pta.zones.native.search import PointOutcome, PointSearch
 from pta.zones.native.variables import Unsupported
@@ -153,16 +153,18 @@ class PointProver:
         return None
 
     def _follow(self, keys: Sequence[int], point: Point) -> list[tuple[Solid, list[Step]]]:
-        zones, first = self._zones, self._zones.first(self._ledger.allowed)
+        first = self._zones.first(self._ledger.allowed)
         ends: list[tuple[Solid, list[Step]]] = [(first, [])] if first else []
         for key in keys:
             self._limits.check()
-            ends = [
-                (Solid(step.target, jump.map.apply(inside)), [*trace, step])
-                for entry, trace in ends
-                for moves in [[move for move in entry.state.moves if sum(map(edge_key, move.placed_edges)) == key]]
-                for step, jump, inside in zones.dynamics.enabled(entry.state, zones.dynamics.delay(*entry), moves)
-            ]
+            ends = [(after, [*trace, step]) for entry, trace in ends for step, after in self._steps_by(key, entry)]
             if len(ends) > 1:
                 ends = [end for end in ends if shadow(end[0].polyhedron, len(point)).holds(point)][:_MOST_TWINS]
         return ends
+
+    def _steps_by(self, key: int, entry: Solid) -> Iterator[tuple[Step, Solid]]:
+        dynamics = self._zones.dynamics
+        moves = [move for move in entry.state.moves if key in step_keys(move).values()]
+        for step, jump, inside in dynamics.enabled(entry.state, dynamics.delay(*entry), moves):
+            if step_keys(step.move)[step.branches] == key:
+                yield step, Solid(step.target, jump.map.apply(inside))

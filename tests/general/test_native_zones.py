@@ -11,6 +11,7 @@ from pta import model as models
 from pta.errors import InputError
 from pta.geometry.regions import as_region
 from pta.linear import axis_bound, box_piece, in_region
+from pta.model.expressions import constant
 from pta.model.operations import operation
 from pta.model.steps import Synchronisation
 from pta.readers import parse_model
@@ -25,6 +26,7 @@ from tests.general.hybrid import ROUNDS, random_point, same_region
 from tests.general.test_random_properties import locations_at
 from tests.tiling.networks import RandomNetwork, TooLarge
 
+HALF = constant(Fraction(1, 2))
 EXACT = Reductions(native=False)
 
 
@@ -77,7 +79,7 @@ def test_answers_agree_with_the_plain_explorer_and_with_polyhedra(seed):
 
 
 def with_channels(model, chance):
-    """Actions become channels, some urgent locations committed, and some guards disjunctions."""
+    """Actions become channels, some urgent locations committed, some guards disjunctions and some edges random."""
     channels = [models.Channel(name, chance.random() < 0.5, chance.random() < 0.3) for name in "ab"]
     guards = [edge.guard for each in model.automata for at in each.locations for edge in at.edges]
 
@@ -87,7 +89,14 @@ def with_channels(model, chance):
         guard = operation("or", [edge.guard, chance.choice(guards)]) if chance.random() < 0.2 else edge.guard
         if channel and (channel.urgent or (channel.broadcast and role == "receive" and chance.random() < 0.9)):
             guard = chance.choice([models.TRUE, condition(model, "n = 0")])
-        return dataclasses.replace(edge, action=channel and channel.name, role=role, guard=guard)
+        branches = edge.branches
+        if chance.random() < 0.2:
+            branches = [
+                dataclasses.replace(each, weight=HALF) for each in (*branches, models.Branch(chance.randrange(2)))
+            ]
+        return dataclasses.replace(
+            edge, action=channel and channel.name, role=role, guard=guard, branches=tuple(branches)
+        )
 
     def rewired(location):
         committed = chance.random() < 0.2
@@ -97,7 +106,9 @@ def with_channels(model, chance):
     automata = [
         dataclasses.replace(each, alphabet=(), locations=tuple(map(rewired, each.locations))) for each in model.automata
     ]
-    return dataclasses.replace(model, automata=tuple(automata), channels=tuple(channels))
+    return dataclasses.replace(
+        model, automata=tuple(automata), channels=tuple(channels), simultaneous_updates=chance.random() < 0.2
+    )
 
 
 @pytest.mark.parametrize("seed", range(25 * ROUNDS))
@@ -107,7 +118,10 @@ def test_channels_and_committed_locations_agree_with_polyhedra(seed):
         pass
     model = with_channels(network.model, chance)
     goal = " & ".join(f"loc[{each.name}] = {chance.choice(each.locations[1:]).name}" for each in model.automata[:2])
-    check_against_polyhedra(question(model, goal), box_piece([(0, 4)] * 2))
+    try:
+        check_against_polyhedra(question(model, goal), box_piece([(0, 4)] * 2))
+    except InputError as error:
+        assert "different values in the same step" in str(error)
 
 
 def one_automaton(body, declarations="", start=""):

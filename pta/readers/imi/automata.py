@@ -9,7 +9,7 @@ from lark import Token, Tree
 from pta.errors import InputError, Place, unknown_name
 from pta.linear import Number
 from pta.model import Automaton, Branch, Edge, Location, RateInterval
-from pta.model.expressions import Clock, Constant, Draw, Expression, InLocation, Statement, TakesEdge
+from pta.model.expressions import Assign, Clock, Constant, Draw, Expression, InLocation, Statement, TakesEdge
 from pta.model.operations import as_real
 from pta.readers.imi.expressions import ImiExpressionReader
 from pta.readers.imi.includes import Items
@@ -102,6 +102,7 @@ class AutomatonReader:
     initially: dict[int, int] = field(default_factory=dict)
     senders: dict[str, str] = field(default_factory=dict)  # the automaton that marks each action
     rewards: RewardReader = field(default_factory=RewardReader)
+    _resets: dict[str, tuple[Statement, ...]] = field(default_factory=dict)  # by their spelling
 
     def build(self, blueprint: Blueprint) -> Automaton:
         name, place, scope, body = blueprint
@@ -133,6 +134,7 @@ class AutomatonReader:
                     self.initially[len(self.names.automata) - 1] = indices[start]
                 if constraint is not None and constraint != "True":
                     warn("as in IMITATOR, only 'init' constrains the start, not 'initially'", scope.source.place(start))
+        self._resets.clear()  # a template's names may mean other clocks in the next automaton
         locations = tuple(self._location(scope, parts(tree), indices, alphabet) for tree in trees)
         sends = tuple(action for action in alphabet if self.senders.get(action) == name)
         return Automaton(name, locations, tuple(alphabet), sends=sends)
@@ -220,6 +222,17 @@ class AutomatonReader:
         return Edge(stated, action, tuple(branches), place)
 
     def _updates(self, scope: ImiExpressionReader, trees: list[Any], place: Place) -> tuple[Statement, ...]:
+        """Generated models reset the same clocks on thousands of edges. That cannot fail, so one translation serves."""
+        if not any(trees):
+            return ()
+        spelling = _spelling(trees)
+        if (statements := self._resets.get(spelling)) is None:
+            statements = self._translated(scope, trees, place)
+            if place not in self.two_phases and place not in self.inlined and all(map(_is_plain_reset, statements)):
+                self._resets[spelling] = statements
+        return statements
+
+    def _translated(self, scope: ImiExpressionReader, trees: list[Any], place: Place) -> tuple[Statement, ...]:
         inner = replace(scope, effects=True, draws=True)
         blocks: list[tuple[Any, bool]] = []  # each with whether its statements are done at once
         for tree in filter(None, trees):
@@ -267,6 +280,25 @@ class AutomatonReader:
         if any(accesses(each).reads_own_write for each in updates):
             return True
         return edge.place not in self.two_phases and any(map(double_write, updates))
+
+
+def _spelling(trees: list[Any]) -> str:
+    """The same for syntax trees that differ only in their places."""
+    words, pending = list[str](), list(trees)
+    for node in pending:
+        if isinstance(node, Tree):
+            words += (node.data, str(len(node.children)))
+            pending += node.children
+        else:
+            words.append(node or "")
+    return " ".join(words)
+
+
+def _is_plain_reset(statement: Statement) -> bool:
+    return isinstance(statement, Assign) and all(
+        isinstance(target, Clock) and isinstance(value, Constant)
+        for target, value in zip(statement.targets, statement.values, strict=True)
+    )
 
 
 def condition(scope: ImiExpressionReader, node: Node, place: Place) -> Expression:

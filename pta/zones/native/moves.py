@@ -9,11 +9,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
-from pta.model import ONE
+from pta.model import SUM_TOLERANCE, Edge
 from pta.model.clock_usage import runs_at_rate_one
-from pta.model.expressions import FALSE, TRUE, Expression, Statement
-from pta.model.semantics import Network
-from pta.model.steps import PlacedEdge
+from pta.model.evaluation import expressions_read, nodes_read
+from pta.model.expressions import FALSE, TRUE, Constant, Expression, Statement
+from pta.model.semantics import Move, Network
+from pta.model.steps import PlacedEdge, Synchronisation, write_set
 from pta.native.code import Code, Routine
 from pta.native.terms import BOOL, INT, Operand, Term
 from pta.zones.native.lowering import Lowering, convex_cases
@@ -24,24 +25,50 @@ Listed = TypeVar("Listed")
 _FAULTY = -1  # in place of the first atom of a guard whose evaluation failed
 
 
-def edge_key(placed: PlacedEdge) -> int:
-    """A move is recorded as the sum of its edges' keys. Two moves seldom share one, and then both are tried."""
-    return zlib.crc32(repr(placed[:3]).encode()) ** 2 >> 16
+def _branch_key(placed: PlacedEdge, branch: int) -> int:
+    return zlib.crc32(repr((*placed[:3], branch)).encode()) ** 2 >> 16
+
+
+def step_keys(move: Move) -> dict[tuple[int, ...], int]:
+    """How generated code records each choice of branches. Two steps seldom share a key, and then both are tried."""
+    edges = move.placed_edges
+    choices = itertools.product(*(range(len(placed.edge.branches)) for placed in edges))
+    return {branches: sum(map(_branch_key, edges, branches)) for branches in choices}
+
+
+def _order_matters(way: Synchronisation) -> bool:
+    """Whether one participant's update may write what another's reads or writes."""
+    ports = (*way.ports, *way.optional)
+    updates = [
+        [each for placed in port.edges for branch in placed.edge.branches for each in branch.updates] for port in ports
+    ]
+    reads, writes = [set(nodes_read(expressions_read(each))) for each in updates], list(map(write_set, updates))
+    return any(
+        writes[one] & (reads[other] | writes[other]) for one, other in itertools.permutations(range(len(ports)), 2)
+    )
+
+
+def _has_plain_chances(edge: Edge) -> bool:
+    """Then each branch is taken as an edge of its own.
+
+    That can only add runs, where the invariant after another branch would block the edge. So a proof stays right.
+    """
+    weights = [float(branch.weight.value) if isinstance(branch.weight, Constant) else -1 for branch in edge.branches]
+    return min(weights) > 0 and abs(sum(weights) - 1) <= SUM_TOLERANCE
 
 
 def refuse_unsupported(network: Network) -> None:
-    model = network.model
+    model, table = network.model, network.table
     if type(network) is not Network:
         raise Unsupported("states that the step table does not describe")
     if not runs_at_rate_one(model):
         raise Unsupported("clocks that stop, drift or are copied")
-    if network.table.has_priorities:
+    if table.has_priorities:
         raise Unsupported("priorities")
-    if model.simultaneous_updates:
-        raise Unsupported("simultaneous updates")
-    branches = (placed.edge.branches for placed in network.table.edges)
-    if any(len(each) != 1 or each[0].weight != ONE for each in branches):
-        raise Unsupported("probabilistic edges")
+    if model.simultaneous_updates and any(map(_order_matters, table.synchronisations)):
+        raise Unsupported("simultaneous updates that share a variable")
+    if not all(_has_plain_chances(placed.edge) for placed in table.edges):
+        raise Unsupported("probabilities that depend on variables")
 
 
 class Lists:
@@ -59,7 +86,7 @@ class Lists:
 
 
 class _GuardCase(NamedTuple):
-    """An edge with one convex case of its guard. Each field becomes a table."""
+    """A branch of an edge, with one convex case of its guard. Each field becomes a table."""
 
     automaton: int
     port: int
@@ -91,10 +118,15 @@ class NativeMoves:
             for location, edges in zip(automaton.locations, table.leaving[number], strict=True):
                 first = len(cases)
                 for placed in sorted(edges, key=lambda placed: placed.port):
-                    (branch,), guard = placed.edge.branches, placed.edge.guard
-                    effect = _number(updates, branch.updates), branch.target, location.committed, edge_key(placed)
-                    for case in convex_cases(guard) if guard != FALSE else ():
-                        cases.append(_GuardCase(number, placed.port, _number(conditions, case), *effect))
+                    guards = convex_cases(placed.edge.guard) if placed.edge.guard != FALSE else ()
+                    for guard, (index, branch) in itertools.product(guards, enumerate(placed.edge.branches)):
+                        effect = (
+                            _number(updates, branch.updates),
+                            branch.target,
+                            location.committed,
+                            _branch_key(placed, index),
+                        )
+                        cases.append(_GuardCase(number, placed.port, _number(conditions, guard), *effect))
                 leaving[number].append(range(first, len(cases)))
         locations = [location for automaton in automata for location in automaton.locations]
         invariants = [_number(conditions, location.invariant) for location in locations]
