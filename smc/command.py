@@ -70,7 +70,7 @@ def main(
     output: Path | None,
     **options: Any,
 ) -> None:
-    """Estimate or test a property by simulation. MODEL is an .imi, PRISM, .maude or .py file.
+    """Estimate or test a property by simulation. MODEL is an .imi, PRISM, UPPAAL, .maude or .py file.
 
     By default an estimate is within 0.01, or a mean within 1%, and the whole answer is wrong at most once in 100.
     A probability near 0 or 1 is sought to within 10% of its distance from there.
