@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _THRESHOLD = re.compile(r"\b([PR])(?:\{[^}]*\})?(?:min|max)?\s*[<>]=?\s*(\d*\.?\d+(?:[eE][-+]?\d+)?)\s*\[")
 _RARE = 0.01  # a threshold this close to 0 or 1 calls for a logarithmic scale
 _MOST_DIGITS = 12
+_POINTS_FOR_SMOOTHING = 16  # along an axis, for each pass
 
 
 class HeatScale(NamedTuple):
@@ -81,15 +82,27 @@ def _round_ends(low: float, high: float) -> tuple[float, float]:
     return ends if ends[0] < ends[1] else (ends[0] - step, ends[1] + step)
 
 
-def grid_heights(heat: Heat, scale: HeatScale) -> list[float | None]:
-    return [None if value is None else scale.height(value) for value in heat.values]
+def grid_heights(heat: Heat, scale: HeatScale) -> "Heights":
+    """NaN where there is no estimate.
+
+    On a logarithmic scale, estimates from a handful of rare runs form terraces. On a fine grid, each is therefore
+    averaged with its neighbours.
+    """
+    import numpy
+
+    listed = [math.nan if value is None else scale.height(value) for value in heat.values]
+    heights = numpy.array(listed).reshape(heat.counts)
+    for axis, count in enumerate(heat.counts):
+        layers = heights.swapaxes(0, axis)
+        for _ in range(min(count // _POINTS_FOR_SMOOTHING, 3) if scale.kind != "linear" else 0):
+            mean = (layers[:-2] + 2 * layers[1:-1] + layers[2:]) / 4
+            layers[1:-1] = numpy.where(numpy.isnan(mean), layers[1:-1], mean)
+    return heights
 
 
 def heat_slice(heat: Heat, scale: HeatScale, view: View) -> "Heights":
     """The heights in the plane of a view, by row and column. Between the layers of the grid they are interpolated."""
-    import numpy
-
-    heights = numpy.array(grid_heights(heat, scale), float).reshape(heat.counts)
+    heights = grid_heights(heat, scale)
     for axis, (name, (low, high)) in reversed(list(enumerate(view.ranges.items()))):
         if name in view.at:
             below, share = divmod((view.at[name] - low) / (high - low or 1) * (heat.counts[axis] - 1), 1)

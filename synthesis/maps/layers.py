@@ -53,8 +53,8 @@ def shows_tiles(result: MapData, colour: Colouring, in_slice: int, wish: bool | 
         return bool(result.tiles)
     if wish is not None:
         return wish
-    is_partly_tiled = bool(result.colours and result.uncovered)
-    return in_slice <= _MOST_TILES_OVER_COLOURS and not is_partly_tiled and not (colour != "verdict" and result.heat)
+    adds_little = result.colours and (result.uncovered or len(result.tiles) == 1)
+    return in_slice <= _MOST_TILES_OVER_COLOURS and not adds_little and not (colour != "verdict" and result.heat)
 
 
 def verdict_name(verdict: str) -> str:

@@ -149,7 +149,7 @@ def summarise(result: MapData, region: GoodRegion | None = None) -> Summary:
     if is_marked:
         marked = region if preferred is region else GoodRegion(result, timelock=True)
         timelocks = TimelockSummary(marked.pieces()[0], *marked.share(), None if clear is None else clear.distance)
-    unsettled = sum(UNSETTLED in judgement.notes for judgement in result.judgements())
+    unsettled = sum(UNSETTLED in tile.judgement.notes for tile in result.tiles if tile.judgement)
     good, is_merged = region.pieces()
     summary = Summary(
         result.ranges, good, is_merged, *region.share(), point, room, proved, timelocks, unsettled, result.annotations

@@ -2,6 +2,7 @@
 
 import html
 import json
+import math
 from collections.abc import Mapping
 from importlib import resources
 from string import Template
@@ -162,12 +163,14 @@ def _heat_data(result: MapData, scale: HeatScale) -> dict[str, Any]:
     from matplotlib import colormaps
     from matplotlib.colors import to_hex
 
+    heights = grid_heights(result.heat, scale).ravel().tolist() if result.heat else []
+    known = [None if math.isnan(height) else height for height in heights]
     return {
         **scale._asdict(),
         "threshold": None if scale.threshold is None else scale.height(scale.threshold),
         "ticks": list(scale.ticks().items()),
         "colours": [to_hex(colormaps[HEAT](step)) for step in range(256)],
-        "grid": result.heat and {"counts": result.heat.counts, "heights": grid_heights(result.heat, scale)},
+        "grid": result.heat and {"counts": result.heat.counts, "heights": known},
     }
 
 
