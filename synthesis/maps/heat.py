@@ -102,12 +102,14 @@ def grid_heights(heat: Heat, scale: HeatScale) -> "Heights":
 
 def heat_slice(heat: Heat, scale: HeatScale, view: View) -> "Heights":
     """The heights in the plane of a view, by row and column. Between the layers of the grid they are interpolated."""
+    import numpy
+
     heights = grid_heights(heat, scale)
     for axis, (name, (low, high)) in reversed(list(enumerate(view.ranges.items()))):
         if name in view.at:
             below, share = divmod((view.at[name] - low) / (high - low or 1) * (heat.counts[axis] - 1), 1)
-            layers = [heights.take(below + step, axis) for step in range(2 if share else 1)]
-            heights = layers[0] + float(share) * (layers[-1] - layers[0])
+            lower, upper = (heights.take([index], axis).squeeze(axis) for index in (below, below + bool(share)))
+            heights = numpy.asarray(lower + float(share) * (upper - lower))
     if len(view.axes) < 2:
         return heights.reshape(1, -1)
     across, up = (list(view.ranges).index(name) for name in view.axes)

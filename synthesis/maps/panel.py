@@ -14,7 +14,6 @@ from matplotlib.colors import Normalize, to_hex
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch as Swatch
 from matplotlib.patches import PathPatch, Rectangle
-from matplotlib.path import Path
 from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Affine2D
 
@@ -33,9 +32,11 @@ from synthesis.maps.colours import (
 from synthesis.maps.numbering import CROWD, Paper, TileNumber, area
 from synthesis.maps.outlines import Outline, PlanePosition
 from synthesis.maps.scene import Patch, ProbabilityRange, Scene
+from synthesis.maps.smoothing import coverage, joined_path, raster_axes, widened
 
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # users' text is never markup
 _DASHES = (0, (3.2, 2.2))
+_GOOD_BORDER = "border of the good region"
 _STROKE = 0.8
 _SLIVER = 0.5  # a tile thinner than this would be hidden by its own border
 
@@ -65,6 +66,7 @@ class Panel:
         self._grid()
         self._fill([patch for patch in scene.patches if patch.outline.sides])
         self._hairlines()
+        self._band()
         self._borders()
         self._good_border()
         self._thin()
@@ -114,11 +116,20 @@ class Panel:
             self._area(marked, TIMELOCK_HATCH)
 
     def _area(self, outlines: Sequence[Outline], paint: Paint) -> None:
-        """One path for all, so that no seam shows between neighbours."""
-        rings = [outline.positions for outline in outlines]
-        codes = [code for ring in rings for code in (Path.MOVETO, *[Path.LINETO] * (len(ring) - 1), Path.CLOSEPOLY)]
-        path = Path([corner for ring in rings for corner in (*ring, ring[0])], codes)
-        self._axes.add_artist(PathPatch(path, linewidth=0, snap=False, **self._style(paint)))
+        self._axes.add_artist(PathPatch(joined_path(outlines), linewidth=0, snap=False, **self._style(paint)))
+
+    def _band(self) -> None:
+        if not self._scene.band:
+            return
+        places, band = raster_axes(self._paper), widened(self._scene.band, self._paper)
+        if not self._scene.heat:
+            self._axes.contourf(*places, band, levels=[0, math.inf], colors=[PAINTS["undecided"].colour])
+            if excluded := [each.outline for each in self._scene.patches if each.paint == PAINTS["excluded"]]:
+                self._area(excluded, PAINTS["excluded"])
+        elif (good := numpy.minimum(coverage(self._scene.good, self._paper) - 0.5, -band)).max() > 0:
+            lines = self._axes.contour(*places, good, levels=[0], colors=INK, linewidths=1.1, zorder=2.5)
+            lines.set_path_effects([withStroke(linewidth=2.6, foreground="white")])
+            self.legend[_GOOD_BORDER] = Line2D([], [], color=INK, linewidth=1.1)
 
     def _style(self, paint: Paint) -> dict[str, Any]:
         """How to fill with a paint, which thereby earns its place in the legend."""
@@ -163,7 +174,7 @@ class Panel:
 
     def _good_border(self) -> None:
         halo = [withStroke(linewidth=2.6, foreground="white")] if self._scene.heat else []
-        for is_closed, meaning in ((False, "border, itself not good"), (True, "border of the good region")):
+        for is_closed, meaning in ((False, "border, itself not good"), (True, _GOOD_BORDER)):
             if ends := [stretch[:2] for stretch in self._scene.good_border if stretch.is_closed == is_closed]:
                 look: dict[str, Any] = {"color": INK, "linewidth": 1.1, "linestyle": "-" if is_closed else _DASHES}
                 xs, ys = ([x for start, end in ends for x in (start[k], end[k], math.nan)] for k in (0, 1))

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 ProbabilityRange = tuple[float, float]
 
 _GOOD = ("good", "timelock")
+_FEW_CELLS = 8  # a band of no more than these is drawn as it is
+_SMOOTHED = "The undecided band is smoothed, which draws it a little wider than it is."
 
 
 class Patch(NamedTuple):
@@ -59,6 +61,8 @@ class Scene:
     borders: list[Outline] = field(default_factory=list)  # of tiles, or of the pieces of a bare region
     numbers: list[tuple[str, Outline]] = field(default_factory=list)
     good_border: list[Stretch] = field(default_factory=list)  # drawn where tiles are not
+    band: list[Outline] = field(default_factory=list)  # undecided cells, which are to be drawn as one smooth area
+    good: list[Outline] = field(default_factory=list)  # with `band`, to be outlined over a heat map
     hairlines: list[Patch] = field(default_factory=list)  # traced in their colour, so that no sliver is lost
     timelocks: list[Outline] = field(default_factory=list)  # to hatch over a heat map
     heat: HeatScale | None = None
@@ -71,6 +75,7 @@ class Scene:
     def within(self, frame: tuple[AxisRange, AxisRange]) -> "Scene":
         return replace(
             self,
+            band=[],  # a detail is exact
             patches=[Patch(part, paint) for outline, paint in self.patches if (part := outline.within(frame))],
             timelocks=[part for outline in self.timelocks if (part := outline.within(frame))],
             borders=[part for outline in self.borders if (part := outline.within(frame))],
@@ -124,8 +129,11 @@ def map_scene(result: MapData, view: View, colour: Colouring, tiles: bool | None
     pieces = [(outline, piece) for piece in painted_pieces(result) if (outline := slicer.outline(piece.constraints))]
     good = [outline for outline, piece in pieces if piece.paint in _GOOD]
     is_proved = all(judgement.basis == "proof" for judgement in result.judgements())
-    # On a statistical map, the undecided band is the border.
-    if (not tiles and is_proved) or (colour != "verdict" and result.heat):
+    band = [outline for outline, piece in pieces if piece.paint == "undecided" and outline.sides]
+    if not is_proved and "undecided" in traced_paints(result) and len(view.axes) == 2 and len(band) > _FEW_CELLS:
+        scene.band, scene.good = band, good
+        scene.caption = " ".join(filter(None, [scene.caption, _SMOOTHED]))
+    elif (not tiles and is_proved) or (colour != "verdict" and result.heat):
         scene.good_border = _inner_border(good, view, is_proved)
     if tiles:
         scene.borders = [outline for _, outline in shown]

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from pta.geometry.polyhedra import Polyhedron, find_point, polyhedron
 from pta.geometry.regions import subtract
-from pta.linear import Constraint, Piece, Point, axis_bound, constraint
+from pta.linear import Constraint, Piece, Point, axis_bound, constraint, point_piece
 from pta.runtime.limits import Budget, OverBudget
 from synthesis.summary.extents import Grid
 
@@ -66,7 +66,7 @@ class Obstacle:
     def walls(self) -> Piece:
         """The faces of the obstacle once it is grown by a cube. The distance to it is that to the farthest wall."""
         size = self._shape.dimension
-        corner = [axis_bound(size, axis, "=", value) for axis, value in enumerate(self._vertices[0])]
+        corner = point_piece(self._vertices[0])
         cone = Polyhedron(size + 1, [_with_radius(side, 1) for face in corner for side in face.inequalities()])
         flat = [_with_radius(face, 0) for face in self._faces]
         grown = cone.hull(Polyhedron(size + 1, [*flat, axis_bound(size + 1, size, "=", 0)]))

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from pta.errors import InputError
-from pta.linear import Point, axis_bound, in_piece
+from pta.linear import Point, in_piece, point_piece
 from pta.model import Model
 from pta.model.semantics import Network
 from pta.model.valuations import Valuation
@@ -143,7 +143,7 @@ class Explainer:
 
 def _assessed(result: MapData, model: Model, point: Point, limits: Limits) -> Assessment:
     settings: dict[str, Any] = {name: result.statistics.get(name) for name in asdict(Statistics())}
-    alone = tuple(axis_bound(len(point), axis, "=", value) for axis, value in enumerate(point))
+    alone = point_piece(point)
     return assess(model, as_properties(result.properties, model), alone, point, Statistics(**settings), limits)
 
 

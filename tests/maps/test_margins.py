@@ -218,6 +218,13 @@ def test_simulation_can_require_a_margin(run):
     assert run(smc, *asked, "1", "--const", "timeout=8, latency=4").exit_code == 2
 
 
+def test_a_chain_can_require_a_margin(run, tmp_path):
+    """The probability is 1 - exp(-rate), which is 0.9 at a rate of 2.3."""
+    (tmp_path / "m.sm").write_text("ctmc const double rate; module m s : [0..1]; [] s=0 -> rate : (s'=1); endmodule")
+    asked = ("m.sm", "--property", "P>=0.9 [ F<=1 s=1 ]", "--seed", "1", "--at", "rate=4", "--require-margin")
+    assert [run(smc, *asked, margin).exit_code for margin in ("1", "2")] == [0, 1]
+
+
 def test_a_region_within_a_box_says_nothing_beyond_it(run, tmp_path):
     region = synthesize(read_model("m.imi"), "#synth AGnot(loc[m] = failed)", within="timeout=150..160")
     (tmp_path / "s.json").write_text(json.dumps({"format": 1, **region.document()}))

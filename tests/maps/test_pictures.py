@@ -4,6 +4,7 @@ import io
 import math
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import replace
 from fractions import Fraction
 from xml.etree import ElementTree
@@ -26,7 +27,7 @@ from synthesis.maps.functions import Facet, function_figure
 from synthesis.reports.cartography import Cartography
 from synthesis.results import BoxColours, Judgement, Part
 from synthesis.summary.volume import volume
-from tests.maps.samples import at_random, by_hand, designed, piece, showcase, tile, untiled
+from tests.maps.samples import at_random, by_hand, designed, from_cells, piece, showcase, tile, untiled
 
 GOOD, BAD, UNKNOWN = (PAINTS[name].colour for name in ("good", "bad", "undecided"))
 
@@ -171,6 +172,15 @@ def test_a_valley_thinner_than_a_pixel_shows():
     parts = tuple(Part(piece(area), verdict) for area, verdict in areas.items())
     figure = map_figure(by_hand({}, colours=BoxColours(Judgement("unknown", "statistical", parts), True)))
     assert set(colours(figure, *((5 + step / 200, 5) for step in range(-2, 3)))) != {GOOD}
+
+
+def test_smoothing_only_ever_paints_more_as_undecided():
+    result = from_cells(1, 2, lambda a, b: a * a + b * b < 2000, count=500)
+    points = numpy.random.default_rng(0).uniform(1, 59, (200, 2)).round(2).tolist()
+    verdicts = [result.verdict_at({"p0": a, "p1": b}) for a, b in points]
+    seen = Counter(zip(verdicts, colours(map_figure(result), *points), strict=True))
+    assert not {("unknown", GOOD), ("unknown", BAD), ("good", BAD), ("bad", GOOD)} & seen.keys()
+    assert 0 < seen["good", UNKNOWN] + seen["bad", UNKNOWN] < 20
 
 
 def test_colours_need_no_tiles():
