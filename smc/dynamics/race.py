@@ -65,7 +65,8 @@ class Race:
     def _choose(self, winner: Term, time: Term) -> None:
         """One of the winner's enabled edges, each as likely, and then one of the moves that this edge is part of."""
         code, best, seen = self.code, self.code.local(REAL, -1.0), self.code.local(INT, 0)
-        with self._each(winner) as move, code.when(self._holds(move, time)):
+        self.chosen.set(self._head[winner] - 1)
+        with code.when(self._has_several(winner)), self._each(winner) as move, code.when(self._holds(move, time)):
             lot = self.stays.lot(winner, ~self._edge(move))
             with code.when(lot >= best):
                 seen.set(code.select(lot > best, 0, seen))
@@ -74,6 +75,10 @@ class Race:
                     self.chosen.set(move)
         self.stays.plan[winner] = -math.inf
         self.dynamics.cut_short.set(self.dynamics.cut_short | self._hurried[winner])
+
+    def _has_several(self, automaton: Term) -> Term:
+        """Of an automaton that has a move."""
+        return self._next[self._head[automaton] - 1] > 0
 
     def _force(self) -> None:
         """Nobody would act before time runs out. Take any move that is possible at the deadline."""
@@ -138,7 +143,9 @@ class Race:
                     start_else()
                     # A lot is a random number that stays the same until the automaton moves. If it were drawn anew at
                     # each race, an instant would get a second chance whenever another automaton moved first.
-                    lot = self.stays.lot(automaton, moves.case_of(self.ownership.offer[move]))
+                    lot = code.local(REAL, 0.0)
+                    with code.when(self._has_several(automaton)):
+                        lot.set(self.stays.lot(automaton, moves.case_of(self.ownership.offer[move])))
                     with code.when(lot > best_lot):
                         best_lot.set(lot)
                         instant.set(low)

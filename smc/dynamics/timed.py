@@ -12,7 +12,7 @@ from pta.model.steps import TakenEdge
 from pta.native.code import Code
 from pta.native.expressions import as_double
 from pta.native.machine import Machine
-from pta.native.terms import BOOL, INT, Cell, Operand, Term
+from pta.native.terms import BOOL, INT, Array, Cell, Operand, Term
 from smc.dynamics.base import GOING, NO_STEP, TIMELOCK, Dynamics, NamedState, add_exactly
 from smc.dynamics.clocks import STRICT_MARGIN, Clocks
 from smc.dynamics.firing import Firing
@@ -165,10 +165,13 @@ class Timed(Dynamics):
         add_exactly(self.now, self._time_residue, delay)
         with code.count(0, clocks.values.length) as clock:
             add_exactly(clocks.values[clock], clocks.residues[clock], delay * clocks.rates[clock])
-        firing.before.copy_from(self.state)
+        # Only the locations, the variables and the clocks are read from the state before, and they come first.
+        visible = Array(code, INT, self.state.offset, clocks.values.offset + clocks.values.words - self.state.offset)
+        if take.can_fail or self.model.simultaneous_updates:
+            firing.before.copy_from(visible)
         take.unchecked()
         with code.when(code.failure.differs(0), rarely=True):  # report the state in which the step began
-            self.state.copy_from(firing.before)
+            visible.copy_from(Array(code, INT, firing.before.offset, visible.length))
             code.unwind()
         self.taken.set(self.action)
 

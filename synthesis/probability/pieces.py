@@ -124,7 +124,9 @@ class Cutter:
         if not graph.domain.scope.area.polyhedron.affine_dimension() and isinstance(graph.domain, Matrices):
             if self._limits.deadline is not None or self._laps(graph):
                 analysis = self._run(graph, Focus.POINT, _NEAR * patience)
-                if analysis.exact:
+                lowest = analysis.levels[0].value if analysis.levels else Fraction(0)
+                is_decided = self._question.holds(*analysis.bounds(lowest)) is not None
+                if analysis.exact or (is_decided and self._laps(graph)):
                     return analysis
                 self._keep(analysis)
             return self._from_afar(graph, Focus.POINT, math.inf) or self._run(graph, Focus.POINT, math.inf)
