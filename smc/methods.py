@@ -11,7 +11,6 @@ from pta.runtime.console import Progress
 from pta.runtime.limits import LimitReached, Limits
 from smc.dynamics.python import PythonModel
 from smc.monitors.nested import has_nested
-from smc.rare.events import RareEvents, is_lopsided
 from smc.schedulers import UNIFORM, one_sided
 from smc.simulation import NamedPoint, Simulation
 from smc.solving.engines import BY_DISCRETE_STATES, chain_solver, value_on_every_run
@@ -120,6 +119,8 @@ class Inquiry:
     def _on_every_run(self, query: Probability, threshold: Threshold) -> Decision | None:
         if (value := value_on_every_run(self.simulation.model, query.path)) is not None:
             return Decision(verdict_of((float(value),) * 2, threshold), BY_DISCRETE_STATES, Tally())
+        from smc.rare.events import RareEvents
+
         effort = self.accuracy.effort * _UNASKED_EFFORT
         return None if query.optimum else RareEvents(self.simulation).prove(self.point, effort, self.limits)
 
@@ -127,15 +128,15 @@ class Inquiry:
 
     def _near_an_end(self, query: Probability) -> Conclusion | None:
         """None where plain runs will do, or are asked for."""
-        accuracy, threshold, events = self.accuracy, query.threshold, RareEvents(self.simulation)
-        setting = self.seed, self.number, self.limits
-        seek = events.test if threshold else events.estimate
-        if accuracy.seeks_rare:
-            return seek(self.point, accuracy, *setting, self.progress)
+        accuracy, threshold = self.accuracy, query.threshold
         finest = float(min(threshold.value, 1 - threshold.value)) if threshold else accuracy.epsilon
-        if accuracy.insists or (finest or 0) >= _FINE:
+        if not accuracy.seeks_rare and (accuracy.insists or (finest or 0) >= _FINE):
             return None
-        if finest and finest < _FINEST:
+        from smc.rare.events import RareEvents, is_lopsided
+
+        events, setting = RareEvents(self.simulation), (self.seed, self.number, self.limits)
+        seek = events.test if threshold else events.estimate
+        if accuracy.seeks_rare or (finest is not None and finest < _FINEST):
             return seek(self.point, accuracy, *setting, self.progress)
         if finest is None:  # Nobody asked, so this must stay cheap.
             is_worth_a_look = accuracy.part >= _LEAST_PART and events.is_simple

@@ -115,3 +115,23 @@ class Stream:
             return point
 
         return draw
+
+
+class EagerStream(Stream):
+    """The same numbers, each scrambled one draw ahead. Only `start` may set it.
+
+    After a branch that the processor guessed wrongly, the next number is then ready at once.
+    """
+
+    def __init__(self, code: Code) -> None:
+        super().__init__(code)
+        self._ready = code.cell(INT)
+
+    def start(self, key: Term, run: Operand) -> None:
+        super().start(key, run)
+        self._ready.set(super().bits())
+
+    def bits(self) -> Term:
+        ready = self._ready.get()
+        self._ready.set(super().bits())
+        return ready

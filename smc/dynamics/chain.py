@@ -11,7 +11,7 @@ from pta.model.steps import TakenEdge, step_table
 from pta.native.code import Code, Routine
 from pta.native.expressions import Compiler
 from pta.native.machine import Machine
-from pta.native.random import Stream, digest
+from pta.native.random import EagerStream, Stream, digest
 from pta.native.terms import BOOL, INT, NativeType, Term
 from smc.dynamics import choices
 from smc.dynamics.base import IDLE, NO_STEP, Dynamics
@@ -38,6 +38,7 @@ class Chain(Dynamics):
 
     def __init__(self, code: Code, model: Model, finds_loops: bool, keeps_action: bool) -> None:
         super().__init__(code, model)
+        self.stream = self.compiler.stream = EagerStream(code)
         self._finds_loops, self._keeps_action = finds_loops, keeps_action
         self.scheduler = code.cell(INT)
         self._decisions = Stream(code) if model.kind == "mdp" else self.stream
@@ -168,7 +169,8 @@ class Chain(Dynamics):
         else:
             slot.set(choices.position(slots, stream.uniform()))
         chosen = slot.get() if first is None else first + slot
-        self._group.set(self._members[chosen])
+        is_in_order = not self._has_forks and all(len(block) == self._width for block in self._blocks[:-1])
+        self._group.set(chosen if is_in_order else self._members[chosen])
         if self._finds_loops and self._kind == INT:
             self._forced.set(sums[-1].equals(1) | self.scheduler.differs(0))
 
