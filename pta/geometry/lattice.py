@@ -7,7 +7,7 @@ from typing import Any
 from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.polyhedra.motion import Drift
 from pta.geometry.regions import subtract_all
-from pta.linear import Constraint, Piece, Point, Region, axis_bound
+from pta.linear import Constraint, Piece, Point, Region, axis_bound, point_piece
 
 _MOST_PARTNERS = 12
 
@@ -54,7 +54,7 @@ def _rounded_inwards(side: Constraint) -> Constraint:
 
 
 def _only(point: Point) -> Polyhedron:
-    return Polyhedron(len(point), [axis_bound(len(point), axis, "=", value) for axis, value in enumerate(point)])
+    return Polyhedron(len(point), point_piece(point))
 
 
 def integer_hull(polyhedron: Polyhedron) -> Polyhedron | None:

@@ -6,13 +6,15 @@ range over the parameters, then the clocks.
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, lru_cache, partial, reduce
+from operator import attrgetter, getitem, is_not, itemgetter, or_
 from typing import Any, NamedTuple
 
 from pta.errors import InputError
 from pta.linear import Constraint, Number, Piece, constraint
-from pta.model import SUM_TOLERANCE, Edge, Location, Model, RateInterval
+from pta.memo import Memo
+from pta.model import ONE, SUM_TOLERANCE, Edge, Location, Model, RateInterval
 from pta.model.cases import contradicts_itself, outside
 from pta.model.clock_usage import conditions_of, live_clocks, updates_of
 from pta.model.evaluation import (
@@ -29,7 +31,7 @@ from pta.model.evaluation import (
     nodes_read,
     unit_forms,
 )
-from pta.model.expressions import Draw, Expression, Value, Variable
+from pta.model.expressions import TRUE, Draw, Expression, Value, Variable
 from pta.model.printing import value_text
 from pta.model.steps import PlacedEdge, Port, Synchronisation, conflicting_writes, step_table
 from pta.model.unfolding import outlines
@@ -38,6 +40,8 @@ MOST_RECEPTIONS = 65_536
 
 Form = tuple[Number, ...]  # coefficients, then the constant
 Resets = tuple[tuple[int, Form], ...]  # simultaneous: each form reads the clocks before the step
+
+_bounds, _urgent, _is_sure = map(attrgetter, ("bounds", "urgent", "is_sure"))
 
 
 class _Branch(NamedTuple):
@@ -50,6 +54,7 @@ class _Edge:
     def __init__(self, placed: PlacedEdge) -> None:
         self.placed, self.automaton, self.edge = placed, placed.automaton, placed.edge
         self.guard = compile_cases(placed.edge.guard)
+        self.is_sure = len(placed.edge.branches) == 1 and placed.edge.branches[0].weight == ONE
 
     @cached_property
     def branches(self) -> list[_Branch]:
@@ -80,9 +85,11 @@ class _Location:
         self._invariant: Condition = compile_condition(location.invariant)
         self.edges = list(map(_Edge, edges))
         self.flows = [(c, compile_expression(r) if isinstance(r, Expression) else r) for c, r in location.flows]
-        self.reads, self._bounding = _variables_in(conditions_of(location)), _variables_in([location.invariant])
+        reads, self._bounding = _variables_in(conditions_of(location)), _variables_in([location.invariant])
         self._invariants: dict[tuple[Value, ...], Piece | None] = {}
-        self.offers: dict[tuple[Value, ...], _Offers] = {}
+        self.offers: dict[Any, _Offers] = {}  # by what `read` gives
+        self.read: Callable[[tuple[Value, ...]], Any] = itemgetter(*reads) if reads else len
+        self.bounds, self.urgent = location.invariant != TRUE, location.urgent
 
     def invariant_in(self, state: "State") -> Piece | None:
         key = tuple([state.values[variable] for variable in self._bounding]) if self._bounding else ()
@@ -98,11 +105,10 @@ class State:
         self.network, self.locations, self.values = network, locations, values
         self.invariant: Piece | None = ()  # None if it is false whatever the clocks say
         self.places = network.places(locations, values)  # the locations of the network's outlines
-        live = network.always_live
-        for automaton, index in enumerate(locations):
-            piece = network.location(automaton, index).invariant_in(self)
+        for here in filter(_bounds, network.locations_at(locations)):
+            piece = here.invariant_in(self)
             self.invariant = None if piece is None or self.invariant is None else self.invariant + piece
-            live |= network.live[automaton][self.places[automaton]]
+        live = reduce(or_, filter(None, map(getitem, network.live, self.places)), network.always_live)
         self.live = network.clocks_of(live)  # the clocks whose value may still matter, in order
 
     def environment(self, action: str | None = None) -> Environment:
@@ -117,14 +123,13 @@ class State:
     @cached_property
     def urgent(self) -> bool:
         """Whether time cannot pass: in an urgent location, or while the guards allow a move on an urgent channel."""
-        automata = zip(self.network.model.automata, self.locations, strict=True)
-        return any(each.locations[index].urgent for each, index in automata) or self.network.is_hurried(self)
+        return any(map(_urgent, self.network.locations_at(self.locations))) or self.network.is_hurried(self)
 
     @cached_property
     def stated_rates(self) -> tuple[Number | RateInterval, ...]:
         clocks, reading = self.network.model.clocks, self.network.reading(self)
         stated: dict[int, Number | RateInterval] = {}
-        for here in map(self.network.location, itertools.count(), self.locations):
+        for here in self.network.locations_at(self.locations):
             for clock, flow in here.flows:
                 if stated.setdefault(clock, rate := flow(reading) if callable(flow) else flow) != rate:
                     message = f"the clock '{clocks[clock]}' is given the rates {stated[clock]} and {rate} at once"
@@ -176,12 +181,16 @@ class Move:
     A guard is convex, so the same edges make several moves if they are enabled in several pieces.
     """
 
+    __slots__ = ("_edges", "_enabled_in", "_fixed", "_steps", "action", "guard", "source", "way")
+
     def __init__(
         self, source: State, way: Synchronisation, edges: tuple[_Edge, ...], guard: Piece, fixed: tuple[int, ...] = ()
     ) -> None:
         """With `fixed`, each edge takes that branch."""
         self.source, self.way, self.action, self.guard = source, way, way.action, guard
         self._edges, self._fixed = edges, fixed
+        self._steps: list[Step] | None = None
+        self._enabled_in: list[Piece] | None = None
 
     @property
     def edges(self) -> list[tuple[int, Edge]]:
@@ -192,12 +201,23 @@ class Move:
     def placed_edges(self) -> list[PlacedEdge]:
         return [edge.placed for edge in self._edges]
 
-    @cached_property
+    @property
     def steps(self) -> list[Step]:
         """One for each combination of branches with a positive probability."""
+        if self._steps is None:
+            self._steps = self._outcomes()
+        return self._steps
+
+    @steps.setter
+    def steps(self, steps: list[Step]) -> None:
+        self._steps = steps
+
+    def _outcomes(self) -> list[Step]:
         try:
             if self._fixed:
                 return [self._step(tuple((branch, 1) for branch in self._fixed))]
+            if all(map(_is_sure, self._edges)):
+                return [self._step(((0, 1),) * len(self._edges))]
             return [self._step(choice) for choice in itertools.product(*map(self._chances, self._edges))]
         except InputError as error:
             raise InputError(f"{error.message}, in the state {self.source}", error.place, error.hint) from None
@@ -212,13 +232,14 @@ class Move:
     def within(self, guard: Piece) -> "Move":
         return Move(self.source, self.way, self._edges, guard, self._fixed)
 
-    @cached_property
+    @property
     def enabled_in(self) -> list[Piece]:
         """Where it can be taken, if anywhere. An update that fails does so wherever the guard holds."""
-        targets = self.targets()
-        if any(target.invariant is None for target in targets):
-            return []
-        return [self.needs() if targets else self.guard]
+        if self._enabled_in is None:
+            targets = self.targets()
+            possible = all(target.invariant is not None for target in targets)
+            self._enabled_in = [self.needs() if targets else self.guard] if possible else []
+        return self._enabled_in
 
     def with_branches(self) -> list["Move"]:
         """Chance may pick any branch, so all must keep their invariants: that is added to the guard.
@@ -256,7 +277,7 @@ class Move:
 
     def _step(self, choice: tuple[tuple[int, Number], ...]) -> Step:
         source, network = self.source, self.source.network
-        locations, after = list(source.locations), source.environment()
+        locations, after = list(source.locations), None
         probability: Number = 1
         writers: dict[tuple[bool, int], _Edge] = {}
         for edge, (index, chance) in zip(self._edges, choice, strict=True):
@@ -264,18 +285,20 @@ class Move:
             probability *= chance
             if update is None:
                 continue
+            after = after or source.environment()
             own = _noting_writes(source.environment()) if network.model.simultaneous_updates else after
             own.declarations = network.model.variables
             update(own)
             if own is not after:
                 self._merge_writes(edge, own, after, writers)
+        if after is None:
+            return Step(self, _indices(choice), probability, (), network.state(tuple(locations), source.values))
         resets = [
-            (clock, value.numbers if isinstance(value, Affine) else (*network.zeros, value))
-            for clock, value in enumerate(after.clocks)
-            if value is not network.clocks[clock]
+            (clock, value.numbers if isinstance(value := after.clocks[clock], Affine) else (*network.zeros, value))
+            for clock in itertools.compress(itertools.count(), map(is_not, after.clocks, network.clocks))
         ]
         target = network.state(tuple(locations), tuple(after.values))
-        return Step(self, tuple([index for index, _ in choice]), probability, tuple(resets), target)
+        return Step(self, _indices(choice), probability, tuple(resets), target)
 
     def _merge_writes(
         self, edge: _Edge, own: Environment, after: Environment, writers: dict[tuple[bool, int], _Edge]
@@ -293,6 +316,12 @@ class Move:
                     message = conflicting_writes(name, *names) + values
                     raise InputError(message, edge.edge.place, f"the other write is at {first.edge.place}")
                 merged[index] = cells[index]
+
+
+@lru_cache(maxsize=1 << 10)
+def _indices(choice: tuple[tuple[int, Number], ...]) -> tuple[int, ...]:
+    """Millions of steps share a few of these."""
+    return tuple([index for index, _ in choice])
 
 
 def before_resets(part: Constraint, resets: Resets, first_clock: int) -> Constraint:
@@ -345,10 +374,11 @@ class Network:
         self._automaton_bits = [0] * len(model.automata)
         for port, bits in zip(self.table.ports, self._port_bits, strict=True):
             self._automaton_bits[port.automaton] |= bits
+        self._idle = [_Offers({}, 0, bits) for bits in self._automaton_bits]
         self._urgent_bits = sum(1 << way.number for way in self.table.synchronisations if way.urgent)
         self._committing = [n for n, each in enumerate(model.automata) if any(at.committed for at in each.locations)]
         self.split_at: Edge | None = None  # one whose branches became moves, so that they have no probabilities
-        self._locations: list[list[_Location | None]] = [[None] * len(a.locations) for a in model.automata]
+        self._locations = [Memo(partial(self._new_location, automaton)) for automaton in range(len(model.automata))]
         self._states: dict[tuple[tuple[int, ...], tuple[Value, ...]], State] = {}
         self._clock_sets: dict[int, tuple[int, ...]] = {}
         self.initial = self.state(
@@ -379,20 +409,21 @@ class Network:
             places[automaton] = int(values[variable]) - low
         return tuple(places)
 
-    def location(self, automaton: int, index: int) -> _Location:
-        found = self._locations[automaton][index]
-        if found is None:
-            found = _Location(self.model.automata[automaton].locations[index], self.table.leaving[automaton][index])
-            self._locations[automaton][index] = found
+    def _new_location(self, automaton: int, index: int) -> _Location:
+        found = _Location(self.model.automata[automaton].locations[index], self.table.leaving[automaton][index])
+        self._locations[automaton][index] = found
         return found
+
+    def locations_at(self, indices: tuple[int, ...]) -> Iterator[_Location]:
+        """A model may have a thousand automata, so loops over them are left to `map` and `filter` where they can be."""
+        return map(getitem, self._locations, indices)
 
     def clocks_of(self, bits: int) -> tuple[int, ...]:
         if bits not in self._clock_sets:
             self._clock_sets[bits] = tuple(clock for clock in range(len(self.clocks)) if bits >> clock & 1)
         return self._clock_sets[bits]
 
-    def _offer(self, state: State, automaton: int, here: _Location) -> _Offers:
-        environment = state.environment()
+    def _offer(self, environment: Environment, automaton: int, here: _Location) -> _Offers:
         edges: dict[int, list[_Choice]] = {}
         offered = 0
         for edge in here.edges:
@@ -404,21 +435,20 @@ class Network:
             for case in cases:
                 edges.setdefault(edge.placed.port, []).append((edge, case))
                 offered |= self._port_bits[edge.placed.port]
-        return _Offers(edges, offered, self._automaton_bits[automaton] & ~offered)
+        return _Offers(edges, offered, self._automaton_bits[automaton] & ~offered) if edges else self._idle[automaton]
 
     def _offered(self, state: State, among: int = -1) -> Iterator[tuple[Synchronisation, list[list[_Choice]]]]:
         """The synchronisations that the variables allow, each with the choices of its participants."""
-        offers, offered, refused = [], 0, 0
-        for automaton, index in enumerate(state.locations):
-            here = self.location(automaton, index)
-            key = tuple([state.values[variable] for variable in here.reads]) if here.reads else ()
-            offer = here.offers.get(key)
-            if offer is None:
-                offer = here.offers[key] = self._offer(state, automaton, here)
-            offers.append(offer.edges)
-            offered |= offer.offered
-            refused |= offer.refused
-        possible = offered & ~refused & among
+        values, heres = state.values, list(self.locations_at(state.locations))
+        found: list[Any] = [here.offers.get(here.read(values)) for here in heres]
+        if not all(found):
+            environment = state.environment()
+            for automaton, here in enumerate(heres):
+                if found[automaton] is None:
+                    found[automaton] = here.offers[here.read(values)] = self._offer(environment, automaton, here)
+        offers, offered, refused = zip(*found, strict=True)
+        possible = reduce(or_, filter(None, offered), 0) & among
+        possible = possible and possible & ~reduce(or_, filter(None, refused), 0)
         while possible:
             way = self.table.synchronisations[(possible & -possible).bit_length() - 1]
             possible &= possible - 1
@@ -434,7 +464,7 @@ class Network:
         if () in guards:
             return []
         cases = outside((), guards, port.edges[0].edge.place)
-        own = self.location(port.automaton, state.locations[port.automaton]).invariant_in(state) or ()
+        own = self._locations[port.automaton][state.locations[port.automaton]].invariant_in(state) or ()
         return [(None, case) for case in cases if not contradicts_itself(case + own)]
 
     def is_hurried(self, state: State) -> bool:
@@ -467,7 +497,7 @@ class Network:
                         raise InputError(f"{guard.message}, in the state {state}", guard.place, guard.hint)
                     joint += guard
                 move = Move(state, way, edges, joint)
-                if all(len(edge.edge.branches) == 1 for edge in edges):
+                if all(map(_is_sure, edges)) or all(len(edge.edge.branches) == 1 for edge in edges):
                     moves.append(move)
                 else:
                     moves += move.with_branches()

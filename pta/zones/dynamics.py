@@ -3,6 +3,7 @@
 A state's zones range over the parameters, then that state's live clocks in order.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -93,10 +94,16 @@ class ZoneTransformer:
 
     def entry(self, start: Iterable[Constraint]) -> Polyhedron | None:
         """The first state's clocks before any delay, given constraints over all the clocks. None if it is empty."""
-        network = self.network
-        whole = Polyhedron(network.dimension, sorted(start, key=lambda part: part.relation != "="))
-        forms = [network.clocks[clock].numbers for clock in network.initial.live]
-        return None if whole.is_empty() else Map(network.dimension, self.kept, forms).apply(whole)
+        live = self.network.initial.live
+        rows = [(part, [clock for clock, c in enumerate(part.coefficients[self.kept :]) if c]) for part in start]
+        # A dead clock that is only given its first value bears on nothing, and a model may have a thousand of them.
+        uses = Counter([*live, *(clock for _, clocks in rows for clock in clocks)])
+        rows = [(part, clocks) for part, clocks in rows if len(clocks) != 1 or uses[clocks[0]] > 1]
+        used = tuple(sorted({*live, *(clock for _, clocks in rows for clock in clocks)}))
+        parts = sorted(self.local((part for part, _ in rows), used), key=lambda part: part.relation != "=")
+        whole = Polyhedron(self.kept + len(used), parts)
+        forms = [(*self.axis(used.index(clock), len(used)), 0) for clock in live]
+        return None if whole.is_empty() else Map(whole.dimension, self.kept, forms).apply(whole)
 
     def guard(self, move: Move) -> Intersection:
         key = (move.guard, move.source.live)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pta.geometry.polyhedra import Polyhedron, find_point
 from pta.geometry.polyhedra.motion import Drift, ExactVector, Intersection, shadow
 from pta.geometry.regions import subtract
-from pta.linear import Constraint, Piece, Point, axis_bound
+from pta.linear import Constraint, Piece, Point, point_piece
 from pta.model.semantics import Network, State, Step
 from pta.zones.dynamics import ZoneTransformer
 from pta.zones.scope import Scope
@@ -28,7 +28,7 @@ class _Probe:
 
     def __init__(self, dynamics: ZoneTransformer, point: Point) -> None:
         self._dynamics, self.point = dynamics, point
-        self._cut = Intersection(axis_bound(len(point), axis, "=", value) for axis, value in enumerate(point))
+        self._cut = Intersection(point_piece(point))
         self._ends: dict[Solid, int | None] = {}
 
     def ends(self, zone: Solid) -> int | None:
@@ -112,7 +112,11 @@ class PolyhedralZones:
         timed = [part for part in start or () if any(part.coefficients[self._kept :])]
         if start is None or (entry := self.dynamics.entry(timed)) is None:
             return None
-        alone = [p._replace(coefficients=p.coefficients[: self._kept]) for p in start if p not in timed]
+        alone = [
+            p._replace(coefficients=p.coefficients[: self._kept])
+            for p in start
+            if not any(p.coefficients[self._kept :])
+        ]
         return entry, (*[side for part in alone for side in part.inequalities()], *self._conditions(entry))
 
     def admissible(self) -> Piece | None:

@@ -11,7 +11,7 @@ from pta.readers.inputs import parameters_at, read_inputs
 from pta.readers.points import read_point
 from pta.runtime import console, outputs
 from pta.runtime.graphviz import write_graph
-from pta.runtime.limits import LimitReached, Limits
+from pta.runtime.limits import LimitReached, Limits, no_garbage_collection
 from pta.runtime.rounding import estimate_text
 from synthesis.commands.answers import warn_of
 from synthesis.commands.options import (
@@ -80,7 +80,7 @@ def main(
         wanted, refused = sift(wanted, lambda found: check_properties(model, [found]))
         warn_of([each.error for each in refused], len(wanted))
     try:
-        with console.progress_bar():
+        with console.progress_bar(), no_garbage_collection(for_good=True):
             result = inverse_method(model, point, complete=complete, limits=limits)
     except (LimitReached, KeyboardInterrupt) as reason:
         stopped = str(reason) or "Ctrl-C"

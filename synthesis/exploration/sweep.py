@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pta.errors import InputError
 from pta.geometry.points import rational_point
 from pta.geometry.polyhedra import Polyhedron, polyhedron
-from pta.linear import Piece, Point, axis_bound
+from pta.linear import Piece, Point, point_piece
 from pta.model import Model
 from pta.model.semantics import Network
 from pta.runtime.limits import NO_LIMITS, Limits, no_garbage_collection
@@ -101,8 +101,7 @@ def sweep_piece(network: Network, piece: Piece, point: Point, limits: Limits = N
 
 def graph_at(network: Network, point: Point, limits: Limits = NO_LIMITS) -> ZoneGraph:
     """The zone graph of one valuation. Its traces are those of every point in the same tile."""
-    alone = tuple(axis_bound(len(point), axis, "=", value) for axis, value in enumerate(point))
-    return sweep_piece(network, alone, point, limits).explore()
+    return sweep_piece(network, point_piece(point), point, limits).explore()
 
 
 def admissible(network: Network) -> Polyhedron:

@@ -19,7 +19,7 @@ from synthesis.verdicts.job import ColouringJob
 if TYPE_CHECKING:
     from synthesis.verdicts.box import BoxJudge
 
-TILING_WORK = 130_000  # once the box has its colours, unless the user asks for a cover: some seconds
+TILING_WORK = 190_000  # once the box has its colours, unless the user asks for a cover: some seconds
 _WORK_A_STATE = 10  # of tiling, for each state that the search of the box is given
 _GROWTH = 4
 _TILING_SHARE = 2 / 3  # of the time that is left, when verdicts are to follow

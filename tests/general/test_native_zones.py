@@ -10,7 +10,7 @@ from benchmarks.models import fischer
 from pta import model as models
 from pta.errors import InputError
 from pta.geometry.regions import as_region
-from pta.linear import axis_bound, box_piece, in_region
+from pta.linear import box_piece, in_region, point_piece
 from pta.model.expressions import constant
 from pta.model.operations import operation
 from pta.model.steps import Synchronisation
@@ -36,10 +36,6 @@ def condition(model, text):
 
 def question(model, goal):
     return RunQuestion(model, condition(model, goal), EXACT)
-
-
-def only(point):
-    return tuple(axis_bound(len(point), axis, "=", value) for axis, value in enumerate(point))
 
 
 def natively(asked, within=(), work=2000):
@@ -74,7 +70,7 @@ def test_answers_agree_with_the_plain_explorer_and_with_polyhedra(seed):
             continue
         reached = any(locations[0] == last for locations in locations_at(network, arcs).values())
         assert not in_region(as_region(whole.cleared if reached else whole.found), point)
-        alone, final = natively(asked, only(point))
+        alone, final = natively(asked, point_piece(point))
         assert final and bool(alone.found) == reached, point
 
 
@@ -152,8 +148,8 @@ def test_a_number_that_does_not_fit_takes_wider_bounds(number):
     model = one_automaton(f"""loc a: invariant x <= {number}
         when x = {number} & n < 700 do {{ x <- 0; n <- n + 1 }} goto a;
         when n = 700 & y <= p goto goal;""")
-    assert region_of(model, only([700 * number])) == [[f"p = {700 * number}"]]
-    assert region_of(model, only([700 * number - Fraction(1, 3)])) == []
+    assert region_of(model, point_piece([700 * number])) == [[f"p = {700 * number}"]]
+    assert region_of(model, point_piece([700 * number - Fraction(1, 3)])) == []
 
 
 def test_a_coefficient_that_does_not_fit_takes_wider_bounds():

@@ -12,7 +12,7 @@ from pta.errors import InputError
 from pta.model.expressions import Expression
 from pta.model.semantics import Network
 from pta.native.terms import BOOL, INT, Term
-from pta.zones.native.lowering import Lowering
+from pta.zones.native.lowering import ClockLowering
 from pta.zones.native.matrix import Atoms, WorkMatrix
 from pta.zones.native.moves import Lists, NativeMoves, refuse_unsupported
 from pta.zones.native.packing import BoundArithmetic, Lanes, Packing
@@ -47,7 +47,7 @@ class Kernel:
         self.atoms = Atoms(arithmetic)
         self.matrix = matrix = WorkMatrix(arithmetic, self.atoms, len(model.clocks))
         self._state = DiscreteState(code, model)
-        self.lowering = Lowering(self._state, matrix, self.atoms, len(model.parameters))
+        self.lowering = ClockLowering(self._state, matrix, self.atoms, len(model.parameters))
         self._moves = NativeMoves(network, self._state, self.lowering, matrix, self.atoms)
         self.store = NodeStore(code, self._state.memory, matrix.memory.length, matrix.signature.length)
         self._thresholds = self._threshold_lists(thresholds)

@@ -77,7 +77,7 @@ def _sum(left: _LinearSum, right: _LinearSum, factor: Number = 1) -> _LinearSum:
     return left | {key: left.get(key, 0) + factor * number for key, number in right.items()}
 
 
-class Lowering:
+class ClockLowering:
     def __init__(self, state: DiscreteState, matrix: WorkMatrix, atoms: Atoms, parameters: int) -> None:
         self.code, self._state, self._matrix, self._atoms = matrix.code, state, matrix, atoms
         self._arithmetic, self._parameters, self._compiler = matrix.arithmetic, parameters, state.compiler

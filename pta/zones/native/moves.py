@@ -17,7 +17,7 @@ from pta.model.semantics import Move, Network
 from pta.model.steps import PlacedEdge, Synchronisation, write_set
 from pta.native.code import Code, Routine
 from pta.native.terms import BOOL, INT, Operand, Term
-from pta.zones.native.lowering import Lowering, convex_cases
+from pta.zones.native.lowering import ClockLowering, convex_cases
 from pta.zones.native.matrix import Atoms, WorkMatrix
 from pta.zones.native.variables import DiscreteState, Unsupported
 
@@ -105,7 +105,7 @@ class NativeMoves:
     """Locations are numbered through all the automata. An offer is a case of a guard that the variables allow."""
 
     def __init__(
-        self, network: Network, state: DiscreteState, lowering: Lowering, matrix: WorkMatrix, atoms: Atoms
+        self, network: Network, state: DiscreteState, lowering: ClockLowering, matrix: WorkMatrix, atoms: Atoms
     ) -> None:
         code = self.code = matrix.code
         self._network, self._state, self._matrix, self._atoms = network, state, matrix, atoms
@@ -149,7 +149,7 @@ class NativeMoves:
         self._needed = Lists(code, [[port.number for port in way.ports] for way in ways])
         self._optional = Lists(code, [[port.number for port in way.optional] for way in ways])
 
-    def _conditions(self, lowering: Lowering, conditions: Sequence[Expression]) -> tuple[Routine, list[int]]:
+    def _conditions(self, lowering: ClockLowering, conditions: Sequence[Expression]) -> tuple[Routine, list[int]]:
         """A routine that says whether one of them may hold, and pushes its atoms; and how many those can be."""
         code, parts, sizes = self.code, [lowering.split(each) for each in conditions], list[int]()
         coded: dict[Expression, int] = {TRUE: 0}
@@ -169,7 +169,7 @@ class NativeMoves:
 
         return holds, [sizes[number] + len(atoms) for number, (_, atoms) in zip(numbers, parts, strict=True)]
 
-    def _updates(self, lowering: Lowering, number: Term, updates: Sequence[Sequence[Statement]]) -> None:
+    def _updates(self, lowering: ClockLowering, number: Term, updates: Sequence[Sequence[Statement]]) -> None:
         for case in self.code.switch(number, len(updates)):
             lowering.update(updates[case])
 

@@ -117,8 +117,7 @@ def course_of(formula: Quantified, model: Model) -> Course | None:
 
 
 class _Alarm(Move):
-    @cached_property
-    def steps(self) -> list[Step]:
+    def _outcomes(self) -> list[Step]:
         raise SeemsStuck  # they are asked for only once a zone meets the guard
 
 
