@@ -158,16 +158,6 @@ def leads_to(cause: Expression, effect: Expression, runs: Runs, bound: Bound | N
     return Quantified("A", Temporal("G", (answered,)), runs)
 
 
-def weak_until(stay: Expression, goal: Expression, bound: Bound | None = None) -> Expression:
-    """`stay W goal`."""
-    return release(goal, operation("or", [stay, goal]), bound)
-
-
-def release(releaser: Expression, held: Expression, bound: Bound | None = None) -> Expression:
-    """`releaser R held`."""
-    return operation("not", [Temporal("U", (operation("not", [releaser]), operation("not", [held])), bound)])
-
-
 @dataclass(frozen=True)
 class Deadlocked(Formula):
     """A condition on a state with its clock values: no step is possible, now or after any delay."""
@@ -175,7 +165,10 @@ class Deadlocked(Formula):
 
 @dataclass(frozen=True)
 class Recurrence(Formula):
-    """Some run takes infinitely many steps, and passes through each of the conditions again and again."""
+    """A run takes infinitely many steps, and passes through each of the conditions again and again.
+
+    Alone, it says that some run does. Inside a path, it speaks of that path's run.
+    """
 
     conditions: tuple[Expression, ...]
     divergent: bool = False  # whether its time must also grow without bound

@@ -10,7 +10,7 @@ from pta.linear import Point
 from pta.model import Model
 from pta.model.expressions import Value
 from pta.model.valuations import Exact, Valuation, exact_number, exact_point
-from pta.readers import LANGUAGES, extension, read_model
+from pta.readers import LANGUAGES, as_properties, extension, read_model
 from pta.readers.parsing import Source
 from pta.readers.points import parse_assignments, read_point, read_values
 from pta.readers.values import as_number, parse_values
@@ -35,6 +35,11 @@ def as_constants(given: GivenConstants) -> dict[str, Value]:
 
 def as_model(model: ModelOrPath, constants: GivenConstants = None, parameters: Collection[str] = ()) -> Model:
     return read_inputs(model, (), constants, parameters)[0]
+
+
+def properties_for(model: Model, properties: "PropertySources", constants: GivenConstants) -> "tuple[Property, ...]":
+    """Like `as_properties`. The model is read already, so each constant must be one of the properties' own."""
+    return as_properties(read_inputs(model, properties, constants)[1], model)
 
 
 def as_point(given: GivenPoint, model: Model) -> Point:
@@ -100,7 +105,7 @@ def read_inputs(
     if isinstance(model, Model):
         for name in values:
             if name in model.definitions or name in model.parameters:
-                hint = "give the path of the model, or give the value to read_model"
+                hint = "give it where the model is read, or where its map is made"
                 raise InputError(f"'{name}' cannot be given a value, since the model is already read", hint=hint)
             if not any(isinstance(item, PropertyText) and item.mentions(name) for item in items):
                 raise InputError(f"no property mentions the constant '{name}'")

@@ -7,7 +7,8 @@ from typing import Any, Protocol
 import click
 
 from pta.errors import InputError
-from pta.runtime import outputs
+from pta.runtime import console, outputs
+from pta.runtime.files import write_atomically
 
 
 class Printable(Protocol):
@@ -37,3 +38,12 @@ def report_each(answers: Sequence[Printable], as_json: bool, output: Path | None
         }
         document = {"complete": stopped is None, "stopped": stopped, **shared, "results": documents}
     outputs.report(document, lambda: "\n\n".join(answer.words() for answer in answers), as_json, output)
+
+
+def draw_answer(answer: Printable, plot: Path | None, axes: tuple[str, ...] | None, at: Any) -> None:
+    """Of a region or a function. A property that is refused has no picture."""
+    if plot and (figure := getattr(answer, "figure", None)):
+        from pta.runtime.pictures import picture_bytes
+
+        with console.time_limited():
+            write_atomically(plot, picture_bytes(figure(axes, at), plot.suffix[1:].lower()))

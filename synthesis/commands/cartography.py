@@ -6,10 +6,12 @@ from typing import Literal
 import click
 
 from pta.errors import InputError
+from pta.model.properties import Extremum
 from pta.model.semantics import is_exact
-from pta.readers.boxes import read_box
+from pta.readers.boxes import Box, read_box
 from pta.readers.points import parse_assignments
 from pta.runtime import console, outputs
+from pta.runtime.limits import Limits
 from synthesis.commands.maps import (
     Drawing,
     EarlyColours,
@@ -96,6 +98,11 @@ def main(
     values = parse_assignments(", ".join(constants)) if constants else {}
     box = read_box(box_path, model, values, senders, properties, read_any_model)
     wanted = box.properties
+    if any(isinstance(found.formula, Extremum) for found in wanted):
+        if gate or traces or resume or tile_limit or cover not in (None, "none"):
+            raise InputError("'sup' and 'inf' give a function, which has no tiles and no verdict")
+        _show_functions(box, drawing, Limits.starting_now(time_limit, state_limit), as_json, output)
+        return
     blank = Cartography(box.ranges, (), order=box.order, fixed=box.fixed, annotations=box.annotations)
     drawing.check(blank, wanted)
     check_gate(gate, blank, wanted)
@@ -126,3 +133,24 @@ def main(
             save_tile_traces(result, box.model, traces)
 
     pass_gate(gate, show(work, as_json, drawing, draw_traces, early))
+
+
+def _show_functions(box: Box, drawing: Drawing, limits: Limits, as_json: bool, output: Path | None) -> None:
+    """`sup` and `inf` over the box. The picture is that of the first."""
+    from synthesis.commands.answers import draw_answer, report_each
+    from synthesis.maps import check_region_path
+    from synthesis.maps.view import box_view
+    from synthesis.queries.solving import synthesize_each
+
+    if other := next((found for found in box.properties if not isinstance(found.formula, Extremum)), None):
+        raise InputError("a map shows colours or a function, not both", other.place, "choose with --property")
+    axes = None
+    if drawing.plot:
+        check_region_path(drawing.plot)
+        axes = box_view(box.ranges, box.order, drawing.axes, drawing.at).axes
+    with console.progress_bar() as progress:
+        answers = list(synthesize_each(box.model, box.properties, within=box.ranges, limits=limits, progress=progress))
+    try:
+        report_each(answers, as_json, output)
+    finally:
+        draw_answer(answers[0], drawing.plot, axes, drawing.at)

@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-from pta.readers import as_properties
+import click
+
+from pta.readers.inputs import properties_for
 from pta.runtime import console, outputs
 from synthesis.commands.maps import Drawing, check_gate, drawing_options, map_gate_options, pass_gate, show
 from synthesis.commands.options import Gate, model_option, property_option, result_argument, statistics_options
@@ -16,6 +18,7 @@ from synthesis.verdicts.settings import Statistics
 @result_argument
 @property_option
 @model_option
+@click.option("--const", "constants", multiple=True, metavar="T=5", help="Give values to the constants of a property.")
 @console.sender_option
 @map_gate_options
 @drawing_options
@@ -30,6 +33,7 @@ def main(
     result_path: Path,
     properties: tuple[str, ...],
     model_path: Path | None,
+    constants: tuple[str, ...],
     senders: tuple[str, ...],
     gate: Gate,
     drawing: Drawing,
@@ -53,7 +57,7 @@ def main(
     outputs.refuse_overwriting([output, drawing.plot])
     outputs.refuse_overwriting([drawing.plot], [result_path])
     saved, model = open_result(result_path, model_path, senders)
-    wanted = as_properties(properties or saved.properties, model)
+    wanted = properties_for(model, properties or saved.properties, ", ".join(constants))
     drawing.check(saved, wanted)
     check_gate(gate, saved, wanted)
 

@@ -13,7 +13,7 @@ from pta.readers.inputs import as_ranges, read_inputs
 from pta.runtime import console, outputs
 from pta.runtime.files import write_atomically
 from pta.runtime.limits import Limits, no_garbage_collection
-from synthesis.commands.answers import report_each
+from synthesis.commands.answers import draw_answer, report_each
 from synthesis.commands.options import property_option
 from synthesis.maps import options as map_options
 from synthesis.queries.answers import Unanswered
@@ -118,11 +118,7 @@ def main(
     finally:  # an approximation is written and drawn too
         if res and not isinstance(answers[0], Unanswered):
             write_atomically(res, res_text(answers[0].document()))
-        if plot and not isinstance(answers[0], Unanswered):
-            from pta.runtime.pictures import picture_bytes
-
-            with console.time_limited():
-                write_atomically(plot, picture_bytes(answers[0].figure(axes, at), plot.suffix[1:].lower()))
+        draw_answer(answers[0], plot, axes, at)
 
 
 def _check_view(query: Property, model: Model, axes: tuple[str, ...] | None, at: Mapping[str, Any] | None) -> None:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from pta.geometry.regions import as_region
-from pta.linear import Piece, Point, Region, axis_bound
+from pta.linear import Piece, Point, Region, point_piece
 from pta.model import Model
 from pta.model.expressions import Expression
 from pta.model.properties import Freedom, Pattern
@@ -113,8 +113,7 @@ class RunQuestion:
     def told_run(self, point: Point, limits: Limits, hint: Example | None) -> "tuple[TimedRun, int, str | None] | None":
         """Also how it ends, if a watcher knows more of that than the run shows."""
         if hint is None or (run := self._timed(hint, point)) is None:
-            alone = tuple(axis_bound(len(point), axis, "=", value) for axis, value in enumerate(point))
-            ledger = Ledger(self.zones.allowed(alone), one=True)
+            ledger = Ledger(self.zones.allowed(point_piece(point)), one=True)
             self.start(ledger, merging=False).advance(limits)  # a merged zone has no one trace
             if (hint := ledger.example) is None or (run := self._timed(hint, point)) is None:
                 return None

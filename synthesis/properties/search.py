@@ -179,7 +179,7 @@ class Filling:
     def __init__(
         self, ledger: Ledger, kind: SearchKind, zones: OpenZones, merging: bool = True, clearing: bool = False
     ) -> None:
-        self._clear_at = _FIRST_CLEARING if clearing and ledger.allowed.keeps_vertices else math.inf
+        self._clear_at = _FIRST_CLEARING if clearing and ledger.allowed.affine_dimension() else math.inf
         self.ledger, self.main = ledger, kind(zones, ledger, False, merging)
         self.ended: Search | None = None  # the search that made the ledger final
         self._turns = [(self.main, _TURN * self.main.turns_for_each_of_the_scout)]

@@ -215,7 +215,7 @@ class SchedulerProver(Prover):
     def _valued(self, piece: Piece, point: Point, limits: Limits, explained: bool) -> "Iterator[ValuedPiece]":
         from synthesis.probability import tile_probabilities
 
-        whole = not self.allowed.keeps_vertices or bool(self.allowed.affine_dimension())
+        whole = bool(self.allowed.affine_dimension())
         return tile_probabilities(
             self._model, self._formula, piece, point, limits, threshold_only=whole, explained=explained
         )

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from pta.errors import InputError
-from pta.linear import Number, Piece, Point, axis_bound, in_region, outward
+from pta.linear import Number, Point, in_region, outward, point_piece
 from pta.model import Model
 from pta.model.expressions import Constant, Expression, Operation, Value, constant
 from pta.model.operations import operation
@@ -94,17 +94,13 @@ class CheckResult:
         return f"<pre>{html.escape(self.words())}</pre>"
 
 
-def _alone(point: Point) -> Piece:
-    return tuple(axis_bound(len(point), axis, "=", value) for axis, value in enumerate(point))
-
-
 def _checked(model: Model, found: Property, point: Point, limits: Limits, progress: Progress) -> CheckResult:
     """What is found before a limit is kept."""
     formula = found.formula
     is_number = isinstance(formula, Extremum) or (isinstance(formula, Probability) and not formula.threshold)
     result = CheckResult(found.text, found.name, is_number=is_number)
     if isinstance(formula, Extremum):
-        bounding = Bounding(model, formula, _alone(point))
+        bounding = Bounding(model, formula, point_piece(point))
         stopped, pieces = stop_of(lambda: bounding.advance(limits, progress=progress)), bounding.pieces()
         result = replace(result, states=bounding.prover.states, stopped=stopped, attained=None if stopped else False)
         for _, height in pieces:
@@ -113,7 +109,7 @@ def _checked(model: Model, found: Property, point: Point, limits: Limits, progre
         return _with_evidence(result, bounding, point, limits)
     if isinstance(formula, Probability) and formula.optimum:
         check_properties(model, [found])
-        prover = SchedulerProver(model, formula, _alone(point))
+        prover = SchedulerProver(model, formula, point_piece(point))
         result = replace(
             result, stopped=stop_of(lambda: prover.advance(limits, progress=progress)), notes=tuple(prover.notes())
         )
@@ -123,7 +119,7 @@ def _checked(model: Model, found: Property, point: Point, limits: Limits, progre
         return _with_evidence(result, prover, point, limits)
     if isinstance(formula, Operation) and any(_is_exact_number(node) for node in formula.walk()):
         return _computed(model, found, point, limits, progress)
-    proof = Proof(model, [found], _alone(point))
+    proof = Proof(model, [found], point_piece(point))
     stopped = stop_of(lambda: proof.advance(limits, progress=progress))
     verdict = True if in_region(proof.good, point) else False if in_region(proof.bad, point) else None
     result = replace(result, verdict=verdict, states=proof.states, stopped=stopped if verdict is None else None)
@@ -175,7 +171,7 @@ def check_at(
     """`constants` are those that the model was read with."""
     require_timed(model)
     point = as_point(at, model)
-    if allowed_in(model, _alone(point)).is_empty():
+    if allowed_in(model, point_piece(point)).is_empty():
         raise InputError("the model has no initial state at this point", model.initial_place)
     origin = {"model": model.source, "constants": {name: str(value).lower() for name, value in constants.items()}}
     named = dict(zip(model.parameters, point, strict=True))

@@ -1,19 +1,18 @@
 """A whole cartography: from a box and options to a stored map."""
 
 import os
-from collections.abc import Callable, Mapping
-from fractions import Fraction
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
 from pta.errors import InputError
 from pta.model import Model
-from pta.model.expressions import Value
 from pta.model.semantics import Network, is_exact
 from pta.model.senders import GivenSenders, with_senders
-from pta.model.valuations import NO_CONSTANTS, Exact, exact_number, in_order
+from pta.model.valuations import in_order
 from pta.readers import as_properties
 from pta.readers.boxes import Box, read_box
+from pta.readers.inputs import GivenConstants, GivenRanges, ModelOrPath, as_constants, as_ranges, read_inputs
 from pta.readers.syntaxes import PropertySources
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.files import FilePath
@@ -31,23 +30,19 @@ from synthesis.verdicts.job import with_question
 from synthesis.verdicts.settings import Statistics
 
 
-def make_box(model: Model, ranges: Mapping[str, tuple[Exact, Exact]]) -> Box:
-    """A box for a model that is already in memory."""
-    ends = {
-        name: (Fraction(exact_number(low, name)), Fraction(exact_number(high, name)))
-        for name, (low, high) in zip(model.parameters, in_order(ranges, model.parameters), strict=True)
-    }
-    for name, (low, high) in ends.items():
-        if low > high:
-            raise InputError(f"the range of '{name}' is empty", hint=f"write ({high}, {low})")
-    return Box(model, Path(model.source), ends, tuple(ranges), {})
+def make_box(model: ModelOrPath, ranges: GivenRanges, constants: GivenConstants = None) -> Box:
+    """A box without a file. In a model that is given by its path, a constant that has a range becomes a parameter."""
+    given = as_ranges(ranges)
+    model, _, values = read_inputs(model, (), constants, tuple(given))
+    ends = dict(zip(model.parameters, in_order(given, model.parameters), strict=True))
+    return Box(model, Path(model.source), ends, tuple(given), {}, constants=values)
 
 
 def cartography(
     box: Box | str | os.PathLike[str],
     *,
     model: str | os.PathLike[str] | None = None,
-    constants: Mapping[str, Value] = NO_CONSTANTS,
+    constants: GivenConstants = None,
     properties: PropertySources = (),
     cover: Literal["dense", "grid", "none"] | None = None,
     hole_tiles: int | None = None,
@@ -71,17 +66,22 @@ def cartography(
     A limit or Ctrl-C gives a partial map, whose `stopped` says why. With `output`, the map is stored as it grows,
     and `resume` goes on from that file. If the map cannot be stored in the end, `NotStored` is raised and holds it.
     """
-    limits = limits.narrowed(time_limit, state_limit)
+    limits, values = limits.narrowed(time_limit, state_limit), as_constants(constants)
     if cover not in (None, "dense", "grid", "none"):
         raise InputError(f"unknown cover '{cover}'", hint="the covers are 'dense', 'grid' and 'none'")
+    if isinstance(model, Model):
+        hint = "give the model's path, or call cartography(make_box(model, ranges))"
+        raise InputError("a box in a file may fix constants, so it reads its model itself", hint=hint)
     if resume and not output:
         raise InputError("there is no file to resume from", hint="name it with -o")
     with storing(output, box.model_path if isinstance(box, Box) else None) as store:
         if not isinstance(box, Box):
-            box = read_box(box, model, constants, properties=properties, read=read_any_model)
-            properties, constants = (), NO_CONSTANTS  # the box has them now
+            box = read_box(box, model, values, properties=properties, read=read_any_model)
+            properties, values = (), {}  # the box has them now
         marked, given = with_senders(box.model, senders), statistics or Statistics()
-        wanted = as_properties(properties, marked, constants) or box.properties
+        wanted = as_properties(properties, marked, values) or box.properties
+        known = {*marked.definitions, *marked.parameters}
+        values = {name: value for name, value in values.items() if name in known}  # the properties keep theirs
         empty = Cartography(
             box.ranges,
             (),
@@ -90,7 +90,7 @@ def cartography(
             cover=_coverage(cover, hole_tiles, marked, bool(wanted), bool(box.objective)),
             hole_tiles=hole_tiles,
             model=str(box.model_path),
-            constants={name: str(value).lower() for name, value in {**box.constants, **constants}.items()},
+            constants={name: str(value).lower() for name, value in {**box.constants, **values}.items()},
             annotations=box.annotations,
         )
         result = begin(with_question(empty, marked, wanted, box.objective, given), marked)

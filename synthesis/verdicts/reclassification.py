@@ -5,7 +5,7 @@ from dataclasses import replace
 from pta.errors import InputError
 from pta.model import Model
 from pta.model.senders import GivenSenders
-from pta.readers import as_properties
+from pta.readers.inputs import GivenConstants, properties_for
 from pta.readers.objectives import read_objective
 from pta.readers.syntaxes import PropertySources
 from pta.runtime.console import Progress, no_progress
@@ -25,6 +25,7 @@ def reclassify(
     properties: PropertySources = (),
     *,
     model: Model | FilePath | None = None,
+    constants: GivenConstants = None,
     senders: GivenSenders | None = None,
     statistics: Statistics | None = None,
     jobs: int = 1,
@@ -38,12 +39,12 @@ def reclassify(
     """Colour a result by `properties`, or if none is given by its own.
 
     Its own properties keep their error bounds, unless `statistics` gives others. A limit or Ctrl-C gives a map whose
-    `stopped` says why. With `output`, verdicts are stored as they come.
+    `stopped` says why. With `output`, verdicts are stored as they come. `constants` are those of the properties.
     """
     limits = limits.narrowed(time_limit, state_limit)
     with storing(output, model.source if isinstance(model, Model) else None) as store:
         result, model = open_result(result, model, senders)
-        wanted = as_properties(properties or result.properties, model)
+        wanted = properties_for(model, properties or result.properties, constants)
         if not wanted:
             raise InputError("there is no property to judge the tiles by", hint="give one with --property")
         statistics = statistics or Statistics()

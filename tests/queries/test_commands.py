@@ -124,7 +124,7 @@ def test_sup_and_inf_are_functions_of_the_parameters(files):
     assert synthesis.check("job.imi", "sup: total", at="least=1, most=2").value == float("inf")
     approached = synthesis.check("job.imi", "sup{x < 1}: x", at="least=1, most=2")
     assert (approached.value, approached.attained) == (1, False)
-    for command, first in ((synthesize, ["job.imi", "--within", "least=0..8, most=0..8"]),):
+    for command, first in ((synthesize, ["job.imi", "--within", "least=0..8, most=0..8"]), (cartography, ["job.box"])):
         drawn = answer(command, *first, "--property", "sup{worker.busy}: total", "--plot", "heat.svg")
         assert {each["value"] for each in drawn["function"]} == {"most", "5"}
         assert "<svg" in (files / "heat.svg").read_text()
@@ -195,6 +195,10 @@ def test_every_call_takes_a_path_or_a_model_and_the_same_limits(given, limit):
     assert synthesis.check(given, text, at=point, **limit).verdict
     assert synthesis.synthesize(given, text, **limit).holds(point)
     assert synthesis.inverse_method(given, point, **limit).assess(text, **limit).verdict == "good"
+    box = synthesis.make_box(given, {"least": (0, 8), "most": (0, 8)})
+    coloured = synthesis.cartography(box, properties=text, **limit)
+    recoloured = synthesis.reclassify(coloured, "#synth AF_[0, T] accepting", model=given, constants="T=1", **limit)
+    assert (coloured.verdict_at(point), recoloured.verdict_at(point)) == ("good", "bad")
     assert smc.check(given, "P>0.5 [ F<=3 accepting ]", at=point, seed=1, **limit).verdict
     with pytest.raises(InputError, match="'N'"):
         synthesis.check(given, text, at=point, constants={"N": 1})
@@ -233,3 +237,14 @@ def test_a_search_without_end_proves_what_it_can():
     )
     proof = Proof(model, as_properties("A [ G loc[a] = on ]", model))
     assert not proof.advance(states=500) and in_region(proof.good, (Fraction(1, 10),)) and not proof.bad
+
+
+def test_a_box_in_dozens_of_dimensions_needs_no_vertices():
+    names = [f"p{number}" for number in range(40)]
+    model = parse_model(
+        f"var x : clock; {', '.join(names)} : parameter; automaton a loc on: invariant x <= p0 when x >= p1 goto off;"
+        " accepting loc off: invariant True end init := { discrete = loc[a] := on; continuous = x = 0; }"
+    )
+    for text in ("#synth EF(accepting)", "#synth AF(accepting)"):
+        found = synthesis.synthesize(model, text, within=dict.fromkeys(names, (1, 3)), time_limit=30)
+        assert found.holds((2,) * 40) and not found.holds((2, 3, *[2] * 38))

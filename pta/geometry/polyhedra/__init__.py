@@ -249,6 +249,13 @@ class _System(Polyhedron):
     def rough_centre(self) -> None:
         return None
 
+    def affine_dimension(self) -> int:
+        if self.is_empty():
+            return 0
+        solid = find_point(self.dimension, [p._replace(relation=">") if p.relation == ">=" else p for p in self._rows])
+        flat = (p for p in self._rows if p.relation == "=" or (solid is None and self.entails(p.mirrored(">="))))
+        return Polyhedron(self.dimension, [part._replace(relation="=") for part in flat]).affine_dimension()
+
     def _admits(self, *parts: Constraint) -> bool:
         if any(in_piece(parts, point) for point in self._points):
             return True
