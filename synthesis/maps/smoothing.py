@@ -44,7 +44,7 @@ def coverage(outlines: Sequence[Outline], paper: Paper) -> Raster:
     placed = Affine2D().translate(-left, -bottom).scale(_COLUMNS / (right - left), _ROWS / (top - bottom))
     if polygons := [outline for outline in outlines if outline.sides]:
         renderer.draw_path(pen, joined_path(polygons), placed, (0, 0, 0, 1))
-    return numpy.asarray(renderer.buffer_rgba())[::-1, :, 3] / 255
+    return numpy.asarray(renderer.buffer_rgba(), numpy.float64)[::-1, :, 3] / 255
 
 
 def widened(outlines: Sequence[Outline], paper: Paper) -> Raster:
