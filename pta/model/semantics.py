@@ -156,7 +156,7 @@ class State:
     def words(self) -> list[str]:
         variables = zip(self.network.model.variables, self.values, strict=True)
         return [f"{automaton}: {location}" for automaton, location in self.location_names().items()] + [
-            f"{variable.name} = {str(value).lower()}" for variable, value in variables if variable.tracked
+            f"{variable.name} = {value_text(value)}" for variable, value in variables if variable.tracked
         ]
 
     def __repr__(self) -> str:

@@ -33,6 +33,19 @@ _SOUNDNESS = {
 }
 
 
+class Worded:
+    """An answer that shows itself in words, also in a notebook."""
+
+    def words(self) -> str:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return self.words()
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(self.words())}</pre>"
+
+
 class BestValue(NamedTuple):
     """The best value that was found: the true one if the search was not stopped. None is no bound."""
 
@@ -70,7 +83,7 @@ class Witness(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SynthesisResult:
+class SynthesisResult(Worded):
     query: str
     parameters: tuple[str, ...]  # of the region: all of them, or those of `projectresult`
     region: Region
@@ -131,12 +144,6 @@ class SynthesisResult:
         lines.append(f"{_SOUNDNESS[self.soundness]}: {ending}, after {self.states} state{'s' * (self.states != 1)}.")
         lines += [f"Note: {note}" for note in self.notes]
         return "\n".join([*lines, *[line for witness in self.witnesses for line in witness.lines()]])
-
-    def __str__(self) -> str:
-        return self.words()
-
-    def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(self.words())}</pre>"
 
     @property
     def title(self) -> str:

@@ -1,6 +1,5 @@
 """Properties at one point, with no tile."""
 
-import html
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -21,11 +20,11 @@ from synthesis.proving.claims import check_properties, require_timed
 from synthesis.proving.extrema import Bounding
 from synthesis.proving.proof import Proof
 from synthesis.proving.provers import Evidence, Prover, SchedulerProver, allowed_in
-from synthesis.queries.answers import Unanswered, answer_each, stop_of, the_only
+from synthesis.queries.answers import Unanswered, Worded, answer_each, stop_of, the_only
 
 
 @dataclass(frozen=True)
-class CheckResult:
+class CheckResult(Worded):
     query: str
     name: str | None = None
     verdict: bool | None = None  # None for a number, and if the work was stopped
@@ -86,12 +85,6 @@ class CheckResult:
             lines.append(f"  A run {'against' if run.against else 'for'} it ({run.words}):")
             lines += [f"    {line}" for line in run.run.lines()]
         return "\n".join(lines)
-
-    def __str__(self) -> str:
-        return self.words()
-
-    def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(self.words())}</pre>"
 
 
 def _checked(model: Model, found: Property, point: Point, limits: Limits, progress: Progress) -> CheckResult:

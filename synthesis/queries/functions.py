@@ -1,6 +1,5 @@
 """The answer to `sup` or `inf` over many valuations: a piecewise-linear function."""
 
-import html
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pta.linear import Number, Point, Region, in_piece, piece_texts, piece_words, region_texts
 from pta.model.valuations import Valuation, exact_point
 from synthesis.proving.extrema import Height, ValuePiece
+from synthesis.queries.answers import Worded
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,7 +25,7 @@ def height_text(height: Height, kind: Literal["sup", "inf"], names: Sequence[str
 
 
 @dataclass(frozen=True)
-class FunctionResult:
+class FunctionResult(Worded):
     query: str
     kind: Literal["sup", "inf"]
     parameters: tuple[str, ...]
@@ -84,12 +84,6 @@ class FunctionResult:
         lines = [self.query, *(f"  {value:{width}}   where {piece_words(piece, names)}" for value, piece in rows)]
         bound = f"Stopped by {self.stopped}, so the true values may be {'greater' if self.kind == 'sup' else 'less'}"
         return "\n".join([*lines, f"{'Exact' if self.complete else bound}, after {self.states} states."])
-
-    def __str__(self) -> str:
-        return self.words()
-
-    def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(self.words())}</pre>"
 
     @property
     def title(self) -> str:
