@@ -30,8 +30,9 @@ from smc.dynamics.python import PythonModel
 from smc.methods import ONLY_FOR_P, Inquiry, is_at_an_end
 from smc.monitors.expectation import Expectation
 from smc.monitors.nested import Nesting, has_nested
+from smc.monitors.reach import beyond_runs
 from smc.results import Answer
-from smc.routes import beyond_runs, narrowed, nothing_known, solved
+from smc.routes import narrowed, nothing_known, solved
 from smc.runs import Run
 from smc.schedulers import PILOT_STEPS, UNIFORM, best_scheduler
 from smc.simulation import RUN_KINDS, NamedPoint, RunKind, Simulation

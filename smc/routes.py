@@ -5,42 +5,19 @@ from dataclasses import replace
 
 from pta.errors import InputError
 from pta.model import Model
-from pta.model.expressions import ActionTaken, Constant, Expression, Operation
-from pta.model.properties import Filter, Formula, Measure, Probability, Quantified, Reward, Steady
+from pta.model.expressions import Constant, Expression
+from pta.model.properties import Measure, Probability, Quantified, Steady
 from pta.runtime.console import Progress
 from pta.runtime.limits import LimitReached, Limits
 from smc.monitors.formula import is_bounded
 from smc.monitors.nested import has_nested
+from smc.monitors.reach import beyond_runs
 from smc.monitors.until import as_simple_until
 from smc.schedulers import UNIFORM
 from smc.solving.engines import can_be_listed, chain_solver
 from smc.statistics.samples import Conclusion, Decision, Estimate, Tally
 
 _QUICK = 1 / 64  # the effort of a try at what runs could answer too
-
-
-def beyond_runs(formula: Expression, has_choices: bool) -> str | None:
-    """The name of a part of the formula that no runs can answer, if it has one."""
-    inner = [part for child in formula.children for part in child.walk()]
-    match formula:
-        case Filter():
-            return "a filter"
-        case Quantified(quantifier):
-            return f"'{quantifier}'"
-        case Reward(optimum=optimum) if optimum or has_choices:
-            return "a reward under all schedulers"
-        case Reward(operator="C", argument=None):
-            return "the total reward 'C'"
-        case Steady() if any(isinstance(part, Formula | ActionTaken) for part in inner):
-            return "a formula or an action inside 'S'"
-        case Measure():
-            nested = (part for part in inner if isinstance(part, Measure | Filter | Quantified))
-            is_beyond = any(has_choices or not (isinstance(each, Probability) and each.threshold) for each in nested)
-            return "this query inside another" if is_beyond else None
-        case Operation(operands=operands) if any(isinstance(part, Formula) for part in inner):
-            return next(filter(None, (beyond_runs(each, has_choices) for each in operands)), None)
-    is_number = formula.type != "bool" and not isinstance(formula, Constant | Formula)
-    return "a number that depends on the state" if is_number else None
 
 
 def _effort(formula: Expression, has_choices: bool) -> float:

@@ -22,6 +22,7 @@ from smc.monitors.expectation import Expectation, ExpectationMonitor
 from smc.monitors.formula import FormulaMonitor, atoms_of, is_bounded
 from smc.monitors.nested import Nested, Nesting, has_nested
 from smc.monitors.peaks import PeakMonitor
+from smc.monitors.reach import require_monitor
 from smc.monitors.rewards import RewardMonitor
 from smc.monitors.traps import Traps
 from smc.monitors.until import UntilMonitor, as_simple_until
@@ -72,6 +73,7 @@ class Sampler:
         nesting: Nesting | None = None,
         code: Code | None = None,
     ) -> None:
+        require_monitor(query)
         code = self._code = code or Code()
         self.model, self.max_steps, self.endless = model, max_steps, _is_endless(query)
         self.dynamics: Dynamics

@@ -15,6 +15,7 @@ from pta.model.reachable_ranges import reachable_ranges
 from pta.model.semantics import Network, State
 from pta.native.expressions import as_double
 from smc.monitors.expectation import Choice, Continue, DefinitionBody, Elapsed, Expectation
+from smc.monitors.reach import require_monitor
 from smc.statistics.samples import Extent
 
 _MOST_DISCRETE_STATES = 5000
@@ -58,6 +59,7 @@ def _reward_bounds(model: Model, reward: Reward, ranges: Ranges) -> Range:
             [ranges(each.value) if each.guard == TRUE else hull([ranges(each.value), (0, 0)]) for each in items]
         )
 
+    require_monitor(reward)
     assert reward.argument is not None
     items, is_timed = model.rewards[reward.structure].items, model.kind == "timed"
     rate = amount([item for item in items if not item.on_step])

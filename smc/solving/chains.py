@@ -12,7 +12,7 @@ from pta.errors import InputError
 from pta.model import Model
 from pta.model.expressions import FALSE, Expression
 from pta.model.operations import operation
-from pta.model.properties import Filter, Probability, Reward, Steady, Temporal
+from pta.model.properties import Filter, Probability, Quantified, Reward, Steady, Temporal
 from pta.runtime.console import Progress
 from pta.runtime.limits import Budget, Limits, OverBudget
 from smc.monitors.expectation import Expectation
@@ -34,6 +34,7 @@ _MOST_WORK = 3e9  # entries of a matrix that are multiplied, some five seconds
 _TRIAL_WORK = 2000  # for each transition of a part of the model, if a larger part can still be tried
 _WORK_FOR_A_FRACTION = 5e7
 _LONGEST_FRACTION = 10_000  # in bits. Python refuses to print far longer numbers.
+_FAIR = 0.02  # Bounds that are further apart, as a share of the value, give no estimate.
 _NARROW = 1e-6  # Bounds that are this near, as a share of the value, settle it.
 
 
@@ -145,7 +146,11 @@ class ChainSolver:
         threshold = getattr(formula, "threshold", None)
         is_qualitative = isinstance(formula, Probability | Steady) and threshold and threshold.value in (0, 1)
         kind = (
-            "exact solution" if space.graph.is_exact else "graph analysis" if is_qualitative else "numerical solution"
+            "exact solution"
+            if space.graph.is_exact
+            else "graph analysis"
+            if is_qualitative or isinstance(formula, Quantified)
+            else "numerical solution"
         )
         states = f"{graph.known} state{'s' * (graph.known != 1)}"
         method = f"{kind} of {states if graph.is_whole else f'the first {states}'}"
@@ -202,5 +207,6 @@ def _estimate(values: Enclosure, state: int, method: str) -> Estimate:
     exact: Fraction | None = as_fraction(values.low[state]) if is_known else None
     if exact is not None and max(abs(exact.numerator), exact.denominator).bit_length() > _LONGEST_FRACTION:
         exact = None
-    middle = low if low == high else (low + high) / 2 if math.isfinite(high - low) else None
+    is_fair = high - low <= _FAIR * max(abs(low), abs(high)) < math.inf
+    middle = low if low == high else (low + high) / 2 if is_fair else None
     return Estimate(middle if exact is None else float(exact), (low, high), method, Tally(), exact=exact)

@@ -17,7 +17,7 @@ from smc.solving import chains
 from smc.solving.formulas import StateChecker, columns_of
 from smc.solving.spaces import StateSpace, in_rationals
 from smc.steady.states import Explorer
-from tests.simulation.support import network, prism
+from tests.simulation.support import network, prism, simulation
 
 SIZE = 5
 DIE = """dtmc module die s : [0..7]; d : [0..6];
@@ -328,3 +328,9 @@ def test_arithmetic_on_estimates():
 def test_refusals_name_their_cause(text, query, message):
     with pytest.raises(InputError, match=message):
         smc.check(prism(text), query)
+
+
+@pytest.mark.parametrize("query", ["R=? [ C ]", "Rmax=? [ F x=1 ]", "P=? [ F P=? [ X x=1 ] > 0.5 ]"])
+def test_a_simulation_refuses_what_only_solving_answers(query):
+    with pytest.raises(InputError, match="cannot be simulated"):
+        simulation(prism(GAMBLE), query)
