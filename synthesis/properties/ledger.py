@@ -50,6 +50,11 @@ class Ledger:
     def finished(self) -> bool:
         return self.exhausted or (self._one and bool(self.found) and not self.doubts)
 
+    @property
+    def needs_every_trace(self) -> bool:
+        """Whether the answer takes more than knowing, for each valuation, if there is something to find."""
+        return False
+
     def _clipped(self, part: Polyhedron) -> Polyhedron:
         """An `allowed` with too many corners is kept out of the zones."""
         return part if self.allowed.keeps_vertices else self.allowed.intersection(part)
@@ -107,6 +112,11 @@ class OptimumLedger(Ledger):
         super().__init__(allowed)
         self._axis, self._sign = axis, sign
         self.best: tuple[Fraction | float, bool] | None = None  # the bound, and whether it is only approached
+
+    @property
+    def needs_every_trace(self) -> bool:
+        """An optimum that is only approached comes with the whole of each part that approaches it."""
+        return self.best is not None and self.best[1]
 
     def _rank(self, part: Polyhedron) -> tuple[Fraction | float, bool]:
         least = part.minimum([*[0] * self._axis, self._sign])

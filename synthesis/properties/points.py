@@ -70,7 +70,7 @@ class PointProver:
                 self.work += native + other
                 share = max(_NATIVE_SHARE / max(self._points / _POINTS_AT_FULL_SHARE, 1), 1)
                 self._owed += native / share + other / (_OTHER_SHARE if self._axes else 1)
-        return not self._open or self._ledger.finished
+        return self._ledger.finished or not (self._open or self._ledger.needs_every_trace)
 
     def _work(self) -> Iterator[_Effort]:
         """It ends early if the native core cannot do the job."""

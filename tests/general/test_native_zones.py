@@ -1,6 +1,7 @@
 """The native zone core, against the search with polyhedra and against the plain explorer."""
 
 import dataclasses
+import math
 import random
 from fractions import Fraction
 
@@ -11,20 +12,21 @@ from pta import model as models
 from pta.errors import InputError
 from pta.geometry.regions import as_region
 from pta.linear import box_piece, in_region, point_piece
-from pta.model.expressions import constant
+from pta.model.expressions import InLocation, Variable, constant
 from pta.model.operations import operation
-from pta.model.steps import Synchronisation
+from pta.model.steps import Synchronisation, step_table
 from pta.readers import parse_model
 from pta.readers.imiprop import parse_query
 from pta.runtime.limits import LimitReached, Limits
 from pta.zones.native.packing import packings
 from synthesis.properties import Reductions, RunQuestion, reachability
-from synthesis.properties.ledger import Ledger
+from synthesis.properties.ledger import Ledger, OptimumLedger
 from synthesis.properties.points import PointProver
 from synthesis.queries.solving import synthesize
 from tests.general.hybrid import ROUNDS, random_point, same_region
 from tests.general.test_random_properties import locations_at
 from tests.tiling.networks import RandomNetwork, TooLarge
+from tests.uppaal.explorer import Explorer, RandomSystem
 
 HALF = constant(Fraction(1, 2))
 EXACT = Reductions(native=False)
@@ -190,6 +192,28 @@ def test_a_large_search_hands_over_to_the_core(algorithm, monkeypatch):
     monkeypatch.setattr(reachability, "STATES_BEFORE_NATIVE", 20)
     found = synthesize(parse_model(fischer(6).text()), query, limits=Limits(states=100_000))
     assert found.soundness == "exact" and same_region(found.region, expected.region)
+
+
+def test_an_optimum_that_is_not_attained_waits_for_the_polyhedra():
+    model = one_automaton("loc a: invariant True when x >= 10 & x = p goto goal; when x = 3 & x <= p goto goal;")
+    zones = question(model, "loc[A] = goal").zones
+    greatest, least = (OptimumLedger(zones.allowed(), 0, sign) for sign in (-1, 1))
+    assert not PointProver(zones, greatest).turn(2000, Limits()) and greatest.best == (-math.inf, True)
+    assert PointProver(zones, least).turn(2000, Limits()) and least.best == (3, False)
+
+
+@pytest.mark.parametrize("seed", range(15 * ROUNDS))
+def test_uppaal_systems_agree_with_their_plain_explorer(seed):
+    chance = random.Random(seed)
+    while step_table(
+        model := parse_model((system := RandomSystem(chance)).text(9), "xta", parameters=["k"])
+    ).has_priorities:
+        pass
+    places = [operation("=", [Variable(0, "int"), constant(seed % 3)]), InLocation(0, 1 + seed % 2)]
+    ledger, _ = natively(RunQuestion(model, operation("and", places), EXACT), box_piece([(0, 3)]))
+    for k in range(4):
+        reached = any(at.v == seed % 3 and at.locations[0] == 1 + seed % 2 for at in Explorer(system, k).arcs)
+        assert not in_region(as_region(ledger.cleared if reached else ledger.found), (k,))
 
 
 def test_the_core_knows_every_field_of_a_model():
