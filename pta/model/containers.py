@@ -11,7 +11,7 @@ MOST_ITEMS = 10_000  # of a container, and bits of a word
 ContainerShape = Literal["list", "stack", "queue", "array"]  # an array is one value only inside another container
 ContainerOperator = Literal[
     "list", "array", "item", "copy", "length", "member", "first", "rest", "reverse", "prepend", "append", "cleared",
-    "shift_left", "shift_right", "fill_left", "fill_right", "logand", "logor", "logxor", "lognot", "unsigned",
+    "word_left", "word_right", "fill_left", "fill_right", "logand", "logor", "logxor", "lognot", "unsigned",
 ]  # fmt: skip
 
 
@@ -75,8 +75,8 @@ CONTAINER_OPERATORS: dict[ContainerOperator, Callable[..., Any]] = {
     "prepend": lambda item, container: Container(container.shape, (item, *_with_room(container))),
     "append": lambda item, container: Container(container.shape, (*_with_room(container), item)),
     "cleared": lambda container: Container(container.shape),
-    "shift_left": lambda word, count: _word(word.width, word.bits << _places(word, count)),
-    "shift_right": lambda word, count: _word(word.width, word.bits >> _places(word, count)),
+    "word_left": lambda word, count: _word(word.width, word.bits << _places(word, count)),
+    "word_right": lambda word, count: _word(word.width, word.bits >> _places(word, count)),
     "fill_left": lambda word, count: _word(word.width + count, word.bits << count),
     "fill_right": lambda word, count: _word(word.width + count, word.bits),
     "logand": lambda word, other: _word(word.width, word.bits & other.bits),

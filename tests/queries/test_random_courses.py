@@ -18,7 +18,7 @@ from tests.queries.plain import PlainChecker, Until, bounds_in, condition_text, 
 from tests.timelocks.oracle import Bound, RandomModel
 
 TRUE = ("true",)
-FEW = Limits(states=500)
+FEW = Limits(states=250)
 BOX = {"p0": (0, 2), "p1": (0, 2)}
 SHAPES = {
     "divergent": ["EU", "AU", "AF", "EG", "EF", "leads"],

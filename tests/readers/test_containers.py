@@ -1,12 +1,15 @@
 """Lists, stacks, queues and binary words, against Python's own."""
 
 import random
+from typing import get_args
 
 import pytest
 
 import smc
 from pta.errors import InputError
+from pta.model.containers import ContainerOperator
 from pta.model.digest import model_digest
+from pta.model.expressions import Operator
 from pta.model.semantics import Network
 from pta.readers import parse_model
 from synthesis import check, inspect_model, synthesize
@@ -114,3 +117,9 @@ def test_every_engine_takes_them_or_says_that_it_does_not():
     assert str(inspect_model(model))
     with pytest.raises(InputError, match="cannot be simulated"):
         smc.check(model, "P=? [ F<=1 n = 1 ]")
+
+
+def test_their_operators_have_names_of_their_own():
+    others = set(get_args(get_args(Operator)[1]))
+    assert "+" in others and others.isdisjoint(get_args(ContainerOperator))
+    assert check(parse_model("int i = 6; process P() { state a; init a; } system P;", "xta"), "E<> i >> 1 == 3").verdict

@@ -145,7 +145,7 @@ def _word_function(scope: ImiScope, name: Token, nodes: list[Node]) -> Expressio
         if not 0 <= count <= MOST_ITEMS - kind.size:
             raise scope.source.error(f"a binary word can only grow, and to at most {MOST_ITEMS} bits", nodes[1])
         operands, kind = [word, constant(count)], Compound("binary", None, kind.size + count)
-    return _apply(scope, cast(ContainerOperator, str(name)), operands, kind, name)
+    return _apply(scope, cast(ContainerOperator, name.replace("shift", "word")), operands, kind, name)
 
 
 def _require_arity(scope: ImiScope, name: Token, nodes: list[Node]) -> None:
