@@ -259,6 +259,7 @@ class CodeLowering(ExpressionLowering):
         calls = (part for cell in result.cells for part in cell.walk() if isinstance(part, Call))
         if self.frame is None and clocks_in(calls):
             hint = "write the constraint in its place, or make the function a single 'return' that calls no other"
+            hint += ". As a rate, it would be a differential equation, which is not supported" * self.in_invariant
             raise InputError(f"'{function.name}' reads a clock, so only an update can call it", place, hint)
         return result
 
