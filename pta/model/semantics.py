@@ -6,32 +6,29 @@ range over the parameters, then the clocks.
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache, partial, reduce
-from operator import attrgetter, getitem, is_not, itemgetter, or_
-from typing import Any, NamedTuple
+from operator import attrgetter, getitem, is_not, or_
+from typing import Any
 
 from pta.errors import InputError
 from pta.linear import Constraint, Number, Piece, constraint
 from pta.memo import Memo
-from pta.model import ONE, SUM_TOLERANCE, Edge, Location, Model, RateInterval
+from pta.model import SUM_TOLERANCE, Edge, Model, RateInterval
 from pta.model.cases import contradicts_itself, outside
-from pta.model.clock_usage import conditions_of, live_clocks, updates_of
+from pta.model.clock_usage import live_clocks, updates_of
+from pta.model.compiled import CompiledEdge, CompiledLocation, GuardCase, Offers, noting_writes
 from pta.model.evaluation import (
     Affine,
-    Condition,
     Environment,
-    Evaluator,
-    compile_cases,
     compile_condition,
     compile_expression,
-    compile_statements,
     expressions_read,
     is_timed,
     nodes_read,
     unit_forms,
 )
-from pta.model.expressions import TRUE, Draw, Expression, Value, Variable
+from pta.model.expressions import Draw, Expression, Value
 from pta.model.printing import value_text
 from pta.model.steps import PlacedEdge, Port, Synchronisation, conflicting_writes, step_table
 from pta.model.unfolding import outlines
@@ -44,60 +41,6 @@ Resets = tuple[tuple[int, Form], ...]  # simultaneous: each form reads the clock
 _bounds, _urgent, _is_sure = map(attrgetter, ("bounds", "urgent", "is_sure"))
 
 
-class _Branch(NamedTuple):
-    target: int
-    update: Evaluator | None
-    weight: Evaluator
-
-
-class _Edge:
-    def __init__(self, placed: PlacedEdge) -> None:
-        self.placed, self.automaton, self.edge = placed, placed.automaton, placed.edge
-        self.guard = compile_cases(placed.edge.guard)
-        self.is_sure = len(placed.edge.branches) == 1 and placed.edge.branches[0].weight == ONE
-
-    @cached_property
-    def branches(self) -> list[_Branch]:
-        return [
-            _Branch(b.target, compile_statements(b.updates) if b.updates else None, compile_expression(b.weight))
-            for b in self.edge.branches
-        ]
-
-
-_Choice = tuple[_Edge | None, Piece | InputError]  # one convex case of a guard; with no edge, of staying out
-
-
-class _Offers(NamedTuple):
-    """What one automaton can do, given the variables that it reads."""
-
-    edges: dict[int, list[_Choice]]  # by port
-    offered: int  # a bit for each synchronisation
-    refused: int
-
-
-def _variables_in(conditions: Iterable[Expression]) -> list[int]:
-    return sorted({node.index for node in nodes_read(conditions) if isinstance(node, Variable) and not node.local})
-
-
-class _Location:
-    def __init__(self, location: Location, edges: list[PlacedEdge]) -> None:
-        self.location = location
-        self._invariant: Condition = compile_condition(location.invariant)
-        self.edges = list(map(_Edge, edges))
-        self.flows = [(c, compile_expression(r) if isinstance(r, Expression) else r) for c, r in location.flows]
-        reads, self._bounding = _variables_in(conditions_of(location)), _variables_in([location.invariant])
-        self._invariants: dict[tuple[Value, ...], Piece | None] = {}
-        self.offers: dict[Any, _Offers] = {}  # by what `read` gives
-        self.read: Callable[[tuple[Value, ...]], Any] = itemgetter(*reads) if reads else len
-        self.bounds, self.urgent = location.invariant != TRUE, location.urgent
-
-    def invariant_in(self, state: "State") -> Piece | None:
-        key = tuple([state.values[variable] for variable in self._bounding]) if self._bounding else ()
-        if key not in self._invariants:
-            self._invariants[key] = self._invariant(state.environment())
-        return self._invariants[key]
-
-
 class State:
     """Locations and values. There is one object for each, so states compare by identity."""
 
@@ -106,7 +49,7 @@ class State:
         self.invariant: Piece | None = ()  # None if it is false whatever the clocks say
         self.places = network.places(locations, values)  # the locations of the network's outlines
         for here in filter(_bounds, network.locations_at(locations)):
-            piece = here.invariant_in(self)
+            piece = here.invariant_in(values, self.environment)
             self.invariant = None if piece is None or self.invariant is None else self.invariant + piece
         live = reduce(or_, filter(None, map(getitem, network.live, self.places)), network.always_live)
         self.live = network.clocks_of(live)  # the clocks whose value may still matter, in order
@@ -184,7 +127,12 @@ class Move:
     __slots__ = ("_edges", "_enabled_in", "_fixed", "_steps", "action", "guard", "source", "way")
 
     def __init__(
-        self, source: State, way: Synchronisation, edges: tuple[_Edge, ...], guard: Piece, fixed: tuple[int, ...] = ()
+        self,
+        source: State,
+        way: Synchronisation,
+        edges: tuple[CompiledEdge, ...],
+        guard: Piece,
+        fixed: tuple[int, ...] = (),
     ) -> None:
         """With `fixed`, each edge takes that branch."""
         self.source, self.way, self.action, self.guard = source, way, way.action, guard
@@ -262,7 +210,7 @@ class Move:
         new = (part for part in after if part not in known and (any(part.coefficients) or not part.holds(())))
         return (*self.guard, *dict.fromkeys(new))
 
-    def _chances(self, edge: _Edge) -> list[tuple[int, Number]]:
+    def _chances(self, edge: CompiledEdge) -> list[tuple[int, Number]]:
         state = self.source.network.reading(self.source)
         weights = [branch.weight(state) for branch in edge.branches]
         if any(isinstance(weight, Affine) for weight in weights):
@@ -279,14 +227,14 @@ class Move:
         source, network = self.source, self.source.network
         locations, after = list(source.locations), None
         probability: Number = 1
-        writers: dict[tuple[bool, int], _Edge] = {}
+        writers: dict[tuple[bool, int], CompiledEdge] = {}
         for edge, (index, chance) in zip(self._edges, choice, strict=True):
             locations[edge.automaton], update, _ = edge.branches[index]
             probability *= chance
             if update is None:
                 continue
             after = after or source.environment()
-            own = _noting_writes(source.environment()) if network.model.simultaneous_updates else after
+            own = noting_writes(source.environment()) if network.model.simultaneous_updates else after
             own.declarations = network.model.variables
             update(own)
             if own is not after:
@@ -301,7 +249,7 @@ class Move:
         return Step(self, _indices(choice), probability, tuple(resets), target)
 
     def _merge_writes(
-        self, edge: _Edge, own: Environment, after: Environment, writers: dict[tuple[bool, int], _Edge]
+        self, edge: CompiledEdge, own: Environment, after: Environment, writers: dict[tuple[bool, int], CompiledEdge]
     ) -> None:
         """Add one automaton's part to a simultaneous update. `writers` says who has written each variable or clock."""
         model = self.source.network.model
@@ -338,23 +286,6 @@ def before_resets(part: Constraint, resets: Resets, first_clock: int) -> Constra
     return constraint(numbers[:-1], numbers[-1], part.relation)
 
 
-class _NotingWrites(list[Any]):
-    """A list that remembers which of its cells were written, even with the value that they had."""
-
-    def __init__(self, cells: Iterable[Any]) -> None:
-        super().__init__(cells)
-        self.written: list[int] = []
-
-    def __setitem__(self, index: Any, value: Any) -> None:
-        super().__setitem__(index, value)
-        self.written.append(index)
-
-
-def _noting_writes(environment: Environment) -> Environment:
-    environment.values, environment.clocks = _NotingWrites(environment.values), _NotingWrites(environment.clocks)
-    return environment
-
-
 class Network:
     """A timed model, ready to be explored exactly. The clocks in `keep` are never taken for dead."""
 
@@ -374,7 +305,7 @@ class Network:
         self._automaton_bits = [0] * len(model.automata)
         for port, bits in zip(self.table.ports, self._port_bits, strict=True):
             self._automaton_bits[port.automaton] |= bits
-        self._idle = [_Offers({}, 0, bits) for bits in self._automaton_bits]
+        self._idle = [Offers({}, 0, bits) for bits in self._automaton_bits]
         self._urgent_bits = sum(1 << way.number for way in self.table.synchronisations if way.urgent)
         self._committing = [n for n, each in enumerate(model.automata) if any(at.committed for at in each.locations)]
         self.split_at: Edge | None = None  # one whose branches became moves, so that they have no probabilities
@@ -409,12 +340,12 @@ class Network:
             places[automaton] = int(values[variable]) - low
         return tuple(places)
 
-    def _new_location(self, automaton: int, index: int) -> _Location:
-        found = _Location(self.model.automata[automaton].locations[index], self.table.leaving[automaton][index])
+    def _new_location(self, automaton: int, index: int) -> CompiledLocation:
+        found = CompiledLocation(self.model.automata[automaton].locations[index], self.table.leaving[automaton][index])
         self._locations[automaton][index] = found
         return found
 
-    def locations_at(self, indices: tuple[int, ...]) -> Iterator[_Location]:
+    def locations_at(self, indices: tuple[int, ...]) -> Iterator[CompiledLocation]:
         """A model may have a thousand automata, so loops over them are left to `map` and `filter` where they can be."""
         return map(getitem, self._locations, indices)
 
@@ -423,8 +354,8 @@ class Network:
             self._clock_sets[bits] = tuple(clock for clock in range(len(self.clocks)) if bits >> clock & 1)
         return self._clock_sets[bits]
 
-    def _offer(self, environment: Environment, automaton: int, here: _Location) -> _Offers:
-        edges: dict[int, list[_Choice]] = {}
+    def _offer(self, environment: Environment, automaton: int, here: CompiledLocation) -> Offers:
+        edges: dict[int, list[GuardCase]] = {}
         offered = 0
         for edge in here.edges:
             cases: Iterable[Piece | InputError]
@@ -435,9 +366,9 @@ class Network:
             for case in cases:
                 edges.setdefault(edge.placed.port, []).append((edge, case))
                 offered |= self._port_bits[edge.placed.port]
-        return _Offers(edges, offered, self._automaton_bits[automaton] & ~offered) if edges else self._idle[automaton]
+        return Offers(edges, offered, self._automaton_bits[automaton] & ~offered) if edges else self._idle[automaton]
 
-    def _offered(self, state: State, among: int = -1) -> Iterator[tuple[Synchronisation, list[list[_Choice]]]]:
+    def _offered(self, state: State, among: int = -1) -> Iterator[tuple[Synchronisation, list[list[GuardCase]]]]:
         """The synchronisations that the variables allow, each with the choices of its participants."""
         values, heres = state.values, list(self.locations_at(state.locations))
         found: list[Any] = [here.offers.get(here.read(values)) for here in heres]
@@ -458,13 +389,18 @@ class Network:
                     choices.append(joining + self._staying_out(state, port, joining))
             yield way, choices
 
-    def _staying_out(self, state: State, port: Port, joining: list[_Choice]) -> list[_Choice]:
+    def _staying_out(self, state: State, port: Port, joining: list[GuardCase]) -> list[GuardCase]:
         """A receiver of a broadcast stays out exactly where none of its guards holds."""
         guards = [guard for _, guard in joining if not isinstance(guard, InputError)]
         if () in guards:
             return []
         cases = outside((), guards, port.edges[0].edge.place)
-        own = self._locations[port.automaton][state.locations[port.automaton]].invariant_in(state) or ()
+        own = (
+            self._locations[port.automaton][state.locations[port.automaton]].invariant_in(
+                state.values, state.environment
+            )
+            or ()
+        )
         return [(None, case) for case in cases if not contradicts_itself(case + own)]
 
     def is_hurried(self, state: State) -> bool:
