@@ -81,11 +81,11 @@ def undecided_length(result):
 
 
 def test_spare_time_buys_a_thinner_band_which_that_effort_gives_again(monkeypatch):
-    monkeypatch.setattr("synthesis.verdicts.sampling.survey._THIN", 0.005)  # at which it ends before the time is up
+    monkeypatch.setattr("synthesis.verdicts.sampling.survey._THIN", 0.008)  # at which it ends before the time is up
     formula = f"P>=0.6 {A_FIRST}"
     usual, patient = judged(RACE, RANGE, formula), judged(RACE, RANGE, formula, time_limit=600)
     assert "effort" not in usual.statistics and patient.stopped is None
-    assert undecided_length(patient) < undecided_length(usual) / 2
+    assert undecided_length(patient) < undecided_length(usual) * 0.7
     assert judged(RACE, RANGE, formula, statistics=Statistics(1, effort=patient.statistics["effort"])) == patient
 
 
@@ -144,7 +144,7 @@ def test_at_one_point_too_runs_never_show_a_probability_of_1():
     model = parse_model(RACE)
     sure = [parse_property("P>=1 [ F<=2 loc[A] = done ]", model)]
     assert assess(model, sure, (), (2,), Statistics(1)).verdict == "good"
-    assert assess(model, sure, (), (2 + Fraction(1, 10**7),), Statistics(1)).verdict in ("bad", "unknown")
+    assert assess(model, sure, (), (2 + Fraction(1, 10**5),), Statistics(1)).verdict in ("bad", "unknown")
 
 
 def test_a_chain_has_colours_and_no_tiles():

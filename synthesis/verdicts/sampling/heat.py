@@ -32,8 +32,8 @@ def _grid(axes: list[Reals]) -> Reals:
 
 
 def _wanted_runs(claim: SampledClaim, effort: float) -> float:
-    if epsilon := claim.statistics.epsilon:
-        return (1.3 / epsilon) ** 2  # half of a 99% interval at probability 1/2
+    if (epsilon := claim.statistics.epsilon) and claim.is_bounded:
+        return (1.3 * (claim.bounds[1] - claim.bounds[0]) / epsilon) ** 2  # for the widest 99% interval
     rarer = claim.rarer if isinstance(claim.formula, Probability) else 0
     return max(_USUAL_RUNS, _RARE_EVENTS / rarer if rarer > 0 else 0) * max(effort, 1)
 

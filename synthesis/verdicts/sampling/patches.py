@@ -10,16 +10,15 @@ import numpy
 
 from pta.linear import Piece, Point
 from smc.cells.counts import Reals
-from smc.statistics.samples import Tally
+from smc.statistics.binomial import Interval
 from synthesis.verdicts.sampling.cells import ConvexCell
-from synthesis.verdicts.sampling.claim import SampledClaim, SideOfLevel
-from synthesis.verdicts.sampling.sources import PointRuns
+from synthesis.verdicts.sampling.claim import SideOfLevel
+from synthesis.verdicts.sampling.oracles import PointOracle
 
-_DEVIATIONS = 3.0  # between an estimate and the level, for its point to count as on one side
 _LARGEST_LOG_ODDS = 2.5  # from the level; beyond that, how far a point is says nothing of where the border is
 _MOST_CORNERS, _INNER_POINTS = 32, 3
+_SPLITS_AROUND_A_SUSPECT = 12
 _FIRST_SPLITS = 16  # whatever the estimates say
-_GLANCE = 10  # a first look takes this many times fewer runs
 _LEAST_DOUBT = 2e-4  # of the box
 _WORTH_SPLITTING = 0.7  # unless more than this share of what is undecided in a patch is so for want of runs
 _SMALLEST_EXTENT = 1e-6
@@ -54,29 +53,35 @@ class _Fit(NamedTuple):
 class Patchwork:
     """In each patch a plane is fitted to the estimates, and moved until it lies under, or over, all their intervals."""
 
-    def __init__(self, claim: SampledClaim, whole: ConvexCell, source: PointRuns, runs: int) -> None:
-        self._claim, self._whole, self._source, self.runs = claim, whole, source, runs
-        self._tallies: dict[tuple[Point, int], Tally] = {}
+    def __init__(self, level: float, whole: ConvexCell, oracle: PointOracle) -> None:
+        self._level, self._whole, self.oracle = level, whole, oracle
+        self._known: dict[tuple[Point, bool], Interval] = {}
         self.patches = [InferredCell(whole)]
 
     def grow(self, work: float, most_patches: int) -> Iterator[float]:
         """Split the most doubtful patch again and again, and say what share of the work is done."""
-        start, first = self._source.work, self.patches
+        start, first = self.oracle.work, self.patches
         while len(first) < _FIRST_SPLITS and (halves := first[0].halves()):
             first = first[1:] + halves
         fits = list(map(self._fit, first))
-        while len(fits) < most_patches and (spent := (self._source.work - start) / work) < 1:
-            fits.sort(key=lambda fit: fit.doubt)
-            if fits[-1].doubt < _LEAST_DOUBT * self._whole.volume:
-                break
-            fits[-1:] = map(self._fit, halves) if (halves := fits[-1].patch.halves()) else [fits[-1]._replace(doubt=0)]
+        while len(fits) < most_patches and (spent := (self.oracle.work - start) / work) < 1 and self._split(fits):
             yield max(spent, len(fits) / most_patches)
         self.patches = [patch for fit in fits for patch in fit.patches()]
 
+    def _split(self, fits: list[_Fit]) -> bool:
+        """Put its halves in the place of the most doubtful. False if none is worth that."""
+        fits.sort(key=lambda fit: fit.doubt)
+        if fits[-1].doubt < _LEAST_DOUBT * self._whole.volume:
+            return False
+        fits[-1:] = map(self._fit, halves) if (halves := fits[-1].patch.halves()) else [fits[-1]._replace(doubt=0)]
+        return True
+
     def take_back(self, patch: InferredCell, wholly: bool) -> None:
         """The part of a patch around its suspects becomes undecided. Nothing gains a colour."""
-        halves = [] if wholly else patch.halves()
-        parts = [part for half in halves for part in self._fit(half).patches()] or [InferredCell(patch.cell)]
+        fits = [] if wholly else list(map(self._fit, patch.halves()))
+        while 0 < len(fits) < _SPLITS_AROUND_A_SUSPECT and self._split(fits):
+            pass
+        parts = [part for fit in fits for part in fit.patches()] or [InferredCell(patch.cell)]
         for part in parts:
             part.side = part.side if part.side is patch.side else None
         self.patches = [other for other in self.patches if other is not patch] + parts
@@ -98,26 +103,19 @@ class Patchwork:
         inner = filter(cell.polyhedron.holds, cell.cube.points(cell.samples[:_INNER_POINTS]))
         return [*moved, cell.centre, *inner]
 
-    def _intervals(self, points: Sequence[Point], runs: int) -> tuple[Reals, Reals]:
-        """Wilson's, as log odds relative to the level."""
-        missing = [point for point in points if (point, runs) not in self._tallies]
-        for point, tally in zip(missing, self._source.tallies(missing, runs, "patches"), strict=True):
-            self._tallies[point, runs] = tally
-        tallies, level = [self._tallies[point, runs] for point in points], self._claim.level
-        counts, shares = numpy.array([t.runs for t in tallies]), numpy.array([self._claim.shares(t) for t in tallies])
-        ends = []
-        for sign, share in zip((-1, 1), shares.T, strict=True):
-            shift = _DEVIATIONS**2 / counts
-            reach = numpy.sqrt(shift * share * (1 - share) + shift**2 / 4)
-            ends.append(_log_odds((share + shift / 2 + sign * reach) / (1 + shift)) - _log_odds(numpy.array(level)))
-        low, high = numpy.clip(ends, -_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)
-        return low, high
+    def _intervals(self, points: Sequence[Point], is_glance: bool) -> Reals:
+        """Their lower and their upper ends, as log odds relative to the level."""
+        missing = [point for point in points if (point, is_glance) not in self._known]
+        found = self.oracle.intervals(missing, is_glance)
+        self._known.update(zip(((point, is_glance) for point in missing), found, strict=True))
+        ends = _log_odds(numpy.array([self._known[point, is_glance] for point in points]).T)
+        return (ends - _log_odds(numpy.array(self._level))).clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)
 
     def _fit(self, patch: InferredCell) -> _Fit:
         cell = patch.cell
         points = self._points(cell) + patch.suspects
-        for runs in (self.runs // _GLANCE, self.runs):
-            low, high = self._intervals(points, runs)
+        for is_glance in (True, False):
+            low, high = self._intervals(points, is_glance)
             if patch.suspects:
                 low[-len(patch.suspects) :].clip(max=0.0, out=low[-len(patch.suspects) :])
                 high[-len(patch.suspects) :].clip(min=0.0, out=high[-len(patch.suspects) :])

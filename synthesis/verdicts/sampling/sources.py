@@ -25,10 +25,10 @@ Outcome = TypeVar("Outcome")
 
 MOST_STEPS = 50_000  # of a run without a time bound; a map could afford only a handful of longer ones
 NESTED_ERROR = 1e-3  # that any inner test behind one point's runs is wrong
-# Work is counted, never timed, so that a seed gives the same map on every machine. A unit is about 20 nanoseconds.
+# Work is counted, never timed, so that a seed gives the same map on every machine. A unit is about 10 nanoseconds.
 _WORK_OF_A_BATCH, _MOST_BATCHES = 4e6, 32
-_WORK_OF_A_CALL, _WORK_OF_A_POINT = 1500, 2500
-_WORK_OF_A_STEP, _WORK_OF_A_PYTHON_STEP, _WORK_OF_AN_INNER_TEST = 1, 250, 20_000
+_WORK_OF_A_CALL, _WORK_OF_A_POINT = 2500, 6000
+_WORK_OF_A_STEP, _WORK_OF_A_PYTHON_STEP, _WORK_OF_AN_INNER_TEST = 2, 900, 20_000
 _TRIAL_RUNS, _TRIAL_STEPS = 8, 2000  # enough to tell what a run costs
 
 

@@ -1,5 +1,4 @@
-"""Colouring a box for one `P` or `R` claim: the choice of method, and each step's share of the error and of the
-work."""
+"""Colouring a box for one `P` or `R` claim: the choice of method, and the shares of the error and of the work."""
 
 import math
 from collections.abc import Iterator
@@ -15,16 +14,19 @@ from pta.model.properties import Probability
 from pta.native.terms import NotAffine
 from pta.runtime.limits import Limits
 from pta.runtime.workers import Workers
+from smc.dynamics.python import PythonModel
+from smc.monitors.nested import has_nested
 from smc.statistics.samples import Tally
 from synthesis.results import Audit, BoxColours, Heat, Part
 from synthesis.verdicts.findings import Colour, Finding, divided
-from synthesis.verdicts.sampling.audit import WRONG_SHARE, ColourAudit, first_runs_of
+from synthesis.verdicts.sampling.audit import WRONG_SHARE, ColourAudit
 from synthesis.verdicts.sampling.cells import ConvexCell, Cube
-from synthesis.verdicts.sampling.claim import SampledClaim, SideOfLevel
+from synthesis.verdicts.sampling.claim import RARE, SampledClaim, SideOfLevel
 from synthesis.verdicts.sampling.ends import proved_at_an_end
 from synthesis.verdicts.sampling.heat import heat_from_cells, heat_from_points
 from synthesis.verdicts.sampling.lookup import HeatLookup
 from synthesis.verdicts.sampling.notes import AT_AN_END, BAND, UNBOUNDED, run_notes
+from synthesis.verdicts.sampling.oracles import PointOracle, RareOracle, RunOracle
 from synthesis.verdicts.sampling.patches import Patchwork
 from synthesis.verdicts.sampling.refinement import Refinement, RefinementPlan
 from synthesis.verdicts.sampling.sources import CellRuns, PointRuns
@@ -34,7 +36,7 @@ GROWTH = 4  # of the effort, from stage to stage
 # The budgets at effort 1, for boxes of 1, 2, 3 and more parameters. Work is in the unit of `sources`.
 _WORK = 4e8, 7e8, 7e8, 1.3e9
 _CELLS = 300, 400, 600, 900
-_LITTLE = 0.01, 0.015, 0.025, 0.04
+_LITTLE = 0.01, 0.015, 0.025, 0.04  # of the box may stay undecided far from the threshold
 _MOST_FOR_RARITY = 2.5  # times the work, for a level near 0 or 1
 _FOR_HEAT, _FOR_A_QUERY, _FOR_PATCHES = 0.012, 0.2, 1.0  # times the work
 _AUDIT_WORK, _FEWEST_AUDITED = 1.2e10, 2000  # for each colour; and the points without which an audit says too little
@@ -75,8 +77,13 @@ class Survey:
 
     def _plan(self, effort: float, error: float) -> RefinementPlan:
         size = min(max(sum(low < high for low, high in self._claim.ranges), 1), len(_WORK)) - 1
-        rarer, delta = self._claim.rarer or _FINEST_BAND, self._claim.statistics.delta
-        band = delta or min(_FINEST_BAND, _RELATIVE_BAND * rarer) / math.sqrt(effort)
+        claim, rarer = self._claim, self._claim.rarer or _FINEST_BAND
+        band = min(_FINEST_BAND, _RELATIVE_BAND * rarer) / math.sqrt(effort)
+        if (threshold := claim.formula.threshold) and not claim.foregone:
+            width = claim.span[1] - claim.span[0]
+            if not isinstance(claim.formula, Probability) and threshold.value:
+                band = min(band, _FINEST_BAND * abs(float(threshold.value)) / width / math.sqrt(effort))
+            band = (claim.statistics.delta or 0.0) / width or band
         work = _WORK[size] * effort * min(max(math.sqrt(_FINEST_BAND / rarer), 1), _MOST_FOR_RARITY)
         runs = max(math.ceil(_RUNS_FOR_A_BAND * rarer * (1 - rarer) / band**2), 1000)
         return RefinementPlan(error, band, _LITTLE[size], runs, work, round(_CELLS[size] * math.sqrt(effort)))
@@ -107,26 +114,35 @@ class Survey:
         if self._cell_runs and not self._audited:
             self._refinement = self._refinement or Refinement(self._whole, self._claim.level, self._cell_runs.count)
             yield from ((share, "runs on cells") for share in self._refinement.rounds(plan))
-            if self._refinement.blurred < _TOO_BLURRED:
+            if (self._refinement.undecided if self._is_rare else self._refinement.blurred) < _TOO_BLURRED:
                 return
+            plan = plan._replace(error=error * _AUDIT_ERROR / 2**self._stages)
         if self._claim.is_bounded and self._claim.rarer and not self._whole.is_flat:
-            yield from self._audit(plan._replace(error=error * _AUDIT_ERROR / 2**self._stages), effort)
+            yield from self._audit(plan, effort)
+
+    @property
+    def _is_rare(self) -> bool:
+        return isinstance(self._claim.formula, Probability) and 0 < self._claim.rarer < RARE
+
+    def _oracle(self, plan: RefinementPlan) -> PointOracle:
+        claim = self._claim
+        if self._is_rare and not isinstance(claim.model, PythonModel) and not has_nested(claim.formula):
+            return RareOracle(claim, self._workers, self._limits)
+        affordable = plan.work * _FOR_PATCHES / plan.cells / self._point_runs.run_cost
+        return RunOracle(
+            claim, self._point_runs, math.ceil(min(plan.runs, max(affordable, _RARE_EVENTS / claim.rarer)))
+        )
 
     def _audit(self, plan: RefinementPlan, effort: float) -> Iterator[tuple[float, str]]:
-        source, work, sides = self._point_runs, _AUDIT_WORK * effort, (True, False)
-        dearest = max(first_runs_of(self._claim, source, side) for side in sides) * source.run_cost + source.point_cost
-        if self._refinement and work / dearest < _FEWEST_AUDITED:
+        oracle, work, sides = self._oracle(plan), _AUDIT_WORK * effort, (True, False)
+        if work / max(map(oracle.cost, sides)) < (_FEWEST_AUDITED if self._refinement else _FEWEST_AUDITED / 20):
             return
-        runs = min(plan.runs, max(plan.work / plan.cells / source.run_cost, _RARE_EVENTS / self._claim.rarer))
-        patchwork = Patchwork(self._claim, self._whole, source, math.ceil(runs))
+        patchwork = Patchwork(self._claim.level, self._whole, oracle)
         yield from ((share, "runs at points") for share in patchwork.grow(plan.work * _FOR_PATCHES, plan.cells))
-        if (
-            not self._audited
-            and self._refinement
-            and patchwork.undecided > self._refinement.undecided - _WORTH_AN_AUDIT
-        ):
+        rival = self._refinement.undecided if self._refinement and not self._audited else math.inf
+        if patchwork.undecided > rival - _WORTH_AN_AUDIT:
             return
-        audits = {side: ColourAudit(self._claim, patchwork, source, side, plan.error) for side in sides}
+        audits = {side: ColourAudit(self._claim, patchwork, side, plan.error) for side in sides}
         if not self._audited and not self._refinement:  # otherwise the earlier colours stand until these are finished
             self._audited = patchwork, audits
         # They take turns, so that both colours have a bound if a limit stops them.
