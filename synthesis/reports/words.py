@@ -121,8 +121,10 @@ def colour_words(result: MapData) -> str:
 
 
 def cartography_words(result: MapData, printed: str = "") -> str:
-    """Without the colours, if they are as they were `printed` before."""
-    colours = colour_words(result) if result.properties or result.objective else ""
-    blocks = [advice(result), tiling_words(result), colours if colours != printed.strip() else None]
+    """If what was `printed` of the colours before still stands, only what adds to it is said."""
+    colours = (colour_words(result) if result.properties or result.objective else "").splitlines()
+    if (earlier := set(printed.strip().splitlines())) <= set(colours):
+        colours = [line for line in colours if line not in earlier]
+    blocks = [advice(result), tiling_words(result), "\n".join(colours)]
     ending = f"\nStopped by {result.stopped}: the map is incomplete." if result.stopped else ""
     return "\n\n".join(filter(None, blocks)) + ending

@@ -4,6 +4,7 @@ One search of the box may never end where the tiles do, and the other way round.
 budgets, until one of them is done.
 """
 
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
     from synthesis.verdicts.box import BoxJudge
 
 TILING_WORK = 190_000  # once the box has its colours, unless the user asks for a cover: some seconds
-_WORK_A_STATE = 10  # of tiling, for each state that the search of the box is given
-_GROWTH = 4
+_FIRST_WORK = 8_000  # of tiling, which takes about as long as the first search of the box may
+_GROWTH_OF_WORK, _GROWTH_OF_STATES = 4, 3  # a search that goes on and on pays more for each state
 _TILING_SHARE = 2 / 3  # of the time that is left, when verdicts are to follow
 
 
@@ -53,19 +54,18 @@ class CartographyJob(ColouringJob):
     def _take_turns(self, box: "BoxJudge") -> None:
         from synthesis.verdicts.box import FIRST_STATES
 
-        states, limits = FIRST_STATES, None
         box.result = replace(box.result, stopped=None)
-        while True:
-            box.prove(states, schedulers=states > _GROWTH * FIRST_STATES)
-            box.simulate()
-            limits = limits or self._limits_of_tiling()
+        box.prove(FIRST_STATES, schedulers=False)
+        box.simulate()
+        limits = self._limits_of_tiling()
+        for turn in itertools.count():
+            box.prove(FIRST_STATES * _GROWTH_OF_STATES**turn, schedulers=turn > 1)
             if box.is_final:
                 break
-            if self._tile_beside(box, _WORK_A_STATE * states, limits):
+            if self._tile_beside(box, _FIRST_WORK * _GROWTH_OF_WORK**turn, limits):
                 return
-            states *= _GROWTH
         self.store.offer(box.result, now=True)
-        if self._tile_beside(box, _WORK_A_STATE * FIRST_STATES, limits):
+        if self._tile_beside(box, _FIRST_WORK, limits):
             return
         if self.announce:
             self.announce(box.result)

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from synthesis.proving.provers import Prover
     from synthesis.verdicts.sampling.survey import Survey
 
-FIRST_STATES = 1_000  # of the first search of the box
+FIRST_STATES = 400  # of the first search of the box
 _MARKING_SHARES = 30  # the search for timelocks outside the tiles gets the budget of one tile in so many
 _SAFETY = 1.25  # on the time that more effort is expected to take
 

@@ -21,7 +21,7 @@ MOST_WITNESSES, _WITNESS_STATES = 1000, 30_000
 _SECONDS_BETWEEN_SNAPSHOTS = 1.0
 _MOST_TILES_A_TASK = 16
 _TASKS_A_WORKER = 32
-_STATES_A_TILE = 30  # for one search of the whole box, which usually costs no more than a few tiles do
+_STATES_A_TILE, _SOME_STATES = 5, 4_000  # for a search of the whole box, which need not end
 
 
 class _JudgingTask(NamedTuple):
@@ -50,10 +50,12 @@ def classify(box: BoxJudge, save: Callable[[MapData], None]) -> None:
     result = box.result
     if result.cover == "none":
         box.prove(math.inf, schedulers=True)
-    elif result.uncovered and not result.stopped and Probes.of(result).share_of(result.uncovered) > ALMOST_NOTHING:
+    elif result.cover == "auto" and not result.frontier:  # its tiles were cut short, as it had its colours without them
         box.prove(MOST_STATES, schedulers=True)
+    elif result.cover == "dense" and not result.stopped and _has_large_holes(result):
+        box.prove(_SOME_STATES, schedulers=True)
     elif not result.colours:
-        box.prove(min(max(FIRST_STATES, _STATES_A_TILE * len(result.tiles)), MOST_STATES), schedulers=False)
+        box.prove(min(FIRST_STATES + _STATES_A_TILE * len(result.tiles), _SOME_STATES), schedulers=False)
     box.simulate()
     save(box.result)
     began = time.monotonic()
@@ -63,6 +65,10 @@ def classify(box: BoxJudge, save: Callable[[MapData], None]) -> None:
         _classify_tiles(box, save)
     if result.uncovered and not result.stopped:
         box.mark_timelocks()
+
+
+def _has_large_holes(result: MapData) -> bool:
+    return bool(result.uncovered) and Probes.of(result).share_of(result.uncovered) > ALMOST_NOTHING
 
 
 def _classify_tiles(box: BoxJudge, save: Callable[[MapData], None]) -> None:
