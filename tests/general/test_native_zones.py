@@ -154,15 +154,16 @@ def test_a_number_that_does_not_fit_takes_wider_bounds(number):
     assert region_of(model, point_piece([700 * number - Fraction(1, 3)])) == []
 
 
-def test_a_coefficient_that_does_not_fit_takes_wider_bounds():
-    names = [f"q{i}" for i in range(4)]
+@pytest.mark.parametrize("others", [4, 9])
+def test_a_coefficient_that_does_not_fit_takes_wider_bounds(others):
+    names = [f"q{i}" for i in range(others)]
     model = parse_model(f"""var x, y : clock; p, {", ".join(names)} : parameter; n : int;
         automaton A actions: ;
         loc a: invariant x <= p when x = p & n < 40 do {{ x <- 0; n <- n + 1 }} goto a;
           when n = 40 & y < q0 goto goal;
         loc goal: invariant True end
         init := {{ discrete = loc[A] := a, n := 0; continuous = x = 0 & y = 0 & p >= 0; }} end""")
-    assert next(packings(5)).most_times([1, 0, 0, 0, 0, 0]) < 40
+    assert next(packings(1 + others)).most_times([1, *[0] * (1 + others)]) < 40
     ledger, final = natively(question(model, "loc[A] = goal"))
     assert final and [part.text(model.parameters) for part in ledger.found[0].constraints()].count("40*p < q0") == 1
 
