@@ -36,6 +36,7 @@ _WORK_OF_AN_EDGE = 0.5  # to generate its code
 _NATIVE_SHARE, _POINTS_AT_FULL_SHARE = 8, 8
 _OTHER_SHARE = 1 / 4
 _SLICE = 5000
+_USUAL_SUCCESSORS = 8
 _MOST_PIECES = 500
 _MOST_TWINS = 16  # traces with the same keys
 
@@ -126,7 +127,7 @@ class PointProver:
             if most is not None and nodes > most:
                 raise Unsupported("more states than the limit allows")
             comparisons = search.comparisons
-            outcome = search.advance(_SLICE if most is None else min(_SLICE, most))
+            outcome = search.advance(_SLICE if most is None else min(_SLICE, (most - nodes) // _USUAL_SUCCESSORS + 1))
             self._ledger.native_states += search.nodes - nodes
             yield (
                 (search.expanded - expanded) * _WORK_OF_A_ZONE,
