@@ -60,7 +60,7 @@ class State:
 
     @cached_property
     def moves(self) -> list["Move"]:
-        """Those whose guards the variables do not rule out, in an order that depends on the model alone."""
+        """The moves whose guards the variables do not rule out, in an order that depends on the model alone."""
         return self.network.moves(self)
 
     @cached_property
@@ -182,7 +182,7 @@ class Move:
 
     @property
     def enabled_in(self) -> list[Piece]:
-        """Where it can be taken, if anywhere. An update that fails does so wherever the guard holds."""
+        """The clock values at which it can be taken: one piece, or none. A failing update counts as enabled."""
         if self._enabled_in is None:
             targets = self.targets()
             possible = all(target.invariant is not None for target in targets)

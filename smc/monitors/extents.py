@@ -75,7 +75,8 @@ def _reward_bounds(model: Model, reward: Reward, ranges: Ranges) -> Range:
     elif is_timed:
         steps = _most_steps(model, frozenset(actions))
     else:
-        # The count is at most a Poisson number, whose tail beyond this has a mean below 1e-20 and moves no interval.
+        # The number of steps is dominated by a Poisson variable. Its tail beyond this bound has a mean below 1e-20,
+        # which is too little to move any interval.
         mean = longest * sum(_greatest_rate(model, action, ranges) for action in actions)
         steps = mean + 11 * math.sqrt(mean) + 30
     return _sum([product(rate, (0 if is_timed else shortest, longest)), product(step, (0, steps))])
@@ -126,7 +127,7 @@ class _Unrolling:
         for step in range(_MOST_UNROLLED_STEPS):
             if not (calls := self._next(calls, (step, step))):
                 return self._results
-        # Ends that still move go to infinity, so that this stops.
+        # Widening: bounds that are still moving go to infinity, so that the iteration ends.
         while (wider := _widened(calls, self._next(calls, (_MOST_UNROLLED_STEPS, math.inf)))) != calls:
             calls = wider
         return self._results if self._results[0] <= self._results[1] else (-math.inf, math.inf)
@@ -179,7 +180,8 @@ def _truths(condition: Expression, ranges: Ranges) -> set[bool]:
         case Operation(operator, (left, right)) if operator in COMPARISONS:
             (low, high), (least, most) = ranges(left), ranges(right)
             low, high = low - most, high - least
-            # Reals that differ only by rounding are equal, so whole numbers alone may touch.
+            # The simulator treats reals that differ only by rounding as equal. So a comparison is decided only if its
+            # sides are far apart, or if both are whole numbers.
             if not (low > 0.5 or high < -0.5 or all(isinstance(end, int) for end in (low, high))):
                 return {False, True}
             if max(abs(least), abs(most)) < 1e12 or "real" not in (left.type, right.type):

@@ -67,7 +67,7 @@ def _bounds(step: Step, lower: bool) -> dict[int, list[Constraint]]:
 
 
 def _cycles(transitions: Sequence[Transition]) -> Iterable[list[Transition]]:
-    """Those that lie on a cycle, by strongly connected component."""
+    """The transitions that lie on a cycle, grouped by strongly connected component."""
     onward: dict[Hashable, list[Hashable]] = defaultdict(list)
     for source, _, target in transitions:
         onward[source].append(target)
@@ -94,8 +94,9 @@ def _refined(
 
 
 def zeno_components(transitions: Iterable[Transition], truth: Truth) -> list[list[Transition]]:
-    """Where a run might have to loop for ever in bounded time. One that takes any other transition again and again can
-    let time diverge.
+    """The components in which a run might be forced to loop for ever in bounded time.
+
+    A run that takes any other transition infinitely often can let time diverge.
     """
     return _unpaced([each for each in transitions if not can_idle(each.step.move.source)], truth)
 
