@@ -1,5 +1,6 @@
 """Maps that are coloured from points: their audit, and the share that it says may be wrong."""
 
+import random
 from fractions import Fraction
 from pathlib import Path
 
@@ -9,12 +10,15 @@ from pta.errors import InputError
 from pta.geometry.polyhedra import Polyhedron
 from pta.linear import box_piece, in_piece
 from pta.readers import parse_model
+from pta.readers.properties import parse_property
+from smc.statistics.samples import Tally
 from synthesis import cartography, load_cartography, make_box
 from synthesis.verdicts import Statistics, reclassify
-from synthesis.verdicts.sampling import audit
+from synthesis.verdicts.sampling import audit, oracles
 from synthesis.verdicts.sampling.cells import ConvexCell, Cube
+from synthesis.verdicts.sampling.claim import SampledClaim
 from synthesis.verdicts.sampling.patches import Patchwork
-from tests.verdicts.models import colour, judged, text
+from tests.verdicts.models import A_FIRST, RACE, colour, judged, text
 
 JOB = """
 class Job:
@@ -114,3 +118,20 @@ def test_the_stated_share_bounds_what_is_wrong(monkeypatch):
         found = audit.ColourAudit(Keys(seed), patchwork, True, 0.01)
         list(found.run(1e6))
         assert wrong_volume() < found.wrong_share <= 0.004 and patchwork.undecided < 0.1
+
+
+@pytest.mark.parametrize("side", [True, False])
+def test_a_point_at_the_threshold_seldom_passes_and_one_far_from_it_does(side):
+    model, chance = parse_model(RACE), random.Random(1)
+    claim = SampledClaim(
+        model, parse_property(f"P>=0.8 {A_FIRST}", model).formula, "", 0, [(1, 2)], Statistics(1), 0.01
+    )
+
+    def share_passed(probability):
+        def source(start, count):
+            return Tally.of_successes(sum(chance.random() < probability for _ in range(count)), count)
+
+        return sum(oracles._passes(claim, side, 4, 2000, source) for _ in range(300)) / 300
+
+    assert 0.02 < share_passed(0.8) < oracles.LENIENCE
+    assert share_passed(0.9 if side else 0.7) == 1

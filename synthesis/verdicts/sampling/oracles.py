@@ -20,7 +20,8 @@ from synthesis.verdicts.sampling.sources import NESTED_ERROR, PointRuns
 LENIENCE = 0.25  # a test passes a point on the wrong side at most this often
 _DEVIATIONS = 3.0  # the half-width of an interval
 _GLANCE = 10  # a first look takes this many times fewer runs
-_GROWTH, _PATIENCE = 4, 30  # of a test's runs from look to look; and its most runs, in those of an estimate
+_PATIENCE = 30  # the most runs of a test, in those of an estimate
+_NEAR_GAPS, _FAR_GAPS = (0.06, 0.2), (0.5, 0.9)  # between the level and the means that a test weighs against it
 _CLEARLY_WRONG = 16  # the evidence at which more runs would not mend a test
 _RARE_EFFORT, _RARE_ACCURACY = 0.03, 0.1  # at each point
 _WORK_OF_A_RARE_ANSWER, _RARE_POINTS_A_TASK = 1.5e6, 4
@@ -41,22 +42,26 @@ class PointOracle(Protocol):
         """Whether each point is shown to be on this side of the level. Each comes with the key of its own runs."""
 
 
-def _divergence(share: float, level: float) -> float:
-    """Kullback and Leibler's. By Chernoff, a mean of n values in [0, 1] strays so far with chance exp(-n times it)."""
-    pairs = ((share, level), (1 - share, 1 - level))
-    return sum(ours * math.log(ours / theirs) for ours, theirs in pairs if ours > 0)
+def _evidence(share: float, runs: int, level: float) -> float:
+    """The log of the likelihood ratio of a mixture of higher means against the level.
+
+    If the true mean is at most the level, then by Ville's inequality that ratio ever reaches x with chance at most 1/x.
+    This holds for any values in [0, 1], and not only for true and false.
+    """
+    gaps = [gap * min(level, 1 - level) for gap in _NEAR_GAPS] + [gap * (1 - level) for gap in _FAR_GAPS]
+    logs = [runs * (share * math.log1p(g / level) + (1 - share) * math.log1p(-g / (1 - level))) for g in gaps]
+    return max(logs) + math.log(sum(math.exp(each - max(logs)) for each in logs) / len(logs))
 
 
 def _passes(claim: SampledClaim, side: bool, first_runs: int, most_runs: int, source: SampleSource) -> bool:
-    tally, error = Tally(), LENIENCE - NESTED_ERROR
+    tally, level = Tally(), claim.level if side else 1 - claim.level
     while tally.runs < max(most_runs, 1) and tally.undecided <= tally.runs / 2:
-        tally, error = tally.plus(source(tally.runs, (_GROWTH - 1) * tally.runs or first_runs)), error / 2
-        share = claim.shares(tally)[0 if side else 1]
-        evidence = tally.runs * _divergence(share, claim.level)
-        if share > claim.level if side else share < claim.level:
-            if evidence >= -math.log(error):
-                return True
-        elif evidence > _CLEARLY_WRONG:
+        tally = tally.plus(source(tally.runs, tally.runs or first_runs))
+        least, most = claim.shares(tally)
+        share = least if side else 1 - most
+        if _evidence(share, tally.runs, level) >= -math.log(LENIENCE - NESTED_ERROR):
+            return True
+        if _evidence(1 - share, tally.runs, 1 - level) > _CLEARLY_WRONG:
             break
     return False
 
@@ -79,7 +84,7 @@ class RunOracle:
     def _first_runs(self, side: bool) -> int:
         """Enough to pass a point where every run agrees, and to cost as much as going to the point does."""
         against = self._claim.level if side else 1 - self._claim.level
-        enough = math.log((LENIENCE - NESTED_ERROR) / 2) / math.log(against)
+        enough = math.log(LENIENCE / 3) / math.log(against)
         return math.ceil(max(self._source.point_cost / self._source.run_cost / 4, enough))
 
     def cost(self, side: bool) -> float:

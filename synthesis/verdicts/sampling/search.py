@@ -89,7 +89,7 @@ def least_by_runs(
     """Of the claim's value times `sign`. Points that are compared share their random numbers."""
     example = rational_point(shapes[0])
     assert example is not None
-    source, work = PointRuns(claim, example, workers, limits), _WORK * (claim.statistics.effort or 1.0)
+    source, work = PointRuns(claim, [example], workers, limits), _WORK * (claim.statistics.effort or 1.0)
 
     def ranked(points: list[Point]) -> list[Point]:
         runs = max(_LEAST_RUNS, int(work / len(points) / source.run_cost))

@@ -28,8 +28,8 @@ NESTED_ERROR = 1e-3  # that any inner test behind one point's runs is wrong
 # Work is counted, never timed, so that a seed gives the same map on every machine. A unit is about 10 nanoseconds.
 _WORK_OF_A_BATCH, _MOST_BATCHES = 4e6, 32
 _WORK_OF_A_CALL, _WORK_OF_A_POINT = 2500, 6000
-_WORK_OF_A_STEP, _WORK_OF_A_PYTHON_STEP, _WORK_OF_AN_INNER_TEST = 2, 900, 20_000
-_TRIAL_RUNS, _TRIAL_STEPS = 8, 2000  # enough to tell what a run costs
+_WORK_OF_A_STEP, _WORK_OF_A_PYTHON_STEP, _WORK_OF_AN_INNER_TEST = 3, 900, 20_000
+_TRIAL_RUNS, _TRIAL_STEPS = 8, 6000  # enough to tell what a run costs
 
 
 class _CellBatch(NamedTuple):
@@ -104,11 +104,11 @@ def _first_runs(count: int, source: SampleSource) -> Tally:
 
 
 class PointRuns:
-    def __init__(self, claim: SampledClaim, example: Point, workers: Workers, limits: Limits) -> None:
+    def __init__(self, claim: SampledClaim, examples: Sequence[Point], workers: Workers, limits: Limits) -> None:
         self.is_nested, statistics = has_nested(claim.formula), claim.statistics
         nesting = Nesting(NESTED_ERROR, statistics.delta, claim.key("nested")) if self.is_nested else None
         self._job = workers.job(Sampler, claim.model, claim.formula, MOST_STEPS, nesting)
-        self._claim, self._example, self._limits = claim, example, limits
+        self._claim, self._examples, self._limits = claim, examples, limits
         self.work, self.total = 0.0, Tally()
 
     @functools.cached_property
@@ -118,9 +118,10 @@ class PointRuns:
 
     @functools.cached_property
     def run_cost(self) -> float:
+        """By a few runs at points all over the box, since runs may be far longer in one part than in another."""
         sampler, lengths = self._job.context, list[int]()
-        sampler.set_point(self._example)
         while len(lengths) < _TRIAL_RUNS and sum(lengths) < _TRIAL_STEPS:
+            sampler.set_point(self._examples[len(lengths) % len(self._examples)])
             run = sampler.trace(self._claim.key("cost"), len(lengths), 0, 0, self._limits)
             lengths.append(len(run.steps) + run.omitted)
         return sum(lengths) / len(lengths) * self._step_cost

@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 from itertools import zip_longest
 
 from pta.errors import InputError
-from pta.geometry.points import rational_point
 from pta.geometry.polyhedra import Polyhedron
 from pta.linear import Piece, Region, written
 from pta.model.properties import Probability
 from pta.native.terms import NotAffine
 from pta.runtime.limits import Limits
 from pta.runtime.workers import Workers
+from smc.cells.counts import CellNode
 from smc.dynamics.python import PythonModel
 from smc.monitors.nested import has_nested
 from smc.statistics.samples import Tally
@@ -40,6 +39,7 @@ _LITTLE = 0.01, 0.015, 0.025, 0.04  # of the box may stay undecided far from the
 _MOST_FOR_RARITY = 2.5  # times the work, for a level near 0 or 1
 _FOR_HEAT, _FOR_A_QUERY, _FOR_PATCHES = 0.012, 0.2, 1.0  # times the work
 _AUDIT_WORK, _FEWEST_AUDITED = 1.2e10, 2000  # for each colour; and the points without which an audit says too little
+_TRIAL_RUNS, _HOPELESS_RUN = 8, 3e5  # and the work of one
 _RARE_EVENTS = 60  # that an estimate at a point needs
 _FINEST_BAND, _RELATIVE_BAND = 0.01, 0.25  # the default delta, and its share of a level's distance from 0 or 1
 _RUNS_FOR_A_BAND = 9  # times the variance, over delta squared
@@ -65,15 +65,20 @@ class Survey:
 
     @cached_property
     def _cell_runs(self) -> CellRuns | None:
-        with suppress(NotAffine):
-            return CellRuns(self._claim, self._whole.polyhedron, self._workers, self._limits)
-        return None
+        """None if runs on cells cannot work, or if a trial shows them to be long and to fork at every turn."""
+        try:
+            source = CellRuns(self._claim, self._whole.polyhedron, self._workers, self._limits)
+        except NotAffine:
+            return None
+        trial = source.count([CellNode(self._whole.shape, 0)], _TRIAL_RUNS, math.inf, "trial")
+        is_hopeless = trial.overflows[0] > _TRIAL_RUNS / 2 and trial.work > _TRIAL_RUNS * _HOPELESS_RUN
+        return None if is_hopeless and self._claim.is_bounded and self._claim.rarer else source
 
     @cached_property
     def _point_runs(self) -> PointRuns:
-        example = rational_point(self._whole.polyhedron)
-        assert example is not None
-        return PointRuns(self._claim, example, self._workers, self._limits)
+        whole = self._whole
+        examples = [whole.centre, *filter(whole.polyhedron.holds, whole.cube.points(whole.samples[:_TRIAL_RUNS]))]
+        return PointRuns(self._claim, examples, self._workers, self._limits)
 
     def _plan(self, effort: float, error: float) -> RefinementPlan:
         size = min(max(sum(low < high for low, high in self._claim.ranges), 1), len(_WORK)) - 1
