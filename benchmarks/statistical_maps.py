@@ -73,7 +73,17 @@ def compare(path):
         point = {name: low + (high - low) * Fraction(chance.random()) for name, (low, high) in box.ranges.items()}
         simulation.test(point, smc.Accuracy(ALPHA / count, delta=delta), 1, number)
     grid = (time.process_time() - began) / TESTS * count
-    return f"| {path.stem} | {len(box.ranges)} | {share:.1%} | {ours:.1f} s | {count:,} | {grid:,.0f} s | {grid / ours:,.0f} |"
+    name = path.parent.name if path.stem == "V0" else path.stem
+    cells = (
+        name,
+        len(box.ranges),
+        f"{share:.2%}",
+        f"{ours:.1f} s",
+        f"{count:,}",
+        f"{grid:,.0f} s",
+        f"{grid / ours:,.0f}",
+    )
+    return f"| {' | '.join(map(str, cells))} |"
 
 
 @click.command()
