@@ -95,6 +95,16 @@ def point_piece(point: Sequence[Number]) -> Piece:
     return tuple(axis_bound(len(point), axis, "=", value) for axis, value in enumerate(point))
 
 
+def closure(piece: Iterable[Constraint]) -> Piece:
+    """The piece with every strict face closed."""
+    return tuple([face._replace(relation=">=") if face.relation == ">" else face for face in piece])
+
+
+def interior(piece: Iterable[Constraint]) -> Piece:
+    """The piece with every inequality made strict. Its equations stay."""
+    return tuple([face._replace(relation=">") if face.relation == ">=" else face for face in piece])
+
+
 def in_piece(piece: Iterable[Constraint], point: Sequence[Number]) -> bool:
     if Fraction in map(type, point):  # whole numbers are twenty times as fast
         scale = math.lcm(*[value.denominator for value in point])

@@ -9,7 +9,6 @@ from pta.model import Model
 from pta.model.expressions import Constant, Expression, Operation
 from pta.model.properties import (
     Extremum,
-    Formula,
     Peak,
     Probability,
     Property,
@@ -18,6 +17,7 @@ from pta.model.properties import (
     Synthesis,
     Temporal,
     Threshold,
+    is_state_formula,
     maximises,
 )
 from pta.native.expressions import as_double
@@ -167,7 +167,7 @@ class Checker:
                 raise InputError(ONLY_FOR_P)
             key = stream_key(self.seed, task.number)
             return answer_steady(model, formula, task.accuracy, key, self.workers, self.limits, task.progress), None
-        if not any(isinstance(node, Formula) for node in formula.walk()):
+        if is_state_formula(formula):
             return self._at_first_state(task, formula), self.scheduler
         if isinstance(formula, Operation):
             return self._combine(task, formula), self.scheduler

@@ -4,7 +4,7 @@ from fractions import Fraction
 from operator import mul
 
 from pta.geometry.polyhedra import Polyhedron, find_point
-from pta.linear import Point, in_piece
+from pta.linear import Point, in_piece, interior
 
 _DENOMINATORS = (1, 2, 4, 10, 20, 100, 1000, 10**4, 10**6)
 
@@ -31,9 +31,9 @@ def rational_point(polyhedron: Polyhedron) -> Point | None:
     if polyhedron.keeps_vertices:
         vertices = polyhedron.vertices()
         centre = tuple(Fraction(sum(values), len(vertices)) for values in zip(*vertices, strict=True))
-        interior = [part if part.relation == "=" else part._replace(relation=">") for part in constraints]
+        inside = interior(constraints)
         for point in (*(_rounded(centre, denominator) for denominator in _DENOMINATORS), centre):
-            if all(part.holds(point) for part in interior):
+            if all(part.holds(point) for part in inside):
                 return tuple(value.numerator if value.denominator == 1 else value for value in point)
     return find_point(polyhedron.dimension, constraints)
 
@@ -48,6 +48,6 @@ def generic_point(polyhedron: Polyhedron, size: int, seed: int) -> Point:
     for direction in polyhedron.directions():
         length = Fraction(size * chance.randrange(500, 1500), 1000) / max(max(direction), -min(direction))
         centre = [value + length * step for value, step in zip(centre, direction, strict=True)]
-    interior = [part if part.relation == "=" else part._replace(relation=">") for part in polyhedron.constraints()]
+    inside = interior(polyhedron.constraints())
     fine = (each for each in _DENOMINATORS if any(each * abs(value) >= 500 for value in centre))
-    return next((point for each in fine if in_piece(interior, point := _rounded(tuple(centre), each))), tuple(centre))
+    return next((point for each in fine if in_piece(inside, point := _rounded(tuple(centre), each))), tuple(centre))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from operator import le
+from typing import TypeVar
 
 from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.polyhedra.joining import Joinable
@@ -9,6 +10,7 @@ from pta.linear import Piece, Region, written
 
 # A bounding box: the least coordinates, then the negated greatest ones, rounded outwards to multiples of 1 / _GRID.
 _Extent = tuple[float, ...]
+_Bound = TypeVar("_Bound", int, float)
 _GRID = 1 << 32
 _FEW_PARTS = 12  # With so few parts, bounding boxes cost more time than they save.
 _WINDOW = 64
@@ -50,19 +52,19 @@ def merge(parts: Iterable[Polyhedron], window: int | None = None) -> list[Polyhe
         waiting.sort(key=lambda pair: pair[1][axis])
     merged: list[tuple[Joinable, _Extent]] = []
     for part, extent in waiting:
-        index, reach = len(merged), _reach(extent)
+        index, reach = len(merged), touching_limits(extent)
         while index > (max(len(merged) - window, 0) if window else 0):
             index -= 1
             other, other_extent = merged[index]
             if all(map(le, other_extent, reach)) and (union := other.join(part)):
                 del merged[index]
                 part, extent = union, tuple(map(min, extent, other_extent))
-                index, reach = len(merged), _reach(extent)
+                index, reach = len(merged), touching_limits(extent)
         merged.append((Joinable(part), extent))
     return [each.polyhedron for each, _ in merged]
 
 
-def _reach(extent: _Extent) -> _Extent:
+def touching_limits(extent: tuple[_Bound, ...]) -> tuple[_Bound, ...]:
     """Limits for the bounding boxes that touch this one: a box with an entry above its limit is disjoint from it."""
     half = len(extent) // 2
     return tuple(-bound for bound in extent[half:] + extent[:half])

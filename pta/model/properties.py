@@ -297,3 +297,8 @@ class Objective:
     def line(self) -> str:
         """As a box states it."""
         return f"{self.goal}: {self.text}"
+
+
+def is_state_formula(node: Expression) -> bool:
+    """Whether it has no temporal operator, no query and no "deadlock", so that one state decides it."""
+    return not any(isinstance(part, Formula) for part in node.walk())

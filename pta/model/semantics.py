@@ -12,31 +12,26 @@ from operator import attrgetter, getitem, is_not, or_
 from typing import Any
 
 from pta.errors import InputError
-from pta.linear import Constraint, Number, Piece, constraint
+from pta.linear import Number, Piece
 from pta.memo import Memo
 from pta.model import SUM_TOLERANCE, Edge, Model, RateInterval
 from pta.model.cases import contradicts_itself, outside
-from pta.model.clock_usage import live_clocks, updates_of
+from pta.model.clock_usage import live_clocks
 from pta.model.compiled import CompiledEdge, CompiledLocation, GuardCase, Offers, noting_writes
 from pta.model.evaluation import (
     Affine,
     Environment,
     compile_condition,
-    compile_expression,
-    expressions_read,
-    is_timed,
-    nodes_read,
     unit_forms,
 )
-from pta.model.expressions import Draw, Expression, Value
+from pta.model.exactness import refuse_inexact
+from pta.model.expressions import Expression, Value
 from pta.model.printing import value_text
+from pta.model.resets import Resets, before_resets
 from pta.model.steps import PlacedEdge, Port, Synchronisation, conflicting_writes, step_table
 from pta.model.unfolding import outlines
 
 MOST_RECEPTIONS = 65_536
-
-Form = tuple[Number, ...]  # coefficients, then the constant
-Resets = tuple[tuple[int, Form], ...]  # simultaneous: each form reads the clocks before the step
 
 _bounds, _urgent, _is_sure = map(attrgetter, ("bounds", "urgent", "is_sure"))
 
@@ -272,25 +267,11 @@ def _indices(choice: tuple[tuple[int, Number], ...]) -> tuple[int, ...]:
     return tuple([index for index, _ in choice])
 
 
-def before_resets(part: Constraint, resets: Resets, first_clock: int) -> Constraint:
-    """What must hold before the resets for a constraint to hold after them."""
-    used = [(clock, form) for clock, form in resets if part.coefficients[first_clock + clock]]
-    if not used:
-        return part
-    numbers: list[Number] = [*part.coefficients, part.constant]
-    for clock, _ in used:
-        numbers[first_clock + clock] = 0
-    for clock, form in used:
-        factor = part.coefficients[first_clock + clock]
-        numbers = [number + factor * other for number, other in zip(numbers, form, strict=True)]
-    return constraint(numbers[:-1], numbers[-1], part.relation)
-
-
 class Network:
     """A timed model, ready to be explored exactly. The clocks in `keep` are never taken for dead."""
 
     def __init__(self, model: Model, keep: Iterable[int] = ()) -> None:
-        _refuse_inexact(model)
+        refuse_inexact(model)
         self.model = model
         self.dimension = len(model.parameters) + len(model.clocks)
         forms = unit_forms(self.dimension)
@@ -453,24 +434,3 @@ class Network:
             cases = outside(move.guard, blockers, move.edges[0][1].place)
             kept += [move if case == move.guard else move.within(case) for case in cases]
         return kept
-
-
-def _draws(model: Model) -> Iterator[Draw]:
-    locations = (location for automaton in model.automata for location in automaton.locations)
-    updates = [update for location in locations for update in updates_of(location)]
-    return (node for node in nodes_read(expressions_read(updates)) if isinstance(node, Draw))
-
-
-def is_exact(model: Model) -> bool:
-    """Whether zones can describe it. Any other model can only be simulated."""
-    edges = (edge for automaton in model.automata for location in automaton.locations for edge in location.edges)
-    weights = (branch.weight for edge in edges for branch in edge.branches)
-    return model.kind == "timed" and not any(_draws(model)) and not any(map(is_timed, weights))
-
-
-def _refuse_inexact(model: Model) -> None:
-    if model.kind != "timed":
-        hint = "simulate it with smc, or map a P or R property with cartography"
-        raise InputError(f"{model.source} is a {model.kind}, and has no timing parameters to find", hint=hint)
-    for draw in _draws(model):
-        compile_expression(draw)  # which refuses it by name

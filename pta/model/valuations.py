@@ -36,3 +36,8 @@ def in_order(given: Mapping[str, Given], names: Sequence[str]) -> list[Given]:
 
 def exact_point(point: Valuation, names: Sequence[str]) -> Point:
     return tuple(map(exact_number, in_order(point, names), names))
+
+
+def constant_texts(constants: Mapping[str, object]) -> dict[str, str]:
+    """The values as a result stores them, which is how `--const` reads them."""
+    return {name: str(value).lower() for name, value in constants.items()}

@@ -26,7 +26,6 @@ from pta.model.properties import (
     Bound,
     Deadlocked,
     Filter,
-    Formula,
     Probability,
     Quantified,
     Reward,
@@ -34,6 +33,7 @@ from pta.model.properties import (
     Temporal,
     Threshold,
     is_path_formula,
+    is_state_formula,
 )
 from pta.readers.filters import read_braces, read_filter
 from pta.readers.parsing import Source, parse
@@ -61,8 +61,7 @@ class FormulaReader(ExpressionReader):
         if isinstance(node, Token) and node.type == "PATTERN":
             return self._pattern(node)
         formula = self.read(node)
-        is_plain = not any(isinstance(part, Formula) for part in formula.walk())
-        if is_plain and (self.model.kind == "timed" or not self.model.automata):
+        if is_state_formula(formula) and (self.model.kind == "timed" or not self.model.automata):
             formula = self.typed(node, "bool", "a property")
         for part in (part for child in formula.children for part in child.walk()):
             if isinstance(part, Filter) and part.operator == "range":
@@ -93,7 +92,7 @@ class FormulaReader(ExpressionReader):
 
     def apply(self, operator: Operator, operands: Sequence[Expression], token: Token) -> Expression:
         result = super().apply(operator, operands, token)
-        if operator not in ("=", "!=", "if") or not any(isinstance(part, Formula) for part in result.walk()):
+        if operator not in ("=", "!=", "if") or is_state_formula(result):
             return result
         if operands[-1].type != "bool":
             if is_path_formula(operands[0]):

@@ -17,7 +17,7 @@ from typing import Any, NoReturn
 import click
 
 from pta.errors import InputError, InputWarning
-from pta.runtime.limits import LimitReached, Limits, in_force, poll, watcher
+from pta.runtime.limits import LimitReached, Limits, in_force, poll, watcher, why_stopped
 from pta.runtime.outputs import BAD_INPUT, STOPPED
 
 _COLLECTION_THRESHOLDS = (500_000, 1, 1)
@@ -113,7 +113,7 @@ def command(function: Callable[..., None]) -> click.Command:
                 click.echo(f"error: {error}", err=True)
                 sys.exit(BAD_INPUT)
             except (LimitReached, KeyboardInterrupt) as reason:
-                stop(str(reason) or "Ctrl-C")
+                stop(why_stopped(reason))
 
     decorated = click.version_option(package_name="tessera-pta", prog_name="Tessera")(guarded)
     return click.command(cls=_Command, context_settings={"help_option_names": ["-h", "--help"]})(decorated)

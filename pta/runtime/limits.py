@@ -89,6 +89,11 @@ def _look(states: int) -> None:
         raise LimitReached(f"the limit of the {owner}'s memory")
 
 
+def why_stopped(reason: LimitReached | KeyboardInterrupt) -> str:
+    """The text of a result's `stopped` field."""
+    return str(reason) or "Ctrl-C"
+
+
 def in_force() -> Limits:
     return _in_force.get()
 

@@ -12,7 +12,8 @@ from pta.errors import InputError
 from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.polyhedra.motion import Drift, ExactVector, Intersection, Map
 from pta.linear import Constraint, Number, Piece, constraint
-from pta.model.semantics import Move, Network, State, Step, before_resets
+from pta.model.resets import before_resets
+from pta.model.semantics import Move, Network, State, Step
 from pta.zones.thresholds import Thresholds
 
 ClockIndices = tuple[int, ...]

@@ -17,7 +17,8 @@ from pta.errors import InputError
 from pta.linear import Constraint, Number, Piece, constraint
 from pta.memo import Memo
 from pta.model.clock_usage import compares_in_pairs, runs_at_rate_one
-from pta.model.semantics import Move, Network, State, Step, before_resets
+from pta.model.resets import before_resets
+from pta.model.semantics import Move, Network, State, Step
 from pta.zones.bounds import INFINITY, ZERO, BoundTable, ParameterTerm
 from pta.zones.extrapolation import Extrapolation
 from pta.zones.scope import Scope

@@ -6,7 +6,8 @@ from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.polyhedra.motion import Drift, shadow
 from pta.geometry.regions import subtract
 from pta.linear import Piece
-from pta.model.semantics import State, Step, before_resets
+from pta.model.resets import before_resets
+from pta.model.semantics import State, Step
 from pta.runtime.limits import Limits
 from pta.zones.domain import Domain, Zone
 from pta.zones.sets import Focus, Sets

@@ -12,7 +12,7 @@ from pta.errors import InputError
 from pta.model import Model
 from pta.model.expressions import FALSE, Expression
 from pta.model.operations import operation
-from pta.model.properties import Filter, Probability, Quantified, Reward, Steady, Temporal
+from pta.model.properties import Filter, Probability, Quantified, Reward, Steady, Temporal, is_state_formula
 from pta.runtime.console import Progress
 from pta.runtime.limits import Budget, Limits, OverBudget
 from smc.monitors.expectation import Expectation
@@ -20,7 +20,7 @@ from smc.monitors.until import as_simple_until
 from smc.solving.arithmetic import as_fraction, rounded
 from smc.solving.conditions import as_condition, as_variables, replaced
 from smc.solving.filters import remarks_on
-from smc.solving.formulas import StateChecker, columns_of, is_plain
+from smc.solving.formulas import StateChecker, columns_of
 from smc.solving.graphs import Enclosure
 from smc.solving.paths import Unsolvable, number, window
 from smc.solving.spaces import StateSpace, in_rationals
@@ -61,7 +61,7 @@ def _deciding(formula: Expression, discrete: bool) -> Expression:
     if isinstance(formula, Probability) and (until := as_simple_until(formula.path)):
         at_once = window(until.bound, discrete).opens is None
         goal = operation("or", [until.right if at_once else FALSE, operation("not", [until.left])])
-    return goal if is_plain(goal) else FALSE
+    return goal if is_state_formula(goal) else FALSE
 
 
 def _is_settled(found: Conclusion) -> bool:

@@ -9,7 +9,16 @@ from pta.errors import InputError
 from pta.model import Model
 from pta.model.expressions import FALSE, Constant, Expression, Operation, Value
 from pta.model.operations import operation
-from pta.model.properties import Filter, Formula, Probability, Quantified, Reward, Steady, is_path_formula, maximises
+from pta.model.properties import (
+    Filter,
+    Probability,
+    Quantified,
+    Reward,
+    Steady,
+    is_path_formula,
+    is_state_formula,
+    maximises,
+)
 from smc.dynamics.commands import groups_of
 from smc.solving import means
 from smc.solving.arithmetic import applied, compared, stored
@@ -22,11 +31,6 @@ from smc.solving.totals import Earned
 from smc.steady.rates import ZERO, earning_rate
 
 
-def is_plain(node: Expression) -> bool:
-    """Whether one state decides it."""
-    return not any(isinstance(part, Formula) for part in node.walk())
-
-
 def _earnings(model: Model, query: Reward, has_choices: bool) -> dict[int | None, Expression]:
     """Under None, what a state earns in a unit of time. Under a group's number, what its choice earns besides."""
     items = [each for each in model.rewards[query.structure].items if query.operator != "I" or not each.on_step]
@@ -36,13 +40,13 @@ def _earnings(model: Model, query: Reward, has_choices: bool) -> dict[int | None
         if own := [replace(each, on_step=False) for each in items if each.on_step and each.action == group.action]:
             enabled = operation("and", (operation("or", (edge.guard for edge in party)) for party in group.parties))
             earnings[group.number] = operation("if", [enabled, earning_rate(model, own), ZERO])
-    goal = query.argument if query.operator == "F" and query.argument and is_plain(query.argument) else FALSE
+    goal = query.argument if query.operator == "F" and query.argument and is_state_formula(query.argument) else FALSE
     return {key: operation("if", [goal, ZERO, each]) for key, each in earnings.items()}
 
 
 def columns_of(node: Expression, model: Model, has_choices: bool) -> Iterator[Expression]:
     """The expressions that must be evaluated in each state."""
-    if is_plain(node):
+    if is_state_formula(node):
         yield from [] if isinstance(node, Constant) else [node]
         return
     earnings = _earnings(model, node, has_choices).values() if isinstance(node, Reward) else ()

@@ -12,7 +12,8 @@ A step that the analysis does not follow, such as one that reaches a goal, is a 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from pta.model.semantics import Step, before_resets
+from pta.model.resets import before_resets
+from pta.model.semantics import Step
 from pta.runtime.limits import OverBudget
 from pta.zones.sets import Set
 from synthesis.backward.arena import Arena, NodeSets, Option

@@ -12,7 +12,8 @@ from pta.components import components
 from pta.linear import Constraint, Number, Piece, box_piece, in_piece
 from pta.model import Model, RateInterval
 from pta.model.clock_usage import clocks_in
-from pta.model.semantics import State, Step, before_resets
+from pta.model.resets import before_resets
+from pta.model.semantics import State, Step
 
 Truth = Callable[[Constraint], bool | None]  # whether a condition holds for all the valuations in question, or for none
 

@@ -6,8 +6,8 @@ from typing import Literal
 import click
 
 from pta.errors import InputError
+from pta.model.exactness import is_exact
 from pta.model.properties import Extremum
-from pta.model.semantics import is_exact
 from pta.readers.boxes import Box, read_box
 from pta.readers.points import parse_assignments
 from pta.runtime import console, outputs

@@ -7,11 +7,12 @@ import click
 from pta.errors import InputError
 from pta.linear import outward
 from pta.model.senders import with_senders
+from pta.model.valuations import constant_texts
 from pta.readers.inputs import parameters_at, read_inputs
 from pta.readers.points import read_point
 from pta.runtime import console, outputs
 from pta.runtime.graphviz import write_graph
-from pta.runtime.limits import LimitReached, Limits, no_garbage_collection
+from pta.runtime.limits import LimitReached, Limits, no_garbage_collection, why_stopped
 from pta.runtime.rounding import estimate_text
 from synthesis.commands.answers import warn_of
 from synthesis.commands.options import (
@@ -83,7 +84,7 @@ def main(
         with console.progress_bar(), no_garbage_collection(for_good=True):
             result = inverse_method(model, point, complete=complete, limits=limits)
     except (LimitReached, KeyboardInterrupt) as reason:
-        stopped = str(reason) or "Ctrl-C"
+        stopped = why_stopped(reason)
         words = f"Stopped by {stopped} before the exploration ended, so there is no tile."
         outputs.report(unfinished_document(model, point, stopped), lambda: words, as_json, output)
         return
@@ -93,7 +94,7 @@ def main(
             with console.progress_bar():
                 assessment = assess(model, wanted, result.tile, result.point, statistics, limits)
         except (LimitReached, KeyboardInterrupt) as reason:
-            document |= {"complete": False, "stopped": str(reason) or "Ctrl-C"}
+            document |= {"complete": False, "stopped": why_stopped(reason)}
             texts.append(f"Stopped by {document['stopped']} before the properties were decided.")
             from synthesis.probability import StoppedWithBounds
 
@@ -101,7 +102,7 @@ def main(
                 document["probability"] = bounds = outward(reason.piece.low, reason.piece.high)
                 texts.append(f"At the reference point, the probability is {estimate_text(None, bounds)}.")
         else:
-            given = {name: str(value).lower() for name, value in values.items()}
+            given = constant_texts(values)
             document |= {"model": model.source, "constants": given, **assessment.document()}  # so that a run replays
             document["refused"] = [each.document() for each in refused]
             texts += [assessment.words(), *(each.words() for each in refused)]

@@ -2,7 +2,8 @@
 
 from pta.linear import Piece
 from pta.model import Model
-from pta.model.semantics import Network, is_exact
+from pta.model.exactness import is_exact
+from pta.model.semantics import Network
 from synthesis.exploration.sweep import admissible
 
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from pta.errors import InputError
 from pta.geometry.polyhedra import find_point
-from pta.linear import Piece, Region, axis_bound
+from pta.linear import Region, axis_bound, interior
 from synthesis.maps.colours import PAINTS
 from synthesis.maps.outlines import Slicer
 from synthesis.maps.scene import Patch, Scene
@@ -51,10 +51,6 @@ def _given_ranges(window: AxisRanges, names: Sequence[str]) -> dict[str, AxisRan
 def _inner_values(names: Sequence[str], region: Region, given: Mapping[str, Fraction]) -> dict[str, Fraction]:
     """A point of the region that agrees with `given`: off the faces if possible, where slices are not thin."""
     fixed = [axis_bound(len(names), names.index(name), "=", value) for name, value in given.items()]
-
-    def interior(piece: Piece) -> Piece:
-        return tuple(face if face.relation == "=" else face._replace(relation=">") for face in piece)
-
     solid_first = sorted(region, key=lambda piece: sum(face.relation == "=" for face in piece))
     for piece in (*map(interior, solid_first), *solid_first):
         if point := find_point(len(names), [*piece, *fixed]):

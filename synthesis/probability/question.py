@@ -9,7 +9,7 @@ from pta.model import Model
 from pta.model.evaluation import is_timed
 from pta.model.expressions import TRUE, Clock, Expression, Operation, constant
 from pta.model.operations import EXACT, operation
-from pta.model.properties import Bound, Formula, Probability, Temporal
+from pta.model.properties import Bound, Probability, Temporal, is_state_formula
 from synthesis.backward.until import OpenUntil
 
 _SUPPORTED = "Pmin and Pmax take F, G, U, W or R over conditions on locations, variables and the action just taken"
@@ -29,7 +29,7 @@ def as_until(path: Expression, place: Place | None = None) -> tuple[Expression, 
     if path.operator == "X":
         raise _refusal("the operator 'X'", place)
     for operand in path.operands:
-        if any(isinstance(node, Formula) for node in operand.walk()):
+        if not is_state_formula(operand):
             raise _refusal('a temporal operator, a query or "deadlock" inside a path', place)
         if is_timed(operand):
             raise _refusal("a condition on clocks or parameters inside a path", place)

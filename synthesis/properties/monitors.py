@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from pta.model import Model
 from pta.model.evaluation import Environment, compile_expression, is_timed
 from pta.model.expressions import Constant, Expression, InLocation, Operation
-from pta.model.properties import Bound, Formula, Pattern, Temporal
+from pta.model.properties import Bound, Pattern, Temporal, is_state_formula
 from pta.model.semantics import State, Step
 
 Duties = frozenset[tuple[int, int]]  # subformulas that must hold from the next state on, each with its age in steps
@@ -38,10 +38,6 @@ class OrderMonitor:
 
     def read(self, memory: int, state: State, step: Step | None) -> Sequence[Hashable]:
         return (self._targets[memory].get(step.move.action if step else None, memory),)
-
-
-def is_state_formula(node: Expression) -> bool:
-    return not any(isinstance(part, Formula) for part in node.walk())
 
 
 def shown_by_a_trace(path: Expression, wanted: bool = True) -> bool:

@@ -16,7 +16,7 @@ from pta.errors import InputError
 from pta.geometry.points import rational_point
 from pta.geometry.polyhedra import Polyhedron, polyhedron
 from pta.geometry.regions import as_region, subtract_all
-from pta.linear import Piece, Point, Region, box_piece
+from pta.linear import Piece, Point, Region, point_piece
 from pta.model import Model
 from pta.model.evaluation import compile_expression
 from pta.model.expressions import FALSE, TRUE
@@ -209,7 +209,7 @@ class TimelockQuestion:
         if hint and (run := timed_run(self._zones.network, hint.trace, point, hint.ending)):
             return LockedRun(self._plain(run), self._reason(trapped=False))
         with suppress(OverBudget, TooManyStates):
-            graph = self._sweep(box_piece([(value, value) for value in point]), point, limits).explore()
+            graph = self._sweep(point_piece(point), point, limits).explore()
             assert isinstance(graph, Cover)
             sets = choose_sets(graph.domain, self._until.timer, limits, _foci(graph)[0])
             sets.budget.allow(FULL_WORK + _WORK_PER_ARC * graph.transitions)

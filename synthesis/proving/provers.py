@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, NamedTuple
 from pta.geometry.points import rational_point
 from pta.geometry.polyhedra import Polyhedron, polyhedron
 from pta.geometry.regions import as_region, subtract_all
-from pta.linear import Piece, Point, Region, box_piece
+from pta.linear import Piece, Point, Region, point_piece
 from pta.model import Model
 from pta.model.expressions import FALSE, TRUE, Expression
-from pta.model.properties import Freedom, Pattern, Probability, Quantified, Recurrence
+from pta.model.properties import Freedom, Pattern, Probability, Quantified, Recurrence, is_state_formula
 from pta.model.semantics import Network
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import Limits
 from pta.zones.polyhedral import PolyhedralZones
 from pta.zones.scope import Area, Scope
 from synthesis.properties.ledger import Ledger
-from synthesis.properties.monitors import PathMonitor, is_state_formula
+from synthesis.properties.monitors import PathMonitor
 from synthesis.properties.products.courses import Course, course_of
 from synthesis.properties.questions import Advancing, Recurring, RunQuestion
 from synthesis.properties.watching import CourseQuestion, TraceQuestion, question_for
@@ -245,7 +245,7 @@ class SchedulerProver(Prover):
     def evidence(self, point: Point, limits: Limits) -> Evidence | None:
         if not any(part.holds(point) for part in self.where(False)):
             return None
-        found = next(self._valued(box_piece([(value, value) for value in point]), point, limits, True)).witness
+        found = next(self._valued(point_piece(point), point, limits, True)).witness
         return found and Evidence(*found)
 
     def notes(self) -> list[str]:

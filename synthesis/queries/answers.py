@@ -15,7 +15,7 @@ from pta.model import Model
 from pta.model.properties import Property
 from pta.model.valuations import Valuation, exact_point
 from pta.readers.syntaxes import require_read
-from pta.runtime.limits import LimitReached
+from pta.runtime.limits import LimitReached, why_stopped
 
 if TYPE_CHECKING:
     from synthesis.runs import TimedRun
@@ -189,7 +189,7 @@ def stop_of(work: Callable[[], object]) -> str | None:
     try:
         work()
     except (LimitReached, KeyboardInterrupt) as reason:
-        return str(reason) or "Ctrl-C"
+        return why_stopped(reason)
     return None
 
 

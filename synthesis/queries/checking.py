@@ -12,6 +12,7 @@ from pta.model import Model
 from pta.model.expressions import Constant, Expression, Operation, Value, constant
 from pta.model.operations import operation
 from pta.model.properties import Extremum, Probability, Property
+from pta.model.valuations import constant_texts
 from pta.readers.inputs import GivenConstants, GivenPoint, ModelOrPath, as_point, read_inputs, with_point
 from pta.readers.syntaxes import PropertySources
 from pta.runtime.console import Progress, no_progress
@@ -166,7 +167,7 @@ def check_at(
     point = as_point(at, model)
     if allowed_in(model, point_piece(point)).is_empty():
         raise InputError("the model has no initial state at this point", model.initial_place)
-    origin = {"model": model.source, "constants": {name: str(value).lower() for name, value in constants.items()}}
+    origin = {"model": model.source, "constants": constant_texts(constants)}
     named = dict(zip(model.parameters, point, strict=True))
     return answer_each(
         wanted, lambda found: replace(_checked(model, found, point, limits, progress), point=named, origin=origin)

@@ -12,7 +12,7 @@ from pta.model.expressions import Expression
 from pta.model.properties import Property, Quantified, Synthesis, Temporal
 from pta.model.semantics import State, Step
 from pta.runtime.console import Progress
-from pta.runtime.limits import LimitReached, Limits, TooManyStates
+from pta.runtime.limits import LimitReached, Limits, TooManyStates, why_stopped
 from synthesis.exploration.graph import ZoneGraph
 from synthesis.properties.watching import TraceQuestion, is_discrete
 from synthesis.proving.proof import Proof
@@ -82,7 +82,7 @@ def same_traces(model: Model, found: Property, limits: Limits, progress: Progres
         if algorithm in ("IMK", "IMunion"):
             return _fewer_traces(model, found, result, limits, progress)
     except (LimitReached, KeyboardInterrupt) as stop:
-        return synthesis_result(found, model, [], "under", str(stop) or "Ctrl-C", 0, complete=False)
+        return synthesis_result(found, model, [], "under", why_stopped(stop), 0, complete=False)
     reason = EXPLORED
     if result.shrunk:
         reason = "the tile was shrunk to make the exploration stop"

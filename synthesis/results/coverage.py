@@ -11,7 +11,7 @@ from typing import NamedTuple
 from pta.geometry.polyhedra import Polyhedron, polyhedron
 from pta.geometry.regions import as_region
 from pta.linear import Constraint, Piece, Region, box_piece
-from pta.runtime.limits import LimitReached, poll
+from pta.runtime.limits import LimitReached, poll, why_stopped
 from synthesis.results import MapData
 from synthesis.results.areas import AnyMap
 
@@ -119,7 +119,7 @@ def concluded(result: AnyMap) -> AnyMap:
     try:
         result = with_gaps_uncovered(result)
     except (LimitReached, KeyboardInterrupt) as reason:  # the map is kept, but it was not shown to be complete
-        return replace(result, stopped=result.stopped or str(reason) or "Ctrl-C")
+        return replace(result, stopped=result.stopped or why_stopped(reason))
     if result.stopped:
         return result
     result = replace(result, surveys={})

@@ -13,7 +13,7 @@ from operator import sub
 from typing import NamedTuple
 
 from pta.geometry.polyhedra import Polyhedron, find_point, polyhedron
-from pta.geometry.regions import subtract
+from pta.geometry.regions import subtract, touching_limits
 from pta.linear import Constraint, Piece, Point, axis_bound, constraint, point_piece
 from pta.runtime.limits import Budget, OverBudget
 from synthesis.summary.extents import Grid
@@ -115,7 +115,7 @@ class Clearance:
     def nearest(self, point: Point) -> tuple[Fraction, Obstacle | None]:
         """The distance to the nearest obstacle, or to the box's own faces, and which obstacle that is."""
         least, culprit = min(depths(self._box, point)), None
-        reach = self._grid.reach(self._grid.extent([point]))
+        reach = touching_limits(self._grid.extent([point]))
         gaps = [max(map(sub, obstacle.extent, reach)) for obstacle in self.obstacles]
         for index in sorted(range(len(gaps)), key=gaps.__getitem__):
             if not least or gaps[index] >= least * self._grid.scale:

@@ -18,9 +18,3 @@ class Grid:
     def extent(self, points: Sequence[Point]) -> tuple[int, ...]:
         columns = [[x.numerator * self.scale // x.denominator for x in column] for column in zip(*points, strict=True)]
         return (*[min(column) for column in columns], *[-1 - max(column) for column in columns])
-
-    @staticmethod
-    def reach(extent: tuple[int, ...]) -> tuple[int, ...]:
-        """Where another extent exceeds this, it lies that many steps away, at least."""
-        half = len(extent) // 2
-        return tuple(-bound for bound in extent[half:] + extent[:half])

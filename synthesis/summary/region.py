@@ -9,7 +9,7 @@ from operator import sub
 from typing import TYPE_CHECKING, TypeVar
 
 from pta.geometry.polyhedra import Polyhedron
-from pta.geometry.regions import merge
+from pta.geometry.regions import merge, touching_limits
 from pta.linear import Constraint, Piece, Point, Region, box_piece, constraint, written
 from pta.runtime.limits import Budget, OverBudget
 from smc.statistics.binomial import Interval
@@ -127,7 +127,7 @@ class GoodRegion:
     def _ranked(self, shapes: list[Polyhedron]) -> list[Polyhedron]:
         def size(shape: Polyhedron) -> tuple[int, int]:
             extent = self._grid.extent(shape.vertices())
-            return shape.affine_dimension(), math.prod(map(sub, self._grid.reach(extent), extent[: self._size]))
+            return shape.affine_dimension(), math.prod(map(sub, touching_limits(extent), extent[: self._size]))
 
         return sorted(shapes, key=size, reverse=True)
 

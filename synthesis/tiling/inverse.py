@@ -17,7 +17,7 @@ from pta.model.slicing import without_idle_variables
 from pta.model.valuations import Valuation, exact_point
 from pta.readers import as_properties
 from pta.readers.inputs import GivenConstants, GivenPoint, ModelOrPath, as_constants, as_model, as_point, parameters_at
-from pta.runtime.limits import NO_LIMITS, LimitReached, Limits
+from pta.runtime.limits import NO_LIMITS, LimitReached, Limits, why_stopped
 from pta.zones.scope import Area
 from synthesis.exploration.graph import CLASS_STATES, EXACT_STATES, Stage, ZoneGraph
 from synthesis.exploration.sweep import Sweep, admissible
@@ -235,7 +235,7 @@ def _rest_of_class(sweep: Sweep, reference: ZoneGraph, parts: list[Polyhedron]) 
             if difference(reference.arcs, sweep.explore().arcs) is None:
                 parts += sweep.scope.area.pieces()
     except (LimitReached, KeyboardInterrupt) as reason:
-        return str(reason) or "Ctrl-C"
+        return why_stopped(reason)
     return None
 
 

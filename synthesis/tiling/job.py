@@ -7,9 +7,10 @@ from typing import Literal
 
 from pta.errors import InputError
 from pta.model import Model
-from pta.model.semantics import Network, is_exact
+from pta.model.exactness import is_exact
+from pta.model.semantics import Network
 from pta.model.senders import GivenSenders, with_senders
-from pta.model.valuations import in_order
+from pta.model.valuations import constant_texts, in_order
 from pta.readers import as_properties
 from pta.readers.boxes import Box, read_box
 from pta.readers.inputs import GivenConstants, GivenRanges, ModelOrPath, as_constants, as_ranges, read_inputs
@@ -90,7 +91,7 @@ def cartography(
             cover=_coverage(cover, hole_tiles, marked, bool(wanted), bool(box.objective)),
             hole_tiles=hole_tiles,
             model=str(box.model_path),
-            constants={name: str(value).lower() for name, value in {**box.constants, **values}.items()},
+            constants=constant_texts({**box.constants, **values}),
             annotations=box.annotations,
         )
         result = begin(with_question(empty, marked, wanted, box.objective, given), marked)

@@ -7,8 +7,8 @@ from typing import Any
 from pta.geometry.polyhedra import polyhedron
 from pta.linear import Piece, Point, Region, in_piece, piece_texts, piece_words, region_texts
 from pta.model import Model
+from pta.model.exactness import is_exact
 from pta.model.properties import Property
-from pta.model.semantics import is_exact
 from pta.runtime.limits import NO_LIMITS, Limits
 from synthesis.proving.claims import Method, check_properties, planned_claims
 from synthesis.reports.words import interval_words

@@ -11,8 +11,8 @@ from pta.geometry.points import rational_point
 from pta.geometry.polyhedra import polyhedron
 from pta.linear import Piece, box_piece, written
 from pta.model import Model
+from pta.model.exactness import is_exact
 from pta.model.properties import Property
-from pta.model.semantics import is_exact
 from pta.runtime.console import Progress
 from pta.runtime.limits import LimitReached, Limits, TooManyStates
 from pta.runtime.workers import Workers

@@ -11,7 +11,7 @@ from pta.model.properties import Formula, Objective, Property, Reward
 from pta.model.semantics import Network
 from pta.model.senders import marks
 from pta.runtime.console import Progress
-from pta.runtime.limits import LimitReached, Limits
+from pta.runtime.limits import LimitReached, Limits, why_stopped
 from pta.runtime.workers import Workers
 from synthesis.reports.cartography import Cartography
 from synthesis.results.areas import with_uncovered
@@ -83,7 +83,7 @@ class ColouringJob:
                 found = optimum(self.result, self.model, self.objective, self.workers, self.limits)
                 self.result = replace(self.result, optimum=found)
         except (LimitReached, KeyboardInterrupt) as reason:
-            self.result = replace(self.result, stopped=self.result.stopped or str(reason) or "Ctrl-C")
+            self.result = replace(self.result, stopped=self.result.stopped or why_stopped(reason))
         return concluded(with_uncovered(self.result))
 
     def add_tiles(self, box: "BoxJudge | None") -> None:

@@ -7,7 +7,7 @@ from fractions import Fraction
 from pta.errors import InputError
 from pta.geometry.points import rational_point
 from pta.geometry.polyhedra import Polyhedron, polyhedron
-from pta.linear import Constraint, Point, box_piece, constraint
+from pta.linear import Constraint, Point, box_piece, closure, constraint
 from pta.model import Model
 from pta.model.evaluation import Affine, Environment, compile_expression, unit_forms
 from pta.model.properties import Formula, Objective, Peak, Probability, Reward
@@ -91,9 +91,8 @@ def _least_on_a_line(
         abs(factor) * (high - low) for factor, (low, high) in zip(form.coefficients, box, strict=True)
     )
     near = constraint([-each for each in form.coefficients], least + is_open * reach, ">=")
-    closure = [face._replace(relation=">=") if face.relation == ">" else face for face in shape.constraints()]
     at_least = constraint([-each for each in form.coefficients], least, ">=")
     point = rational_point(shape.where(near))
-    bound = rational_point(polyhedron(len(box), [*closure, at_least])) if is_open else point
+    bound = rational_point(polyhedron(len(box), [*closure(shape.constraints()), at_least])) if is_open else point
     assert point is not None and bound is not None
     return point, bound

@@ -10,7 +10,7 @@ from typing import Any
 from pta.errors import InputError, Place, unknown_name
 from pta.model.expressions import Value
 from pta.model.semantics import Network
-from pta.model.valuations import NO_CONSTANTS, Valuation, exact_number
+from pta.model.valuations import NO_CONSTANTS, Valuation, constant_texts, exact_number
 from pta.runtime.files import FilePath, read_text
 from synthesis.runs import NotARun, TimedRun, Visit, replay
 from synthesis.verdicts.saved import find_model, read_with
@@ -72,7 +72,7 @@ def replay_file(
         if name not in run.point:
             raise unknown_name("parameter", name, run.point)
         run = replace(run, point={**run.point, name: exact_number(value, name)})
-    values = {**document.get("constants", {}), **{name: str(value).lower() for name, value in constants.items()}}
+    values = {**document.get("constants", {}), **constant_texts(constants)}
     network = Network(
         read_with(
             model or find_model(str(document.get("model", "")), path),

@@ -13,7 +13,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from pta.geometry.polyhedra.library import ppl
-from pta.linear import Constraint, Piece, Point, axis_bound, constraint, in_piece
+from pta.linear import Constraint, Piece, Point, axis_bound, closure, constraint, in_piece, interior
 
 _INCLUDED = ppl.Poly_Con_Relation.is_included()
 _DISJOINT = ppl.Poly_Con_Relation.is_disjoint()
@@ -154,9 +154,9 @@ class Polyhedron:
     def _closure(self) -> Any:
         if type(self._native) is ppl.C_Polyhedron:
             return self._native
-        closure = self._copy()._native
-        closure.topological_closure_assign()
-        return closure
+        closed = self._copy()._native
+        closed.topological_closure_assign()
+        return closed
 
     def vertices(self) -> list[Point]:
         """The vertices of the closure, sorted."""
@@ -252,7 +252,7 @@ class _System(Polyhedron):
     def affine_dimension(self) -> int:
         if self.is_empty():
             return 0
-        solid = find_point(self.dimension, [p._replace(relation=">") if p.relation == ">=" else p for p in self._rows])
+        solid = find_point(self.dimension, interior(self._rows))
         flat = (p for p in self._rows if p.relation == "=" or (solid is None and self.entails(p.mirrored(">="))))
         return Polyhedron(self.dimension, [part._replace(relation="=") for part in flat]).affine_dimension()
 
@@ -313,7 +313,7 @@ class _System(Polyhedron):
         if self.is_empty():
             return (Constraint((0,) * self.dimension, -1, ">="),)
         kept = list(dict.fromkeys(part.reduced() for part in self._rows))
-        inner = find_point(self.dimension, [p._replace(relation=">") if p.relation == ">=" else p for p in kept])
+        inner = find_point(self.dimension, interior(kept))
         for part in list(kept):
             others = [other for other in kept if other != part]
             if _System(self.dimension, others, [inner or self._points[0]]).entails(part):
@@ -323,9 +323,7 @@ class _System(Polyhedron):
 
     def maximum(self, direction: Sequence[int]) -> Extreme | None:
         rows = _linked(self._rows, Constraint(tuple(direction), 0, ">="))
-        problem = _program(
-            self.dimension, [p._replace(relation=">=") if p.relation == ">" else p for p in rows], direction
-        )
+        problem = _program(self.dimension, closure(rows), direction)
         if self.is_empty() or problem.solve()["status"] != "optimized":
             return None
         value = Fraction(*map(int, problem.optimal_value().as_integer_ratio()))
@@ -379,5 +377,4 @@ def find_point(dimension: int, constraints: Iterable[Constraint]) -> Point | Non
 
 def farthest_point(constraints: Iterable[Constraint], direction: Sequence[int]) -> Point:
     """Where `direction · point` is greatest in the closure of a bounded polyhedron that is not empty."""
-    closure = [part._replace(relation=">=") if part.relation == ">" else part for part in constraints]
-    return _coordinates(_program(len(direction), closure, direction).optimizing_point(), len(direction))
+    return _coordinates(_program(len(direction), closure(constraints), direction).optimizing_point(), len(direction))

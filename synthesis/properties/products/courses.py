@@ -14,7 +14,8 @@ from pta.model.evaluation import nodes_read
 from pta.model.expressions import FALSE, TRUE, ActionTaken, Clock, Expression, Operation
 from pta.model.operations import operation
 from pta.model.properties import Bound, Deadlocked, Formula, Quantified, Recurrence, Runs, Temporal
-from pta.model.semantics import Move, Resets, State, Step, before_resets
+from pta.model.resets import Resets, before_resets
+from pta.model.semantics import Move, State, Step
 from synthesis.backward.zeno import can_idle
 from synthesis.properties.deadlocks import SeemsStuck
 from synthesis.properties.products.cells import (

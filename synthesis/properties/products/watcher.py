@@ -29,7 +29,8 @@ from pta.model.expressions import (
     constant,
 )
 from pta.model.operations import operation
-from pta.model.semantics import Move, Network, Resets, State, Step
+from pta.model.resets import Resets
+from pta.model.semantics import Move, Network, State, Step
 from pta.model.steps import Synchronisation
 from synthesis.properties.observers import OBSERVER, with_edge
 

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from pta.linear import Piece, Point, in_region, point_piece
+from pta.model.exactness import is_exact
 from pta.model.properties import Probability
-from pta.model.semantics import is_exact
 from pta.runtime.console import no_progress
 from pta.runtime.limits import LimitReached, Limits
 from smc.methods import Inquiry

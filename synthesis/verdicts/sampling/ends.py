@@ -6,8 +6,8 @@ from dataclasses import replace
 from pta.errors import InputError
 from pta.geometry.regions import as_region
 from pta.linear import Piece, Region
+from pta.model.exactness import is_exact
 from pta.model.properties import Probability
-from pta.model.semantics import is_exact
 from pta.runtime.limits import Limits, TooManyStates
 from synthesis.proving.provers import SchedulerProver
 from synthesis.verdicts.findings import Colour, colour_of

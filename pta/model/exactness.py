@@ -1,0 +1,29 @@
+"""Which models zones can describe. The others can only be simulated."""
+
+from collections.abc import Iterator
+
+from pta.errors import InputError
+from pta.model import Model
+from pta.model.clock_usage import updates_of
+from pta.model.evaluation import compile_expression, expressions_read, is_timed, nodes_read
+from pta.model.expressions import Draw
+
+
+def _draws(model: Model) -> Iterator[Draw]:
+    locations = (location for automaton in model.automata for location in automaton.locations)
+    updates = [update for location in locations for update in updates_of(location)]
+    return (node for node in nodes_read(expressions_read(updates)) if isinstance(node, Draw))
+
+
+def is_exact(model: Model) -> bool:
+    edges = (edge for automaton in model.automata for location in automaton.locations for edge in location.edges)
+    weights = (branch.weight for edge in edges for branch in edge.branches)
+    return model.kind == "timed" and not any(_draws(model)) and not any(map(is_timed, weights))
+
+
+def refuse_inexact(model: Model) -> None:
+    if model.kind != "timed":
+        hint = "simulate it with smc, or map a P or R property with cartography"
+        raise InputError(f"{model.source} is a {model.kind}, and has no timing parameters to find", hint=hint)
+    for draw in _draws(model):
+        compile_expression(draw)  # which refuses it by name
