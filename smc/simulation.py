@@ -82,7 +82,7 @@ class Simulation:
         self._sampler = self._job.context
 
     def values(self, point: NamedPoint | None) -> tuple[Number, ...]:
-        """Of the parameters, in the model's order."""
+        """The values of the parameters, in the model's order."""
         given = point or {}
         for name in given:
             if name not in self.model.parameters:

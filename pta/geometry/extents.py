@@ -33,7 +33,7 @@ def _guards(dimension: int) -> int:
 
 @functools.lru_cache(maxsize=4)
 def packed_extent(part: Polyhedron) -> PackedExtent:
-    """Of a polyhedron that is not empty."""
+    """The bounding box of a polyhedron that is not empty."""
     numbers = 0
     for least in reversed(part.extent(_GRID)):
         numbers = numbers << _FIELD_BITS | (0 if least < -_BIAS else int(min(least, _BIAS - 1)) + _BIAS)

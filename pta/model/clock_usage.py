@@ -174,7 +174,7 @@ def rate_range(rate: Number | Expression | RateInterval, ranges: Ranges) -> Rang
 
 
 def falling_clocks(model: Model) -> set[int]:
-    """Those whose rate may be negative."""
+    """The clocks whose rate may be negative."""
     ranges = Ranges(model.variables)
     flows = (flow for automaton in model.automata for location in automaton.locations for flow in location.flows)
     return {clock for clock, rate in flows if rate_range(rate, ranges)[0] < 0}

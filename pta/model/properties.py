@@ -295,7 +295,7 @@ class Objective:
 
     @property
     def line(self) -> str:
-        """As a box states it."""
+        """The objective as a line of a box."""
         return f"{self.goal}: {self.text}"
 
 

@@ -257,7 +257,7 @@ class Compiler:
         return compare(node.operator, left - right, self.code.tolerance((left_size + right_size) * ROUNDING))
 
     def differs(self, first: Term, second: Term) -> Term:
-        """By more than rounding."""
+        """Whether two numbers differ by more than rounding."""
         if first.kind in (BOOL, INT):
             return first.differs(second)
         sizes = self.code.size(first) + self.code.size(second)

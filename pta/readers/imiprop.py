@@ -76,7 +76,7 @@ def parse_query(text: str, model: Model, name: str = "<property>", place: Place 
 
 
 def goal_property(source: Source, model: Model) -> Property | None:
-    """That the predicate of PRP or PRPC is never reached."""
+    """The property that the predicate of PRP or PRPC is never reached."""
     if (span := goal_of(source)) is None:
         return None
     inner = Source(source.name, source.text[span[0] : span[1]], source.at_offset(span[0]))

@@ -171,7 +171,7 @@ class _FileReader(FormulaReader):
                 self.meanings[name] = meaning
 
     def declarations(self) -> str:
-        """Of the names that have been read, on one line."""
+        """The declarations of the names that have been used, as one line of text."""
         written = []
         for name in self._used:
             item, meaning = self.declared.get(name), self.meanings[name]

@@ -188,7 +188,7 @@ class Thresholds:
 
     @functools.cached_property
     def _as_written(self) -> "Thresholds":
-        """With no bound taken from the range of a variable."""
+        """The thresholds that the model states, without those that follow from the range of a variable."""
         return Thresholds(self._network, self._refusals, learning=True) if self._network.model.variables else self
 
     def learn(self, state: State) -> bool:

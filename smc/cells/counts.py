@@ -33,7 +33,7 @@ class CellNode(NamedTuple):
 
 
 class CellCounts(NamedTuple):
-    """Of some runs, for each node."""
+    """What a batch of runs has shown about each node of a tree of cells."""
 
     runs: int
     work: int  # a measure of effort that is the same on every machine

@@ -65,7 +65,7 @@ class FormCode(Code):
         )
 
     def only(self, form: Term, lanes: range) -> Term:
-        """With zero in every other lane."""
+        """The form with only these lanes kept, and zero in the others."""
         picks = ", ".join(f"i32 {index if index in lanes else self.width}" for index in range(self.width))
         operands = f"{FORM} {form.name()}, {FORM} zeroinitializer, <{self.width} x i32> <{picks}>"
         return self.emit(FORM, f"shufflevector {operands}")

@@ -77,7 +77,7 @@ class Race:
         self.dynamics.cut_short.set(self.dynamics.cut_short | self._hurried[winner])
 
     def _has_several(self, automaton: Term) -> Term:
-        """Of an automaton that has a move."""
+        """Whether an automaton that has a move has more than one."""
         return self._next[self._head[automaton] - 1] > 0
 
     def _force(self) -> None:

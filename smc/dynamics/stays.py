@@ -127,7 +127,7 @@ class Stays:
         return self._timers[automaton] - self._dynamics.now if self.has_timers else self.code.term(-math.inf)
 
     def stated_mean(self, automaton: Term) -> Term:
-        """Of an exponential delay; 0 if none is stated."""
+        """The mean of the exponential delay that the automaton's location states; 0 if it states none."""
         if not self.has_rates:
             return self.code.term(0.0)
         mean = self.code.local(self.code.real, 0.0)

@@ -40,7 +40,7 @@ class SavedRun(NamedTuple):
         return {draw: None for polynomial in self.polynomials.values() for draws in polynomial for draw in draws}
 
     def at(self, draw: Callable[[int], float]) -> "SavedRun":
-        """With a value for each draw."""
+        """The concrete state that results from giving each random draw a value."""
         reals = array("d", self.memory)
         for index, word in enumerate(memoryview(self.memory).cast("q")):
             if word in self.polynomials:

@@ -169,7 +169,8 @@ class Splitter:
                 self._write_copy(saves=True)
 
     def _write_copy(self, saves: bool) -> None:
-        """To the top of the stack, or one copy from there."""
+        """Emit code that saves the run on top of the stack, or else restores it from there and uses up one of its
+        copies."""
         code, start, offset = self._code, (self._saved - 1) * self._width, 1
         for block in self._memory:
             with code.count(0, block.length) as index:

@@ -42,7 +42,7 @@ class Stepper:
         self.monitor.begin()
 
     def write_step(self) -> None:
-        """From a state that the monitor has entered, to the next."""
+        """Emit the step from a state that the monitor has entered to the next state."""
         code, dynamics, monitor = self.code, self.dynamics, self.monitor
         dynamics.wait()
         code.jump(monitor.undecided, dynamics.ending.equals(ZENO), rarely=True)

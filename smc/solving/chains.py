@@ -139,7 +139,7 @@ class ChainSolver:
     def _answer(
         self, formula: Expression, graph: StateGraph, columns: list[Expression], budget: Budget
     ) -> tuple[Conclusion, bool]:
-        """For all initial states, and whether it is settled for each."""
+        """The answer for all initial states together, and whether it is final."""
         space = StateSpace(self._model, graph, columns, budget)
         checker, count = StateChecker(space), len(self._starts)
         values = checker.values(formula, np.arange(graph.size) < count)

@@ -31,7 +31,7 @@ class Enclosure(NamedTuple):
         return Enclosure(~self.high, ~self.low)
 
     def complement(self) -> "Enclosure":
-        """Of probabilities. 0 and 1 stay exact."""
+        """One minus these probabilities. 0 and 1 stay exact."""
         low, high = 1 - self.high, 1 - self.low
         if low.dtype == object:
             return Enclosure(low, high)
@@ -87,7 +87,7 @@ class DecisionGraph:
         return self.matrix.tocsc()
 
     def means(self, values: Numbers) -> Numbers:
-        """For each choice, of the successors' values."""
+        """For each choice, the mean of its successors' values."""
         if not self.is_exact:
             self.budget.spend(len(self.targets) + 2 * self.size + _CALL_COST)
             return self.matrix @ values  # type: ignore[no-any-return]
@@ -95,7 +95,7 @@ class DecisionGraph:
         return np.add.reduceat(self.weights * values[self.targets], self.ends[:-1])
 
     def best(self, offers: Numbers, maximise: bool) -> Numbers:
-        """For each state, of a value for each choice."""
+        """For each state, the least or the greatest of the values that its choices offer."""
         return (
             offers
             if self.is_chain

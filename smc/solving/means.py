@@ -70,7 +70,7 @@ def in_the_long_run(graph: DecisionGraph, values: Numbers, paces: Numbers, preci
 
 
 def _by_balance(graph: DecisionGraph, labels: Numbers, closed: Mask, values: Numbers, paces: Numbers) -> Enclosure:
-    """In each closed component."""
+    """The long-run mean in each closed component, from its balance equations."""
     least, most = np.full(graph.size, np.inf), np.full(graph.size, -np.inf)
     np.minimum.at(least, labels, values)
     np.maximum.at(most, labels, values)

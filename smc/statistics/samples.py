@@ -138,7 +138,7 @@ class Accuracy:
         return bool(self.relative or self.method in RARE_METHODS)
 
     def share(self, part: float) -> "Accuracy":
-        """For one of several answers that must all hold together."""
+        """The accuracy of one of several answers that must all hold together."""
         return replace(self, alpha=self.alpha * part, beta=(self.beta or self.alpha) * part, part=self.part * part)
 
 

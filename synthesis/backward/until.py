@@ -17,7 +17,7 @@ _TIMER = "(time)"  # no model can have a clock of this name
 
 
 class Status(IntEnum):
-    """Of `a U b`, on entering a state."""
+    """Whether `a U b` is still open, met or broken when a state is entered."""
 
     OPEN = 0
     MET = 1

@@ -39,7 +39,7 @@ class HeatScale(NamedTuple):
         return self.height(sum(interval) / 2)
 
     def ticks(self) -> dict[float, str]:
-        """By their heights. A linear scale has none of its own."""
+        """The labels of the colour bar, by their heights. A linear scale has none of its own."""
         if self.kind == "linear":
             return {}
         steps = range(math.ceil(self.low), math.floor(self.high) + 1)

@@ -66,7 +66,7 @@ class Candidates:
             del self._boxes[candidate]
 
     def around(self, zone: Polyhedron) -> Iterator[Candidate]:
-        """Those that hold a zone, the latest first."""
+        """The candidates that contain a zone, the latest first."""
         suspects: Sequence[Candidate] | dict[Candidate, None] = self._members
         if self._boxes is not None:
             numbers, guards = packed_extent(zone)
@@ -75,7 +75,7 @@ class Candidates:
         return (each for each in reversed(suspects) if each.zone.includes(zone))
 
     def within(self, zone: Polyhedron) -> list[Candidate]:
-        """Those that lie in a zone."""
+        """The candidates that lie in a zone."""
         suspects: Sequence[Candidate] | dict[Candidate, None] = self._members
         if self._boxes is not None:
             numbers, guards = packed_extent(zone)
@@ -84,7 +84,7 @@ class Candidates:
         return [each for each in suspects if each.zone is zone or zone.includes(each.zone)]
 
     def partners(self, zone: Polyhedron, most: int) -> Iterator[Candidate]:
-        """Of the latest that wait, those that may touch a zone."""
+        """Among the `most` candidates that began to wait last, those whose bounding box touches that of the zone."""
         latest = list(islice(reversed(self.waiting), most))
         if self._boxes is None or not latest:
             return iter(latest)

@@ -16,7 +16,7 @@ Distance = Callable[[Sequence[int | None]], float]
 
 
 def distance_to(model: Model, goals: Sequence[Expression]) -> Distance:
-    """To each of the goals, which need not hold at once."""
+    """The sum of the distances to the goals, which need not all hold at once."""
     each = [_distance(model, goal, True) for goal in goals]
     return lambda locations: sum([distance(locations) for distance in each])
 

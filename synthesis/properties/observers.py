@@ -101,7 +101,7 @@ def _observed(model: Model, pattern: Pattern, rules: list[_Rule]) -> Model:
 
 
 def with_edge(automaton: Automaton, location: int, edge: Edge) -> Automaton:
-    """It comes last, so the others keep their numbers."""
+    """The automaton with one more edge. That edge comes last, so the others keep their numbers."""
     locations = list(automaton.locations)
     locations[location] = replace(locations[location], edges=(*locations[location].edges, edge))
     return replace(automaton, locations=tuple(locations))

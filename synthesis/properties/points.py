@@ -74,7 +74,8 @@ class PointProver:
         return self._ledger.finished or not (self._open or self._ledger.needs_every_trace)
 
     def _work(self) -> Iterator[_Effort]:
-        """It ends early if the native core cannot do the job."""
+        """Settle one point after another, and yield the effort spent. It ends early if the native core cannot take the
+        model."""
         if holds_containers(self._zones.network.model, self._zones.goals):
             return
         with suppress(Unsupported):

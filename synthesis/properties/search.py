@@ -37,7 +37,9 @@ class Search(ZoneGraph):
     """Goes stage by stage and breadth first, so that a state's zones meet and merge before any is expanded.
 
     A `scout` goes deep instead, towards the goal, so that pruning starts early. Its zones would spoil those merges,
-    so it is a search of its own. Subclasses say what to note in the ledger. Arcs mean what `place` makes them mean.
+    so it is a search of its own. Subclasses say what to note in the ledger.
+
+    Here `place` names no node as the target of an arc, since a goal needs none. Searches that need arcs override it.
     """
 
     domain: OpenZones
@@ -196,7 +198,7 @@ class Filling:
 
     @property
     def _work(self) -> float:
-        """In states that are expanded with polyhedra."""
+        """The work so far. Its unit is the expansion of one state with polyhedra."""
         return self.ledger.states + (self._prover.work if self._prover else 0)
 
     def _native_turn(self, expanded: Sequence[Solid], limits: Limits) -> bool:

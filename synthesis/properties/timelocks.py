@@ -93,7 +93,7 @@ class TimelockQuestion:
         return [Transition(step.move.source, step, step.target) for step in steps if self._keeps_owing(step)]
 
     def survey(self, piece: Piece, limits: Limits, most_states: int) -> TimelockSurvey:
-        """It serves any `search` within the piece."""
+        """Search a piece for dead ends once. Any later `search` within that piece can use the result."""
         if self._impossible:
             return TimelockSurvey((), [], None)
         return self._surveyed(DeadEnds, Ledger(self._zones.allowed(piece)), limits, most_states)

@@ -38,7 +38,7 @@ _QUANTIFIED = (
 
 
 class Method(IntEnum):
-    """How a tile is judged, in the order in which they are tried: what a cheap one refutes needs no other."""
+    """How a claim is decided. Methods are tried in this order, since what a cheap one refutes needs no other."""
 
     TRACES = 0
     ZONES = 1
@@ -69,7 +69,7 @@ def claims_in(tree: Claim | Junction) -> Iterator[Claim]:
 
 
 def plan(found: Property) -> Claim | Junction:
-    """With every negation moved into a claim."""
+    """A property as a tree of "and" and "or" over claims. Every negation is moved into a claim."""
 
     def planned(node: Expression, wanted: bool) -> Claim | Junction:
         if is_condition(node):

@@ -46,7 +46,7 @@ def with_level(model: Model) -> tuple[Model, Expression]:
 
 
 def reached_by(model: Model, goal: Expression) -> tuple[Model, Quantified]:
-    """That the goal is reached no later than the level."""
+    """The model with one more parameter, the level, and the property that the goal is reached by that time."""
     model, level = with_level(model)
     return model, Quantified("E", Temporal("F", (goal,), Bound(high=level)))
 
@@ -110,7 +110,7 @@ class Bounding:
         return self.prover.finished
 
     def pieces(self) -> tuple[ValuePiece, ...]:
-        """They do not overlap. Elsewhere, no run meets the condition."""
+        """The pieces of the function, which do not overlap. Outside them, no run meets the condition."""
         groups: dict[Height, list[Polyhedron]] = {}
         for cell, height in _highest(top for part in self.prover.where(True) for top in _tops(part, self._sign)):
             form = height.form and tuple(self._sign * number for number in height.form)

@@ -224,7 +224,7 @@ def answer_each(
 
 
 def sift(properties: Sequence[Property], test: Callable[[Property], None]) -> tuple[list[Property], list[Unanswered]]:
-    """Those that pass a test, and those that it refuses."""
+    """Divide the properties into those that pass a test and those that it refuses."""
     outcomes = list(answer_each(properties, test))
     passed = [found for found, outcome in zip(properties, outcomes, strict=True) if outcome is None]
     return passed, [outcome for outcome in outcomes if outcome]

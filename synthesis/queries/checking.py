@@ -89,7 +89,7 @@ class CheckResult(Worded):
 
 
 def _checked(model: Model, found: Property, point: Point, limits: Limits, progress: Progress) -> CheckResult:
-    """What is found before a limit is kept."""
+    """Answer one property at a point. What is found before a limit is kept."""
     formula = found.formula
     is_number = isinstance(formula, Extremum) or (isinstance(formula, Probability) and not formula.threshold)
     result = CheckResult(found.text, found.name, is_number=is_number)

@@ -24,7 +24,7 @@ _PATIENCE = 5_000  # states of a search over all valuations, before the tile of 
 
 
 def _name(step: Step) -> Hashable:
-    """The same for a step in every network of one model."""
+    """A key for a step that is the same in every `Network` of one model."""
     return tuple(edge[:3] for edge in step.move.placed_edges), step.branches
 
 

@@ -152,7 +152,7 @@ class MapData:
         return tuple(self.ranges)
 
     def judgements(self) -> list[Judgement]:
-        """That of the box, and those of the tiles."""
+        """The judgement of the box, and those of the tiles."""
         found = [self.colours and self.colours.judgement, *(tile.judgement for tile in self.tiles)]
         return [judgement for judgement in found if judgement]
 

@@ -176,7 +176,7 @@ def margin(
 
 
 def _rounded(region: GoodRegion, point: Point) -> Point:
-    """With whole numbers wherever they cost no clearance."""
+    """The point, with each coordinate rounded to a whole number if that costs no clearance."""
     best = region.clearance(point) or 0
     for axis, value in enumerate(point):
         trial = (*point[:axis], round(value), *point[axis + 1 :])

@@ -49,7 +49,7 @@ def colour_layers(result: MapData, names: tuple[str, ...]) -> tuple[Region, Regi
 
 
 def _pair_of(inside: Sequence[bool]) -> ColourPair:
-    """From whether a point is in each of the four layers."""
+    """A point's colours in both maps, from whether it is good before, bad before, good after and bad after."""
     before, after = ("undecided" if good == bad else COLOURS[bad] for good, bad in (inside[:2], inside[2:]))
     return before, after
 
@@ -156,7 +156,7 @@ class MapComparison:
         return [(terrains[0].design(title), terrains[1].design(title)) for title in named]
 
     def differences(self) -> list[str]:
-        """In what the two maps were made from."""
+        """Lines that say how the models, constants, properties and boxes of the two maps differ."""
         before, after, lines = self.before, self.after, []
         if before.model_digest != after.model_digest:
             lines.append(

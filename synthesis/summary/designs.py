@@ -71,7 +71,7 @@ class Terrain:
         return Design(self, exact, as_tolerances(tolerances, names) or self.annotations.tolerances, title)
 
     def designs(self, tolerances: GivenTolerances | None = None) -> list["Design"]:
-        """Those that the box names."""
+        """The design points that the box names."""
         return [self.design(title, tolerances) for title in self.annotations.designs]
 
 

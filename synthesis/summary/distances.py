@@ -206,7 +206,7 @@ def _distance(piece: Piece, size: int) -> Fraction:
 
 
 def _power_of_ten(number: Fraction) -> Fraction:
-    """One of about the same size."""
+    """A power of ten of about the same size as the number."""
     return Fraction(10) ** (len(str(number.numerator)) - len(str(number.denominator)))
 
 

@@ -187,7 +187,7 @@ class GoodRegion:
         return region, len(self._cells.inside) <= _MOST_JOINED
 
     def share(self) -> tuple[Fraction | float, Interval | None]:
-        """Of the box's volume, with an interval if it is an estimate."""
+        """The region's share of the box's volume, with an interval if it is an estimate."""
         if self._cells:
             budget = Budget(_VOLUME_STEPS)
             with contextlib.suppress(OverBudget):

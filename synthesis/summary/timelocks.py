@@ -11,7 +11,7 @@ UNSETTLED = "the search for timelocks did not end within its budget, so a good p
 
 
 def timelock_parts(result: MapData) -> list[Part]:
-    """Those of the box and those of the tiles."""
+    """The parts with a timelock mark, both of the box and of the tiles."""
     return [part for judgement in result.judgements() for part in judgement.parts if part.timelock]
 
 

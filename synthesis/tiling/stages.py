@@ -38,7 +38,7 @@ class CartographyJob(ColouringJob):
             self._tile(math.inf, self.limits)
 
     def _tile(self, work: float, limits: Limits) -> bool:
-        """False if the work was spent first."""
+        """Add tiles until none is left to find or a limit stops the job. False if the budget `work` was spent first."""
         start = self.result
         steps = cover(start, self.model, self.workers, limits, self.most_tiles, self.progress, work)
         for result in never_behind(start, steps):

@@ -20,7 +20,7 @@ from synthesis.verdicts.settings import Statistics
 
 @dataclass(frozen=True)
 class PropertyOutcome:
-    """Of one property."""
+    """What was found for one property."""
 
     property: str
     verdict: Colour | None  # None for a query with `=?`

@@ -35,7 +35,8 @@ _SAFETY = 1.25  # on the time that more effort is expected to take
 
 
 class BoxJudge:
-    """It keeps `result`, whose colours are right whenever a limit stops the work. Tiles may be added to that map."""
+    """Colours the whole box, in `result`. Those colours are right whenever a limit stops the work, and the caller may
+    add tiles to that map between calls."""
 
     def __init__(
         self,
@@ -221,7 +222,7 @@ class BoxJudge:
     # Timelocks
 
     def mark_timelocks(self) -> None:
-        """Tiles are searched one by one. This is for colours that lie outside them."""
+        """Mark the timelocks of the good colours outside the tiles. The tiles get their marks when they are judged."""
         colours, judge = self.result.colours, self._judge
         if colours and self.result.surveys and self.whole is not None and is_exact(self.model):
             self._record({})  # without the marks of an earlier call

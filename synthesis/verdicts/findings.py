@@ -120,7 +120,7 @@ class JudgedTile:
         return self.point_in(next((piece for piece in pieces if in_piece(piece, self.point)), pieces[0]))
 
     def stored(self, run: TimedRun, reason: str) -> dict[str, Any] | None:
-        """Of a run that was found without the idle variables."""
+        """The stored witness for a run that was found without the idle variables. Their changes are put back."""
         return witness(with_all_changes(self.network, run), reason)
 
     def states_for_the_box(self) -> int:

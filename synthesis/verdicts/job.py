@@ -87,7 +87,8 @@ class ColouringJob:
         return concluded(with_uncovered(self.result))
 
     def add_tiles(self, box: "BoxJudge | None") -> None:
-        """This job judges the tiles that the map has. A cartography computes more, and may colour the box meanwhile."""
+        """Do nothing here, since this job judges the tiles that the map has. A cartography overrides it to compute
+        tiles."""
 
     def _colour(self) -> None:
         from synthesis.verdicts.box import BoxJudge

@@ -30,7 +30,7 @@ class Statistics:
         return {name: value for name, value in asdict(self).items() if value is not None}
 
     def filled_from(self, stored: Mapping[str, Any]) -> "Statistics":
-        """With the stored settings where none is given."""
+        """These settings, with the stored ones where none is given."""
         return Statistics(**{**stored, **self.given()})
 
     def settled(self) -> "Statistics":

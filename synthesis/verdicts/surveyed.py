@@ -17,7 +17,8 @@ _FEW_PARTS = 24  # for which loading numpy would cost more than it saves
 
 
 class Surveyed:
-    """With `heat`, parts are labelled with the probabilities that it shows."""
+    """The colours that one claim has on the whole box. With `heat`, parts are labelled with the probabilities that it
+    shows."""
 
     def __init__(self, found: Judgement, box: Sequence[tuple[Number, Number]], heat: Heat | None) -> None:
         self._found, self._box, self._heat = found, box, heat

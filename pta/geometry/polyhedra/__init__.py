@@ -183,7 +183,7 @@ class Polyhedron:
         return least
 
     def directions(self) -> list[Point]:
-        """Those in which it has no end, sorted. A line gives two."""
+        """The directions in which the polyhedron is unbounded, sorted. A line gives two."""
         spanning = [each for each in self._native.minimized_generators() if each.is_line_or_ray()]
         rays = [((*map(int, g.coefficients()), *[0] * (self.dimension - g.space_dimension())), g) for g in spanning]
         return sorted([*(ray for ray, _ in rays), *(tuple([-c for c in ray]) for ray, g in rays if g.is_line())])
@@ -194,7 +194,7 @@ class Polyhedron:
         return [[int(c) / divisor for c in row] + [0.0] * (self.dimension - len(row)) for row, divisor in corners]
 
     def outline(self) -> Hashable:
-        """The same for equal polyhedra, and seldom for others."""
+        """A key that equal polyhedra share, and that others seldom do."""
         spanning = list(self._closure().minimized_generators())
         if any(each.is_line() for each in spanning):  # then the other generators are not unique
             axes = ([*[0] * axis, sign] for axis in range(self.dimension) for sign in (1, -1))

@@ -53,7 +53,7 @@ class SharedContainerError(StaleCopyError):
 
 
 def first_value(kind: Type) -> Any:
-    """Of a variable that is given none."""
+    """The initial value of a variable that is given none."""
     if isinstance(kind, Compound):
         return BinaryWord(kind.size) if kind.shape == "binary" else Container(kind.shape)
     return False if kind == "bool" else 0

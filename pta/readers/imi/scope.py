@@ -34,7 +34,7 @@ TypeContext = Type | Sequence[Node]
 
 
 def _innermost(kind: Type) -> Type:
-    """Of the numbers in a container."""
+    """The type of the numbers in a container, however deeply they are nested."""
     return _innermost(kind.item or "int") if isinstance(kind, Compound) else kind
 
 

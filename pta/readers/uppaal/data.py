@@ -144,7 +144,7 @@ def single(kind: Basic, cell: Expression) -> Datum:
 
 
 def plain(cell: Expression) -> Datum:
-    """With the type that the model's expression has."""
+    """An expression of the model as a datum, with the UPPAAL type that matches its own."""
     return single({"bool": BOOLEAN, "int": INTEGER, "real": DOUBLE}[str(cell.type)], cell)
 
 

@@ -104,7 +104,7 @@ class ExpressionLowering(Lowering):
     # Atoms and selectors
 
     def meaning(self, node: Any) -> object:
-        """Of a name or an expression, which need not be data."""
+        """What a name or an expression stands for. A name need not stand for data."""
         if not isinstance(node, Token) or node.type != "NAME":
             return self.read(node)
         if (found := self.names.find(node)) is None:

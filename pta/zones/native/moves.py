@@ -297,7 +297,7 @@ class NativeMoves:
             code.jump(combinations.done)
 
     def _field(self, name: str, index: Term) -> Term:
-        """Of one edge of the move in hand."""
+        """A field of one of the edges of the current move."""
         return self._cases[name][self._offers[self._chosen[index]]].get()
 
     def guard(self, count: Term, empty: str) -> None:

@@ -77,7 +77,7 @@ class Packing:
 
 
 def packings(fields: int) -> Iterator[Packing]:
-    """For so many parameters, the narrowest first."""
+    """The packings that have room for so many parameters, the narrowest first."""
     for bits in _WIDTHS[bool(fields) :]:
         field_bits = min(bits // 2 // max(fields, 1), _FIELD_BITS[-1])
         if field_bits in _FIELD_BITS:
@@ -132,7 +132,7 @@ class Lanes:
         return self.apply("icmp ne", other)
 
     def replaced(self, mask: "Lanes", other: "Lanes | int") -> "Lanes":
-        """With the other number in the lanes of the mask."""
+        """A copy that holds the other number in the lanes where the mask is set."""
         return self._made(
             f"select {mask.type} {mask.name}, {self.type} {self.like(other).name}, {self.type} {self.name}"
         )
@@ -151,7 +151,7 @@ class Lanes:
         return Lanes(self.code, self.count, None, joined.name())
 
     def any(self) -> Term:
-        """Of a mask."""
+        """Whether any lane of this mask is set."""
         return Term(self.code, BOOL, self._joined().differs(0).name)
 
     def word(self) -> Term:

@@ -91,7 +91,7 @@ class PointSearch:
 
     @property
     def comparisons(self) -> int:
-        """That the proof rests on."""
+        """The number of comparisons that the proof rests on."""
         return len(self._accepted)
 
     def _make_room(self) -> None:

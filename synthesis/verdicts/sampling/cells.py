@@ -24,7 +24,7 @@ _LARGEST_DENOMINATOR = 2000
 
 
 def round_number(low: float, high: float) -> Fraction:
-    """One with few digits in [low, high], near the middle."""
+    """A number with few digits in [low, high], near the middle."""
     middle, digits = (Fraction(low) + Fraction(high)) / 2, -math.ceil(math.log10(high - low)) - 1
     while not low <= (found := round(middle, digits)) <= high:
         digits += 1
@@ -118,7 +118,7 @@ class ConvexCell:
         return self.polyhedron.affine_dimension() < sum(low < high for low, high in self.cube.ranges)
 
     def holds(self, places: Reals) -> NDArray[numpy.bool_]:
-        """For each place, up to rounding."""
+        """Whether each of these places lies in the cell, up to rounding."""
         least = [_FLAT if side.relation == ">" else -_FLAT for side in self._sides]
         return numpy.asarray((self._clearances(places) > least).all(axis=1))
 

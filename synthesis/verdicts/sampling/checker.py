@@ -27,7 +27,7 @@ _TOO_CLOSE = "the value is too near the threshold to tell; --delta sets how near
 
 
 def estimate_at(claim: SampledClaim, point: Point, purpose: str, limits: Limits) -> Estimate:
-    """As `smc` gives it, whatever the claim's threshold."""
+    """The estimate that `smc` gives at this point, whatever the claim's threshold."""
     query = replace(claim, formula=replace(claim.formula, threshold=None))
     found = _answer(query, point, Accuracy(claim.error, epsilon=claim.statistics.epsilon), purpose, limits)
     assert isinstance(found, Estimate)

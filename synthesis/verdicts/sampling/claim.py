@@ -24,7 +24,8 @@ _TRUNCATION = 6  # an unbounded reward is cut off this many times as far from it
 
 @dataclass(frozen=True)
 class SampledClaim:
-    """For a reward, the number is the mean's place within `span`."""
+    """A claim that compares a number in [0, 1] with a `level`. The number is the probability, or the mean reward with
+    `span` scaled to [0, 1]."""
 
     model: Model
     formula: Probability | Reward | Peak
@@ -35,21 +36,21 @@ class SampledClaim:
     error: float  # the chance that it may colour some point wrongly
 
     def key(self, *purpose: int | str) -> int:
-        """Of a stream of runs that is independent of every other."""
+        """The key of a stream of runs that is independent of every other."""
         assert self.statistics.seed is not None
         return stream_key(self.statistics.seed, "map", repr(self.number), *purpose)
 
     @cached_property
     def bounds(self) -> Interval:
-        """Of a run's value, anywhere in the box."""
+        """The least and the greatest value that a run can have, anywhere in the box."""
         if isinstance(self.formula, Probability):
             return 0.0, 1.0
         return extent_over(self.model, self.formula, self.ranges).bounds
 
     @cached_property
     def span(self) -> Interval:
-        """Cutting values off lowers a mean, so it can still show that the true mean is high; and the other way
-        round."""
+        """The range to which a run's value is clipped, which is finite even where `bounds` is not. Clipping from above
+        lowers the mean, so runs can still show that the true mean is high; clipping from below, that it is low."""
         assert self.formula.threshold
         (low, high), threshold = self.bounds, float(self.formula.threshold.value)
         reach = _TRUNCATION * min(threshold - low, high - threshold) or 1.0

@@ -33,7 +33,7 @@ class PointOracle(Protocol):
         """So far."""
 
     def cost(self, side: bool) -> float:
-        """Of one test that is easy."""
+        """The work of one test at a point that is far from the level."""
 
     def intervals(self, points: Sequence[Point], is_glance: bool) -> list[Interval]:
         """Where the claim's number probably lies. These only steer."""
