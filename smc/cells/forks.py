@@ -64,7 +64,7 @@ class Forks:
         return self._slot.equals(0)
 
     def before_step(self) -> None:
-        """The slot is kept only if the last step forked."""
+        """Save the run's memory. The last saved copy is overwritten, unless the step after it forked."""
         self._slot.add(((self._depth > self._depth_at[self._slot]) | self.is_at_start()).to(INT))
         self._depth_at[self._slot] = self._depth
         self._copy(restore=False)

@@ -116,7 +116,7 @@ class CellTree:
         return scan
 
     def _merit_at(self, root: Term, point: Term) -> Term:
-        """Of the outcome at one point: highest for success, and lowest for failure."""
+        """The outcome at one point, as a number: 1 for success, -1 for failure, and otherwise 0."""
         code, forks, tree = self.code, self.forks, self.code.local(INT, root)
         with code.loop() as loop:
             code.jump(loop.done, tree < 0)

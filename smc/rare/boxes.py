@@ -128,7 +128,8 @@ class _BoxWalk:
         return self._cut(polynomial, self.bundle.box[draw].quantile(0.5))
 
     def _cut(self, polynomial: Polynomial, *places: float) -> bool:
-        """In the draw that moves the polynomial most. Keep the heaviest part, and put the others back."""
+        """Cut the box at these places, along the draw that moves the polynomial most. The likeliest part is kept, and
+        the others go back into the queue. False if nothing was cut off."""
         bundle = self.bundle
         influence, draw = max(influences(polynomial, bundle.box))
         span, rounding = bundle.box[draw], extremes(polynomial, bundle.box)[2]
@@ -159,7 +160,7 @@ class _BoxWalk:
         bundle.box = kept
 
     def identity(self) -> Hashable | None:
-        """None while the box restricts draws that are yet to come."""
+        """A key that bundles share if they can be merged. None while the box restricts draws that are yet to come."""
         saved, box = self.bundle.saved, self.bundle.box
         return self._partition.runs.identity(saved, box) if saved and len(box) == len(saved.draws()) else None
 
@@ -181,7 +182,8 @@ class DrawPartition:
         self.add(_Bundle(1.0, {}))
 
     def add(self, bundle: _Bundle, turn: tuple[float, ...] = ()) -> None:
-        """Heavy bundles go first. Among those of about one weight that may merge, the earliest does."""
+        """Queue a bundle, merged with a waiting one that has the same future. Likely bundles go first. Among about
+        equally likely ones that may merge, the earliest in time goes first."""
         bundle.chance = max(bundle.chance, _LEAST_CHANCE)
         if bundle.identity is not None:
             if twin := self._waiting.get(bundle.identity):

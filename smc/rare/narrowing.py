@@ -50,7 +50,7 @@ class RareTools:
 
 
 def _middle(bounds: Interval) -> float | None:
-    """None where no single number would be fair."""
+    """The middle of the bounds as an estimate, or None if they are too far apart for one number to be fair."""
     low, high = bounds
     return (low + high) / 2 if high <= 3 * low else None
 

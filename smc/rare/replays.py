@@ -36,7 +36,7 @@ class SavedRun(NamedTuple):
     polynomials: dict[int, Polynomial]
 
     def draws(self) -> dict[int, None]:
-        """Those on which it still depends, in the order in which its memory names them."""
+        """The draws on which the run still depends, in the order in which its memory names them."""
         return {draw: None for polynomial in self.polynomials.values() for draws in polynomial for draw in draws}
 
     def at(self, draw: Callable[[int], float]) -> "SavedRun":
@@ -126,7 +126,8 @@ class SymbolicRuns:
         return memoryview(saved.memory).cast("d")[self._now]
 
     def identity(self, saved: SavedRun, box: DrawBox) -> Hashable | None:
-        """Equal for runs whose futures have one distribution. None at a random time, which others seldom share."""
+        """A key that runs share if their futures have the same distribution. None if the current time depends on a
+        draw, since other runs seldom share such a time."""
         words, polynomials = memoryview(saved.memory).cast("q"), saved.polynomials
         if words[self._now] in polynomials:
             return None

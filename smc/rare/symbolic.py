@@ -76,7 +76,8 @@ class SymbolicCode(Code):
         return self._routines[name]
 
     def size(self, number: Operand) -> Term:
-        """It only scales tolerances, so a typical size will do, and keeps them known."""
+        """The magnitude of a number. It only scales tolerances, so for an unknown a typical value will do, and the
+        tolerances stay plain numbers."""
         return self._guarded("size", REAL, lambda first, _: abs(first))(number, 0.0)
 
     def tolerance(self, size: Operand) -> Term:

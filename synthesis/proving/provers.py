@@ -83,7 +83,8 @@ def seeking(model: Model, formula: Expression, reductions: Reductions = ALL_REDU
 
 
 class Prover:
-    """Of one claim, or of several, on the valuations of `allowed`. What it says is true whenever it is asked."""
+    """Proves one claim, or several, on the valuations of `allowed`. What it reports is true even before it has
+    finished."""
 
     allowed: Polyhedron
     states = 0
@@ -271,7 +272,8 @@ class JointProver(Prover):
             self.finished = all(each.finished for each in waiting) or self._is_decided()
 
     def _is_decided(self) -> bool:
-        """Parts that cover everything only together are not noticed, since that test is dear."""
+        """Whether the claims are decided everywhere. It misses parts that cover everything only together, since that
+        test is expensive."""
         return any(part.includes(self.allowed) for part in self.where(self._deciding))
 
     def where(self, holds: bool) -> list[Polyhedron]:

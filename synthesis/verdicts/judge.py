@@ -172,20 +172,23 @@ class Judge:
             return self.leaves[self._number(tree)]
 
         def cost(operand: Claim | Junction) -> tuple[Method, bool]:
-            """The claim of the heat map comes after its like, since it cuts the tile into the most parts."""
+            """The order of judging: cheap methods first. Within a method the claim of the heat map comes last, since it
+            cuts the tile into the most parts."""
             return max((claim.method, self._number(claim) == self.measured) for claim in claims_in(operand))
 
         return _Combination(tree.operator, [self._checker(operand) for operand in sorted(tree.operands, key=cost)])
 
     def settled(self, finding: Finding) -> Finding:
-        """Queries alone give probabilities, and no colours."""
+        """The finding as it is reported. If every claim is a query with `=?`, its parts keep their probabilities and
+        have no colour."""
         if not all(claim.is_query() for claim in self.claims):
             return finding
         parts = [replace(part, verdict="unknown") for part in finding.parts]
         return finding._replace(parts=parts, notes=[_QUERY, *finding.notes])
 
     def marked(self, case: JudgedTile, piece: Piece, finding: Finding) -> Finding:
-        """With a mark on the good parts from which a timelock is reachable, unless a property rules those out."""
+        """The finding with a mark on the good parts from which a timelock is reachable, unless a property rules those
+        out."""
         if any(claim.formula == _NO_TIMELOCK for claim in self.claims):
             return finding
         return self.timelocks.marked(case, piece, finding)

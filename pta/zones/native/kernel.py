@@ -251,6 +251,6 @@ def kernel_for(network: Network, goal: Expression, thresholds: Thresholds, packi
 
 
 def comparison_key(packing: Packing, small: int, large: int) -> int:
-    """The same for pairs of bounds that are in this order on the same valuations."""
+    """A key that pairs of bounds share if they are in this order on the same valuations."""
     included = packing.included
     return ((large | included) - (small | included) + (small & ~large & included)) & packing.infinity

@@ -49,7 +49,7 @@ def _order_matters(way: Synchronisation) -> bool:
 
 
 def _has_plain_chances(edge: Edge) -> bool:
-    """Then each branch is taken as an edge of its own.
+    """Whether the probabilities are positive constants that sum to 1. Each branch is then taken as an edge of its own.
 
     That can only add runs, where the invariant after another branch would block the edge. So a proof stays right.
     """

@@ -198,7 +198,7 @@ class BoundArithmetic:
         return Lanes(self.code, self.packing.bits, None, "").like(bound)
 
     def tighter(self, first: Lanes, second: Lanes | int) -> Lanes:
-        """Strictly."""
+        """Whether the first bound is strictly tighter than the second."""
         return (first | self.packing.included - 1).apply("icmp ult", second)
 
     def least(self, old: Lanes, new: Lanes) -> Lanes:
@@ -208,7 +208,7 @@ class BoundArithmetic:
         return bound.differs(self.packing.infinity)
 
     def plus(self, bounds: Lanes, finite: Lanes) -> Lanes:
-        """Only the first may be infinite, or a vector."""
+        """The sum of two bounds. Only the first may be infinite, or a vector."""
         packing, finite = self.packing, bounds.like(finite)
         total = bounds + (finite - packing.below_zero) - ((bounds | finite) & packing.included)
         infinite = bounds.equals(packing.infinity)

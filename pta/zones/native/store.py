@@ -51,7 +51,7 @@ class NodeStore:
             index.add(1)
 
     def state_record(self) -> Term:
-        """That of the discrete state in hand, which is made if there is none."""
+        """The record of the current discrete state. It is made if there is none."""
         code, state = self.code, self._state
         mixed, found, done = code.local(INT, 0), code.local(INT), code.label()
         with code.count(0, state.length) as index:

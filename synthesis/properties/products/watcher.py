@@ -145,7 +145,7 @@ class Product(Network):
         self.initial = self._opening = self._instant(self.initial)
 
     def _instant(self, base: State) -> ProductState:
-        """A state that stands for one moment, and is no other's twin."""
+        """A fresh state in which no time passes. It is never shared with an equal one."""
         state = ProductState(base, None, ())
         state.urgent = True
         return state

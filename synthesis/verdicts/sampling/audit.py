@@ -35,7 +35,8 @@ def _uniform(
 
 
 class ColourAudit:
-    """Of the parts on one side of the level. `wrong_share` holds at any moment, for the parts as they then are."""
+    """The audit of the patches on one side of the level. `wrong_share` holds at any moment, for the patches as they
+    then are."""
 
     def __init__(self, claim: SampledClaim, patchwork: Patchwork, side: bool, error: float) -> None:
         self._claim, self._patchwork, self._oracle, self._side, self._error = (
@@ -56,7 +57,8 @@ class ColourAudit:
         return min(1.0, self._needed(1.0) / self._passed) if self._passed else 1.0
 
     def run(self, work: float) -> Iterator[float]:
-        """Go on until the aim is reached, or the work is spent. It says what part is done."""
+        """Audit until `wrong_share` is small enough or the work is spent, and yield the share of the job that is
+        done."""
         while self._spent < 2 * work:
             self._round += 1
             failures = yield from self._failures(max(work, self._spent + work / 5))
@@ -71,7 +73,8 @@ class ColourAudit:
             self._spent += self._oracle.work - start
 
     def _failures(self, work: float) -> Generator[float, None, list[tuple[InferredCell, Point]]]:
-        """One round. After a failure it goes on for as long again, to take back several at once."""
+        """One round of tests, which returns the points that fail. After the first failure it goes on for as long again,
+        so that several patches can be taken back at once."""
         claim, oracle = self._claim, self._oracle
         chance = numpy.random.default_rng([self._stream % 2**64, self._round])
         patches = [patch for patch in self._patchwork.patches if patch.side is self._side and not patch.cell.is_flat]

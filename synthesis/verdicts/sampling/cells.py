@@ -66,7 +66,8 @@ class Cube:
         return [tuple(low + step * count for (low, step), count in zip(axes, row, strict=True)) for row in rows]
 
     def plane(self, face: Constraint) -> Reals:
-        """Its constant, then its slopes, scaled so that their absolute values sum to 1."""
+        """A face in the cube's coordinates: its constant, then its slopes, scaled so that the slopes' absolute values
+        sum to 1."""
         plane = numpy.array([float(face.value(self._middles)), *(self.halves * [float(c) for c in face.coefficients])])
         return plane / (abs(plane[1:]).sum() or 1.0)  # type: ignore[no-any-return]
 
@@ -138,7 +139,8 @@ class ConvexCell:
 
     @cached_property
     def _sampled(self) -> tuple[Reals, float]:
-        """Sampled in its bounding box, which for a slanted cell is turned to its principal axes."""
+        """Points spread over the cell, and its estimated volume. They are drawn from its bounding box, which for a
+        slanted cell is turned to the cell's principal axes."""
         dimension, middle = self.cube.dimension, self.vertices.mean(axis=0)
         axes = numpy.eye(dimension)
         if any(numpy.count_nonzero(plane[1:]) > 1 for plane in self._planes):
@@ -163,7 +165,7 @@ class ConvexCell:
 
     @property
     def volume(self) -> float:
-        """Roughly, as a share of the box."""
+        """The cell's share of the box, roughly."""
         return float(self._sampled[1])
 
     @cached_property
@@ -171,8 +173,8 @@ class ConvexCell:
         return tuple(Fraction(sum(values), len(self.corners)) for values in zip(*self.corners, strict=True))
 
     def direction(self, slopes: Reals) -> CutDirection:
-        """The nearest one with small whole coefficients. Slopes that do not change across the cell count for
-        nothing."""
+        """The direction with small whole coefficients that is nearest to these slopes. Axes along which the cell is
+        flat are ignored."""
         halves = self.cube.halves
         slopes = numpy.where(self.extents > _FLAT, slopes, 0.0)
         if numpy.ptp(self.vertices @ slopes) <= _FLAT * abs(slopes).sum():

@@ -72,7 +72,8 @@ class SimulationChecker(ClaimChecker):
         return Finding([Part(alone, colour_of(holds), interval)], "statistical", example, notes)
 
     def _test(self, claim: SampledClaim, point: Point, limits: Limits) -> bool | None:
-        """Unlike the default test of `smc`, these have no region in which either verdict may be given."""
+        """The verdict at one point, or None. Unlike the default test of `smc`, it has no indifference region, so it
+        abstains near the threshold."""
         formula, accuracy = claim.formula, Accuracy(claim.error, delta=claim.statistics.delta)
         if not isinstance(formula, Probability) or not claim.rarer:
             found = _answer(claim, point, accuracy, "test", limits)

@@ -36,7 +36,8 @@ def _deadline(path: Expression, point: Point) -> Number | None:
 
 
 def exact_run(network: Network, run: simulated.Run, point: Point, path: Expression) -> TimedRun | None:
-    """None if it is too long to show. If time alone decided `path`, the run goes on past the deadline."""
+    """The simulated run with exact times, or None if it is too long to show. If time alone decided `path`, the run goes
+    on past the deadline."""
     trace = None if run.omitted or len(run.steps) > MOST_STEPS else _trace(network, run)
     if trace is None:
         return None
@@ -46,7 +47,8 @@ def exact_run(network: Network, run: simulated.Run, point: Point, path: Expressi
         grain = Fraction(10) ** (math.floor(math.log10(horizon)) + 1 - digits)
 
         def near(time: float, grain: Fraction = grain) -> TimeWindow:
-            """The earliest time in it is taken. That is the simulated one, if that is a round number."""
+            """A narrow window around a simulated time. The exact run takes the earliest time in it, which is the
+            simulated time if that is a round number."""
             low = math.floor(Fraction(time) / grain + Fraction(1, 100)) * grain
             return low, low + 2 * grain
 

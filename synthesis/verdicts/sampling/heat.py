@@ -65,7 +65,8 @@ def _blocks(places: Reals, members: Reals, level: int) -> Iterator[tuple[CellNod
 def heat_from_cells(
     claim: SampledClaim, whole: ConvexCell, source: CellRuns, work: float, effort: float
 ) -> Heat | None:
-    """Of a probability. One run on the box serves every grid point. None if runs fork too much for that."""
+    """The heat map of a probability, where one run on the whole box serves every grid point. None if runs fork too much
+    for that."""
     axes = _axes(whole, _MOST_POINTS)
     places = _grid(axes)
     listed = [(CellNode(whole.shape, 0), None), *_blocks(places, whole.holds(places).nonzero()[0], 1)]

@@ -24,7 +24,7 @@ class PartLookup:
         self._rows, self._starts = numpy.concatenate(lists), numpy.cumsum([0, *map(len, lists[:-1])])
 
     def near(self, shape: Polyhedron) -> list[Part]:
-        """All but those that have a face with the whole shape clearly outside it."""
+        """The parts that may meet the shape: all but those with a face that has the whole shape clearly outside it."""
         heights = self._cube.places(shape.vertices()) @ self._planes[:, 1:].T + self._planes[:, 0]
         is_apart = numpy.logical_or.reduceat((heights.max(axis=0) < -_CLEARLY)[self._rows], self._starts)
         return [self._parts[index] for index in (~is_apart).nonzero()[0].tolist()]

@@ -30,13 +30,14 @@ _WORK_OF_A_RARE_ANSWER, _RARE_POINTS_A_TASK = 1.5e6, 4
 class PointOracle(Protocol):
     @property
     def work(self) -> float:
-        """So far."""
+        """The work that has been spent so far."""
 
     def cost(self, side: bool) -> float:
         """The work of one test at a point that is far from the level."""
 
     def intervals(self, points: Sequence[Point], is_glance: bool) -> list[Interval]:
-        """Where the claim's number probably lies. These only steer."""
+        """An interval in which the claim's number probably lies, for each point. These only guide the patches, and no
+        guarantee rests on them."""
 
     def tests(self, points: Sequence[tuple[Point, int]], side: bool) -> Iterator[bool]:
         """Whether each point is shown to be on this side of the level. Each comes with the key of its own runs."""
@@ -72,7 +73,7 @@ def _wilson(share: float, runs: int, sign: int) -> float:
 
 
 class RunOracle:
-    """An estimate takes `runs`."""
+    """Estimates and tests by plain runs. Each estimate takes `runs` of them."""
 
     def __init__(self, claim: SampledClaim, source: PointRuns, runs: int) -> None:
         self._claim, self._source, self._runs = claim, source, runs
@@ -126,7 +127,7 @@ def _rare_verdicts(events: RareEvents, task: _RareTask) -> list[bool | None]:
 
 
 class RareOracle:
-    """For a `P` whose threshold is out of the reach of plain runs."""
+    """Estimates and tests by the methods for rare events, for a threshold that plain runs cannot reach."""
 
     def __init__(self, claim: SampledClaim, workers: Workers, limits: Limits) -> None:
         self._claim, self._job, self._limits, self.work = claim, workers.job(_rare_events, claim), limits, 0.0

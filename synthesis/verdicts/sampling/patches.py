@@ -35,7 +35,7 @@ class InferredCell:
         return InferredCell(cell, side, [point for point in self.suspects if cell.polyhedron.holds(point)])
 
     def halves(self) -> list["InferredCell"]:
-        """None if it is too small."""
+        """The two halves across the cell's longest axis, or an empty list if the cell is too small."""
         cell = self.cell
         face = cell.across(int(cell.extents.argmax())) if cell.extents.max() > _SMALLEST_EXTENT else None
         return [self.within(half) for half in cell.cut(face)] if face else []
@@ -51,7 +51,9 @@ class _Fit(NamedTuple):
 
 
 class Patchwork:
-    """In each patch a plane is fitted to the estimates, and moved until it lies under, or over, all their intervals."""
+    """The box in patches, with colours that are inferred from estimates at their points. In each patch a plane is
+    fitted to the estimates. It is moved under all their intervals to find what is above the level, and over them to
+    find what is below."""
 
     def __init__(self, level: float, whole: ConvexCell, oracle: PointOracle) -> None:
         self._level, self._whole, self.oracle = level, whole, oracle
@@ -69,7 +71,7 @@ class Patchwork:
         self.patches = [patch for fit in fits for patch in fit.patches()]
 
     def _split(self, fits: list[_Fit]) -> bool:
-        """Put its halves in the place of the most doubtful. False if none is worth that."""
+        """Replace the most doubtful patch by its halves. False if no patch is worth splitting."""
         fits.sort(key=lambda fit: fit.doubt)
         if fits[-1].doubt < _LEAST_DOUBT * self._whole.volume:
             return False
@@ -88,11 +90,12 @@ class Patchwork:
 
     @property
     def undecided(self) -> float:
-        """Roughly, as a share of the box."""
+        """The share of the box that is undecided, roughly."""
         return sum(patch.cell.volume for patch in self.patches if patch.side is None) / self._whole.volume
 
     def _points(self, cell: ConvexCell) -> list[Point]:
-        """Corners are shared with the neighbours. One on an open face of the box is moved inside."""
+        """Where to estimate: at the corners, which neighbours share, and at a few inner points. A corner on an open
+        face of the box is moved inside."""
         corners = cell.corners[:: math.ceil(len(cell.corners) / _MOST_CORNERS) | 1]
         moved = (
             corner
@@ -104,7 +107,7 @@ class Patchwork:
         return [*moved, cell.centre, *inner]
 
     def _intervals(self, points: Sequence[Point], is_glance: bool) -> Reals:
-        """Their lower and their upper ends, as log odds relative to the level."""
+        """The lower and the upper ends of the points' intervals, as log odds relative to the level."""
         missing = [point for point in points if (point, is_glance) not in self._known]
         found = self.oracle.intervals(missing, is_glance)
         self._known.update(zip(((point, is_glance) for point in missing), found, strict=True))

@@ -57,7 +57,8 @@ class _CellInTree:
 
 
 class Refinement:
-    """`parts` is right at any moment, so a limit may stop it anywhere. A further plan goes on from the same cells."""
+    """A tree of cells that is refined round by round. `parts` is right at any moment, so a limit may stop it anywhere.
+    A further plan goes on from the same cells."""
 
     def __init__(self, whole: ConvexCell, level: float, count: CountRuns) -> None:
         self._level, self._count, self._runs = level, count, _FIRST_RUNS
@@ -67,7 +68,7 @@ class Refinement:
         self.undecided = self.blurred = 1.0
 
     def _listed(self, node: _CellInTree, level: int = 0) -> Iterator[tuple[_CellInTree, int]]:
-        """The tree without what is decided, and without the cells that then have only one child."""
+        """The undecided cells in preorder, each with its depth. A cell with only one undecided child is left out."""
         active = [child for child in node.children if child.is_active()]
         if len(active) != 1:
             yield node, level
@@ -115,7 +116,8 @@ class Refinement:
             yield max(work / plan.work, min(self._runs / aim, 1.0))
 
     def _growth(self, runs: int, split_share: float) -> float:
-        """Runs grow quickly until they can see the border, and slowly while the cells are still finding it."""
+        """The factor on the runs of the next round. It is large until there are enough runs to see the border, and
+        small while many cells are still being split."""
         rarer = min(self._level, 1 - self._level)
         if split_share < 0.1 or 0 < runs * rarer < _EVENTS_TO_STEER:
             return 3.0
@@ -124,7 +126,8 @@ class Refinement:
     def _round(
         self, listed: Sequence[tuple[_CellInTree, int]], runs: int, work: float, error: float
     ) -> tuple[CellCounts, Reals, Reals]:
-        """Colour by fresh runs. For each leaf and each cut: how many succeed on all above it, and fail on all below."""
+        """Colour by fresh runs. Returns their counts and, for each leaf and each cut, how many runs succeed everywhere
+        above the cut and how many fail everywhere below it."""
         nodes = [
             CellNode(node.cell.shape, level, node.simulates, None if node.children else node.direction.plane)
             for node, level in listed
@@ -144,7 +147,7 @@ class Refinement:
         return counts, succeed, fail
 
     def _steer(self, leaves: Sequence[_CellInTree], counts: CellCounts, gains: Reals, most_cells: int) -> int:
-        """Split the leaves that gain most, and turn the others. It returns how many were split."""
+        """Split the leaves that gain most, and aim the others' cuts anew. Returns how many were split."""
         room = max(most_cells - sum(node.side is None for node in leaves), 0)
         least = max(_LEAST_GAIN * self._root.cell.volume / max(most_cells, 1), gains.max() / 30)
         wanted = [leaf for leaf in (-gains).argsort(kind="stable") if gains[leaf] >= least]
@@ -163,7 +166,8 @@ class Refinement:
         return least_significant(runs, self._level, error), least_significant(runs, 1 - self._level, error)
 
     def parts(self) -> list[tuple[ConvexCell, Piece, SideOfLevel]]:
-        """Cells with further faces, and their sides. They do not overlap, and make up the whole. Some may be empty."""
+        """The parts of the box, each as a cell, further faces that narrow it, and its side of the level. They do not
+        overlap, and make up the whole. Some may be empty."""
 
         def of(node: _CellInTree) -> list[tuple[ConvexCell, Piece, SideOfLevel]]:
             if node.children:
@@ -193,7 +197,9 @@ def _certify(node: _CellInTree, runs: int, needed: tuple[int, int], sure: Reals,
 
 
 class _Samples:
-    """At some points of each leaf: the share of runs that a cut there would find to succeed, and to fail."""
+    """A forecast of what more runs would decide. For sample points of each leaf, it holds the shares of runs that
+    succeed on all of the leaf above the point, and that fail on all of it below. Its `bars` are the shares of successes
+    and of failures that a colour needs."""
 
     def __init__(self, leaves: Sequence[_CellInTree], succeed: Reals, fail: Reals, level: float) -> None:
         planes = (leaf.direction.plane for leaf in leaves)

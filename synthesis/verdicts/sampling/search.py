@@ -49,7 +49,8 @@ class _Search:
         return found
 
     def _drawn(self, number: int) -> Point:
-        """As often a corner as not, since an optimum under a requirement usually lies on its border."""
+        """A random point of a shape. It is often a corner or on an edge, since an optimum under a requirement usually
+        lies on the border."""
         first, second, third = (self._chance.choice(self._corners[number]) for _ in range(3))
         along, across = (self._chance.random() * (self._chance.random() < chance) for chance in (0.6, 0.3))
         edge = first + along * (second - first)
@@ -86,7 +87,8 @@ def least_by_values(
 def least_by_runs(
     claim: SampledClaim, sign: int, shapes: Sequence[Polyhedron], workers: Workers, limits: Limits
 ) -> Point:
-    """Of the claim's value times `sign`. Points that are compared share their random numbers."""
+    """The point with the least estimate of the claim's value times `sign`. Points that are compared share their random
+    numbers."""
     example = rational_point(shapes[0])
     assert example is not None
     source, work = PointRuns(claim, [example], workers, limits), _WORK * (claim.statistics.effort or 1.0)

@@ -46,7 +46,7 @@ def _count(sampler: CellSampler, batch: _CellBatch) -> CellCounts:
 
 
 class CellRuns:
-    """Raises `NotAffine` if the claim can be simulated only at points."""
+    """Runs on cells, for one claim. Raises `NotAffine` if the claim can be simulated only at points."""
 
     def __init__(self, claim: SampledClaim, whole: Polyhedron, workers: Workers, limits: Limits) -> None:
         if isinstance(claim.formula, Peak):
@@ -58,7 +58,7 @@ class CellRuns:
         self._job.context  # noqa: B018  (compile now)
 
     def count(self, nodes: Sequence[CellNode], runs: int, most_work: float, purpose: str = "cells") -> CellCounts:
-        """Of fresh runs. They are fewer than was asked for if the work would be more."""
+        """The counts of fresh runs on these cells. There are fewer than `runs` if they would cost over `most_work`."""
         self._requests[purpose] += 1
         key = self._claim.key(purpose, self._requests[purpose])
         parts = int(min(runs * self._costs.get(purpose, 0.0), most_work) / _WORK_OF_A_BATCH)
@@ -96,7 +96,7 @@ def _at_points(sampler: Sampler, batch: _PointBatch) -> list[tuple[object, Tally
 
 
 def _first_runs(count: int, source: SampleSource) -> Tally:
-    """Runs that end undecided are long, so it stops early if there are many."""
+    """The tally of `count` runs, or of fewer if most end undecided, since such runs are long."""
     tally = source(0, min(count, _TRIAL_RUNS))
     while tally.runs < count and tally.undecided <= tally.runs / 2:
         tally = tally.plus(source(tally.runs, min(count - tally.runs, count if not tally.undecided else tally.runs)))
@@ -118,7 +118,8 @@ class PointRuns:
 
     @functools.cached_property
     def run_cost(self) -> float:
-        """By a few runs at points all over the box, since runs may be far longer in one part than in another."""
+        """The mean work of a run. It is measured at points all over the box, since runs may be far longer in one part
+        than in another."""
         sampler, lengths = self._job.context, list[int]()
         while len(lengths) < _TRIAL_RUNS and sum(lengths) < _TRIAL_STEPS:
             sampler.set_point(self._examples[len(lengths) % len(self._examples)])
@@ -128,7 +129,8 @@ class PointRuns:
 
     @functools.cached_property
     def point_cost(self) -> float:
-        """Apart from its runs. Inner tests are made anew at each point, in about as many states as a run has."""
+        """The work of going to a new point, apart from its runs. The tests of a nested `P` are made anew at each point,
+        in about as many states as a run has."""
         return _WORK_OF_A_POINT + self.is_nested * _WORK_OF_AN_INNER_TEST * self.run_cost / self._step_cost
 
     def each(

@@ -33,7 +33,7 @@ class ForkPlanes:
         return self._signs @ self._normals / max(1, len(self._signs))  # type: ignore[no-any-return]
 
     def slopes(self) -> Reals | None:
-        """Of the probability, in the cube. None if the planes do not tell."""
+        """The slopes of the probability, in the cube's coordinates. None if the planes do not show them."""
         rise = self._rise()
         return rise / numpy.maximum(self._cell.extents, 1e-300) if rise.any() else None
 
