@@ -31,6 +31,7 @@ MOST_PARAMETERS = 7
 MOST_PATHS, _MOST_WORK_ON_PATHS = 300, 1_000_000  # of one run on one cell
 _MOST_TREE_LEVELS = 200
 _MOST_NOISES = 4
+_WORK_OF_A_LARGE_CUT = 2000
 _SLICE_SECONDS = 0.02
 _WORK_OF_AN_AUTOMATON, _WORK_OF_A_RUN = 20, 6  # beside a look at one plane, which counts 1
 
@@ -213,6 +214,7 @@ class CellSampler(Sampler):
         code.failure.set(0)
         self._outcome.set(UNKNOWN)
         code.place(ended)
+        self._tree.work.add(min(4**code.parameters, _WORK_OF_A_LARGE_CUT))  # each path has cut a polytope
         with code.when(self._tree.work - self._work_at_start > _MOST_WORK_ON_PATHS):
             forks.most_paths.set(0)
         return forks.after_path(self._outcome, redo)

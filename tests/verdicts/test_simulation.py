@@ -202,3 +202,10 @@ def test_a_huge_box_hides_nothing_near_its_origin():
     box = {"p": (0, 10**12)}
     assert colour(judged(RACE, box, "P>0.5 [ F<=1 loc[A] = done ]"), 1) != "bad"
     assert colour(judged(RACE, box, "P<0.1 [ (G<=100 loc[A] = waiting) & (F<=200 loc[A] = done) ]"), 250) != "good"
+
+
+def test_a_box_too_fine_for_floating_point_is_refused():
+    with pytest.raises(InputError, match="too narrow"):
+        judged(RACE, {"p": (10**12, 10**12 + 2)}, f"P>=0.6 {A_FIRST}")
+    with pytest.raises(InputError, match=r"differ by 0\.01"):
+        judged(RACE, {"p": (0, 10**12)}, "P>=0.5 [ F (taken(a) & (p <= 1 | p >= 1.01)) ]")

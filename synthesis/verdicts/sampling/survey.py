@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import zip_longest
 
-from pta.errors import InputError
 from pta.geometry.polyhedra import Polyhedron
 from pta.linear import Piece, Region, written
 from pta.model.properties import Probability
@@ -23,6 +22,7 @@ from synthesis.verdicts.sampling.cells import ConvexCell, Cube
 from synthesis.verdicts.sampling.claim import RARE, SampledClaim, SideOfLevel
 from synthesis.verdicts.sampling.ends import proved_at_an_end
 from synthesis.verdicts.sampling.heat import heat_from_cells, heat_from_points
+from synthesis.verdicts.sampling.limits import require_mappable
 from synthesis.verdicts.sampling.lookup import HeatLookup
 from synthesis.verdicts.sampling.notes import AT_AN_END, BAND, UNBOUNDED, run_notes
 from synthesis.verdicts.sampling.oracles import PointOracle, RareOracle, RunOracle
@@ -30,10 +30,9 @@ from synthesis.verdicts.sampling.patches import Patchwork
 from synthesis.verdicts.sampling.refinement import Refinement, RefinementPlan
 from synthesis.verdicts.sampling.sources import CellRuns, PointRuns
 
-MOST_PARAMETERS = 10
 GROWTH = 4  # of the effort, from stage to stage
 # The budgets at effort 1, for boxes of 1, 2, 3 and more parameters. Work is in the unit of `sources`.
-_WORK = 4e8, 7e8, 7e8, 1.3e9
+_WORK = 4e8, 7.5e8, 8e8, 3.5e9
 _CELLS = 300, 400, 600, 900
 _LITTLE = 0.01, 0.015, 0.025, 0.04  # of the box may stay undecided far from the threshold
 _MOST_FOR_RARITY = 2.5  # times the work, for a level near 0 or 1
@@ -51,11 +50,7 @@ class Survey:
     """It works in stages of growing effort. `colours` is right at any moment, so a limit may stop it anywhere."""
 
     def __init__(self, claim: SampledClaim, whole: Piece, workers: Workers, limits: Limits) -> None:
-        if len(claim.ranges) > MOST_PARAMETERS:
-            message = (
-                f"simulation colours a box of at most {MOST_PARAMETERS} parameters, and this has {len(claim.ranges)}"
-            )
-            raise InputError(message, hint="give some of them one value")
+        require_mappable(claim)
         self._claim, self._workers, self._limits = claim, workers, limits
         self._whole = ConvexCell(Cube(claim.ranges), Polyhedron(len(claim.ranges), whole))
         self._refinement: Refinement | None = None
