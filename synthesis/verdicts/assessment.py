@@ -105,7 +105,7 @@ class Assessment:
             where = f"by proof, on the part of the tile where {piece_words(further, self.parameters)}"
         else:
             where = "by proof, on the whole tile"
-        lines = [f"Property: {outcome.property}", f"  {', '.join(answers)}: {where}"]
+        lines = [f"Property: {outcome.property}", f"  {', '.join(answers) or 'estimated'}: {where}"]
         lines += [f"  Note: {note}" for note in outcome.notes]
         if outcome.witness:
             lines += [f"  {line}" for line in run_lines("A run against it", outcome.witness)]

@@ -68,6 +68,9 @@ class SimulationChecker(ClaimChecker):
         if holds is None and claim.is_bounded:
             notes.append(_TOO_CLOSE if claim.rarer else AT_AN_END)
         interval = estimate.interval if isinstance(claim.formula, Probability) else None
+        if not interval and not threshold:  # A part has a field for a probability, but none for a mean.
+            low, high = estimate.interval
+            notes.insert(0, f"the mean lies in [{low:.6g}, {high:.6g}]")
         example = self.witness(case, alone) if holds is False else None
         return Finding([Part(alone, colour_of(holds), interval)], "statistical", example, notes)
 
