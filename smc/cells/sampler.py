@@ -37,7 +37,7 @@ _WORK_OF_AN_AUTOMATON, _WORK_OF_A_RUN = 20, 6  # beside a look at one plane, whi
 
 
 def _degree(node: Expression) -> int:
-    """Of an expression over the parameters: 0, 1 if it is affine, and 2 for anything else."""
+    """The degree of an expression in the parameters: 0, 1 if it is affine, and 2 for anything else."""
     if not isinstance(node, Operation):
         return int(isinstance(node, Parameter))
     degrees = [_degree(operand) for operand in node.operands]
@@ -228,7 +228,7 @@ class CellSampler(Sampler):
         most_work: float = math.inf,
         limits: Limits = NO_LIMITS,
     ) -> CellCounts:
-        """Of the runs numbered from `start`. No run begins once the work is spent. Raises `LimitReached`."""
+        """The counts of the runs numbered from `start`. No run begins once the work is spent. Raises `LimitReached`."""
         machine, stop, size = self.machine, start + count, 1
         self._reset(key, start, self._first_checkpoint(self._traps), tracing=False)
         self._tree.load(machine, nodes)

@@ -47,7 +47,8 @@ _AUDIT_ERROR, _FIRST_STAGE_ERROR = 0.1, 0.65  # shares of the claim's error; lat
 
 
 class Survey:
-    """It works in stages of growing effort. `colours` is right at any moment, so a limit may stop it anywhere."""
+    """Colours the box for one claim, in stages of growing effort. `colours` is right at any moment, so a limit may stop
+    it anywhere."""
 
     def __init__(self, claim: SampledClaim, whole: Piece, workers: Workers, limits: Limits) -> None:
         require_mappable(claim)
@@ -197,7 +198,7 @@ class Survey:
         return total.plus(Tally(zeno + cut_off, 0, 0, math.inf, -math.inf, zeno + cut_off, timelocks, zeno, cut_short))
 
     def heat(self) -> Heat:
-        """A query with `=?` has no other use for its work."""
+        """Estimates on a grid. A query with `=?` needs no colours, so it spends much more work on these."""
         claim, effort = self._claim, self.effort or 1.0
         work = self._plan(effort, 0.0).work * (_FOR_HEAT if claim.formula.threshold else _FOR_A_QUERY)
         if isinstance(claim.formula, Probability) and not self._audited and self._cell_runs:  # noqa: SIM102
@@ -207,6 +208,6 @@ class Survey:
 
 
 def _rounded_up(share: float) -> float:
-    """To two digits."""
+    """The share, rounded up to two significant digits."""
     unit = 10.0 ** (math.floor(math.log10(share)) - 1)
     return WRONG_SHARE if share <= WRONG_SHARE else float(f"{math.ceil(share / unit) * unit:.2g}")
