@@ -359,7 +359,8 @@ class Code:
     ) -> None:
         with self.when(condition, rarely=True):
             if value is not None and value.kind == FORM:
-                value = self.on_forms("example", value)
+                # The run stands for many points, and the value that offends is not the one at their centre.
+                message, value = message.replace("{value}", "a wrong value") + " somewhere in the box", None
             self.failures.append(Failure(message, place, INT if value is None else value.kind, hint))
             self.failure.set(len(self.failures))
             if value is not None:

@@ -129,8 +129,6 @@ class FormCode(Code):
                 return self.vector([float(operands[0])])
             case "lift":
                 return self.with_lane(self.vector([]), 0, first)
-            case "example":
-                return self.lane(first, 0)
             case "linear":
                 return self.only(first, range(self.error))
             case "nonlinearity":

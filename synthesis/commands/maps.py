@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pta.errors import InputError
-from pta.model.properties import Probability, Property, Reward
+from pta.model.properties import Peak, Probability, Property, Reward
 from pta.runtime import console, outputs
 from pta.runtime.console import Progress
 from synthesis.commands.options import Gate, gate_options, grouped
 from synthesis.maps import options, save_map
 from synthesis.maps.heat import heat_scale
-from synthesis.maps.layers import Colouring, has_only_queries
+from synthesis.maps.layers import Colouring
 from synthesis.maps.scene import map_view
 from synthesis.maps.view import SliceValues
 from synthesis.reports.advice import advice
@@ -40,7 +39,7 @@ class Drawing(NamedTuple):
                 "--axes, --at, --colour and --tiles shape a picture, and none is asked for", hint="add --plot FILE"
             )
         parts = (part for found in properties for part in found.formula.walk())
-        if self.colour != "verdict" and not any(isinstance(part, Probability | Reward) for part in parts):
+        if self.colour != "verdict" and not any(isinstance(part, Probability | Reward | Peak) for part in parts):
             raise InputError(f"there is no {self.colour} to draw", hint="give a P, Pmin, Pmax or R property")
 
 
@@ -64,7 +63,9 @@ def check_gate(gate: Gate, result: MapData, properties: Sequence[Property]) -> N
         return
     from synthesis.summary.requirements import Requirement
 
-    if not properties or has_only_queries(replace(result, properties=tuple(found.text for found in properties))):
+    if all(
+        isinstance(found.formula, Probability | Reward | Peak) and not found.formula.threshold for found in properties
+    ):
         raise InputError("there is nothing to require", hint="give a property that holds or fails, with --property")
     Requirement.of(gate.margin, result.parameters, result.annotations.tolerances)
 

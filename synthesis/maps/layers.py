@@ -8,7 +8,7 @@ from pta.errors import InputError
 from pta.linear import Piece, Point, number_text
 from pta.runtime.rounding import estimate_text
 from synthesis.maps.heat import heat_scale
-from synthesis.results import MapData, Part
+from synthesis.results import ONLY_QUERIES, MapData, Part
 
 Colouring = Literal["verdict", "probability", "reward"]  # the last two both mean the heat map
 
@@ -34,6 +34,10 @@ def has_colours(result: MapData) -> bool:
 
 
 def has_only_queries(result: MapData) -> bool:
+    """UPPAAL's queries have no `=?`, so they are known by the note that judging them leaves."""
+    first = result.colours.judgement if result.colours else result.tiles[0].judgement if result.tiles else None
+    if first and ONLY_QUERIES in first.notes:
+        return True
     return bool(result.properties) and all("=?" in "".join(text.split()) for text in result.properties)
 
 
@@ -123,7 +127,7 @@ def optimum_lines(result: MapData) -> list[str]:
     else:
         values = dict(zip(result.parameters, best.point, strict=True))
         where = result.annotations.point_text({name: values[name] for name in result.order or values})
-        lines.append(f"Best good point{'' if best.is_proved else ' found'}: {where}")
+        lines.append(f"Best good point{'' if best.is_proved else ' found'}: {where or 'the only one'}")
         low, high = best.interval
         ends = -math.inf if low is None else low, math.inf if high is None else high
         lines += [f"Its value: {estimate_text(best.value, ends)}"] if best.value is not None else []

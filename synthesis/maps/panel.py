@@ -61,6 +61,8 @@ class Panel:
         axes.grid(False)
         axes.tick_params(colors=INK, labelsize=9, length=3)
         axes.ticklabel_format(useOffset=False, scilimits=(-4, 6))
+        if not 1e-3 <= max(map(abs, paper.up)) < 1e6:  # a common factor would be written over the notes above the map
+            axes.yaxis.set_major_formatter("{x:.14g}")
         axes.locator_params(steps=[1, 2, 5, 10])
         axes.spines[:].set(color=INK if scene.tiled else HATCH_INK, linewidth=_STROKE if scene.tiled else 0.4)
         self._grid()

@@ -2,16 +2,20 @@
 
 import csv
 import io
+from collections.abc import Iterable
 
 from pta.linear import piece_words
-from synthesis.results import MapData, Tile
+from synthesis.results import MapData, Part
 
 _HEADINGS = ("tile", "verdict", "basis", "probability low", "probability high", "states", "transitions", "shrunk")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def tile_table(result: MapData) -> str:
-    """CSV with a row for each tile. The reference point is one cell, since a spreadsheet reads `1/2` as a date."""
+    """CSV with a row for each tile and, if those leave some of the box out, for each part of the box's own colours.
+
+    The reference point is one cell, since a spreadsheet reads `1/2` as a date.
+    """
     table = io.StringIO()
     writer = csv.writer(table)
     writer.writerow([*_HEADINGS, "reference point", "constraint", "violated", "notes", "timelock"])
@@ -25,17 +29,22 @@ def tile_table(result: MapData) -> str:
             [
                 tile.id,
                 *((judgement.verdict, judgement.basis) if judgement else ("", "")),
-                *(probability_range(tile) or ("", "")),
+                *(probability_range(judgement.parts if judgement else ()) or ("", "")),
                 *(tile.states, tile.transitions, "yes" if tile.shrunk else "no"),
                 *map(_as_text, (point, piece_words(tile.constraints, result.parameters), violated, notes, timelocks)),
             ]
         )
+    if result.colours and result.uncovered:
+        for part in result.colours.judgement.parts:
+            piece = _as_text(piece_words(part.constraints, result.parameters))
+            colour = [part.verdict, result.colours.judgement.basis, *(part.probability or ("", ""))]
+            writer.writerow(["", *colour, "", "", "", "", piece, "", "", piece if part.timelock else ""])
     return table.getvalue()
 
 
-def probability_range(tile: Tile) -> tuple[float, float] | None:
-    """From the least to the greatest probability found in a tile's parts."""
-    ends = [end for part in (tile.judgement.parts if tile.judgement else ()) for end in part.probability or ()]
+def probability_range(parts: Iterable[Part]) -> tuple[float, float] | None:
+    """From the least to the greatest probability found in them. A part that a proof has settled may have none."""
+    ends = [end for part in parts for end in part.probability or ()]
     return (min(ends), max(ends)) if ends else None
 
 

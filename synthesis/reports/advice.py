@@ -1,6 +1,7 @@
 """What to say first about a map that decides nothing, or almost nothing."""
 
 from synthesis.maps.layers import has_only_queries
+from synthesis.maps.table import probability_range
 from synthesis.results import MapData
 from synthesis.results.coverage import ALMOST_NOTHING, GRID_WITHOUT_POINTS, SPENT_HOLE_BUDGET, Probes
 
@@ -10,8 +11,13 @@ _LIMIT_OPTIONS = {"time limit": "--time-limit", " states": "--state-limit", "the
 
 def advice(result: MapData) -> str | None:
     """The cause, and the option that would help. None if the map decides enough."""
-    if not result.properties or ((result.tiles or result.heat) and has_only_queries(result)):
+    if not result.properties:
         return None
+    if has_only_queries(result):
+        if result.heat or probability_range(result.parts()) or (result.ranges and result.tiles):
+            return None
+        if not result.ranges and not result.stopped:
+            return "This map shows nothing, as the box has no range. For the value at one point, use smc."
     probes, decided = Probes.of(result), result.region("good") + result.region("bad")
     if probes.share_of(decided) > ALMOST_NOTHING:
         return None

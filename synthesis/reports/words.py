@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from typing import get_args
 
 from pta.linear import Region, box_piece, number_text, piece_words
@@ -9,7 +10,7 @@ from pta.runtime.rounding import estimate_text
 from synthesis.maps.layers import has_only_queries, optimum_lines, verdict_name
 from synthesis.maps.table import probability_range
 from synthesis.reports.advice import advice
-from synthesis.results import Judgement, MapData, Tile, Verdict
+from synthesis.results import Judgement, MapData, Part, Tile, Verdict
 
 _MOST_TILES_LISTED = 40
 _FIRST_TILES_LISTED = 10  # of a coloured map with more than that, whose summary says more than its tiles do
@@ -48,9 +49,16 @@ def basis_words(judgement: Judgement) -> str:
     return "by proof" if judgement.basis == "proof" else "by tests"
 
 
+def probability_words(parts: Sequence[Part]) -> str | None:
+    """A part that another property has settled is not measured, so its probability may lie outside the range."""
+    if not (ends := probability_range(parts)):
+        return None
+    return interval_words(ends) + ", where it was measured" * any(part.probability is None for part in parts)
+
+
 def _probability_words(tile: Tile) -> str:
-    ends = probability_range(tile)
-    return f"   (probability {interval_words(ends)})" if ends else ""
+    words = probability_words(tile.judgement.parts if tile.judgement else ())
+    return f"   (probability {words})" if words else ""
 
 
 def _box_words(result: MapData) -> str:
@@ -115,6 +123,8 @@ def colour_words(result: MapData) -> str:
     from synthesis.summary import summarise
 
     lines = [f"Property: {text}" for text in result.properties] + _note_lines(result)
+    if not result.tiles and not result.heat and (probability := probability_words(result.parts())):
+        lines.append(f"Probability: {probability}")
     lines += [summarise(result).words()] if _is_coloured(result) else _heat_lines(result)
     lines += [*optimum_lines(result), *filter(None, [result.guarantee])]
     return "\n".join(lines + [f"Seed: {result.statistics.get('seed')}"] * ("seed" in result.statistics))

@@ -14,6 +14,7 @@ Basis = Literal["proof", "statistical"]
 Coverage = Literal["auto", "dense", "grid", "none"]  # "auto" is dense, but within a budget once the box has its colours
 
 INTERRUPTION = "an interruption"  # what stopped a map that was stored while its job ran
+ONLY_QUERIES = "'=?' has no threshold, so it gives values and no verdict"  # a note on every judgement of such a map
 
 
 @dataclass(frozen=True)

@@ -39,11 +39,11 @@ def cartography_document(result: MapData) -> dict[str, Any]:
         document |= {
             "properties": list(result.properties),
             "guarantee": result.guarantee,
-            "statistics": dict(result.statistics),
-            "seed": result.statistics.get("seed"),
             "good": region_texts(result.region("good"), names),
             "bad": region_texts(result.region("bad"), names),
         }
+    if result.properties or result.statistics:  # an objective alone may be simulated too
+        document |= {"statistics": dict(result.statistics), "seed": result.statistics.get("seed")}
     if result.properties and result.reach:
         document["reach"] = result.reach
     if result.audit:

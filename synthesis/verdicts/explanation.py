@@ -17,7 +17,7 @@ from pta.runtime.limits import NO_LIMITS, Limits
 from synthesis.exploration.traces import distinguishing_trace
 from synthesis.maps.layers import verdict_name
 from synthesis.reports.cartography import Cartography
-from synthesis.reports.words import basis_words, interval_words, tile_words
+from synthesis.reports.words import basis_words, probability_words, tile_words
 from synthesis.results import Tile
 from synthesis.runs import TimedRun, replay
 from synthesis.verdicts.findings import Graphs, JudgedTile, run_lines
@@ -91,14 +91,9 @@ class Explanation:
         if judgement.verdict == "good":
             lines += [f"Holds: {text}" for text in self.result.properties]
         for colour in sorted(colours):
-            if ends := [
-                end
-                for part in judgement.parts
-                if verdict_name(part.verdict) == colour
-                for end in part.probability or ()
-            ]:
+            if words := probability_words([part for part in judgement.parts if verdict_name(part.verdict) == colour]):
                 which = f" of the {colour} parts" if len(colours) > 1 else ""
-                lines.append(f"Probability{which}: {interval_words((min(ends), max(ends)))}")
+                lines.append(f"Probability{which}: {words}")
         lines += [f"Note: {note}" for note in judgement.notes]
         if self.witness and (run := self.run):
             against = self.witness["property"] if len(judgement.violated) > 1 else "it"

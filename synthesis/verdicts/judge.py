@@ -12,7 +12,7 @@ from pta.model.properties import Freedom, Pattern, Peak, Probability, Property, 
 from pta.model.slicing import idle_variables
 from synthesis.properties.monitors import OrderMonitor, PathMonitor
 from synthesis.proving.claims import Claim, Junction, Method, as_probability, claims_in, plan
-from synthesis.results import BoxColours, Heat, Judgement, Part
+from synthesis.results import ONLY_QUERIES, BoxColours, Heat, Judgement, Part
 from synthesis.runs import TimedRun
 from synthesis.verdicts.findings import ClaimChecker, Finding, Graphs, JudgedTile
 from synthesis.verdicts.proofs import SchedulerChecker, ZoneChecker
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from synthesis.verdicts.sampling.claim import SampledClaim
 
 _NO_TIMELOCK = Freedom("timelock")
-_QUERY = "'=?' has no threshold, so it gives values and no verdict"
 
 
 class _Leaf(ClaimChecker):
@@ -184,7 +183,7 @@ class Judge:
         if not all(claim.is_query() for claim in self.claims):
             return finding
         parts = [replace(part, verdict="unknown") for part in finding.parts]
-        return finding._replace(parts=parts, notes=[_QUERY, *finding.notes])
+        return finding._replace(parts=parts, notes=[ONLY_QUERIES, *finding.notes])
 
     def marked(self, case: JudgedTile, piece: Piece, finding: Finding) -> Finding:
         """The finding with a mark on the good parts from which a timelock is reachable, unless a property rules those

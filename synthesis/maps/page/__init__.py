@@ -85,7 +85,7 @@ class _PageData:
         }
         if judgement := tile.judgement:
             paints = set(map(layers.part_paint, judgement.parts))
-            data |= self._values(probability_range(tile)) | self._judgement(judgement)
+            data |= self._values(probability_range(judgement.parts)) | self._judgement(judgement)
             data |= {"isSplit": len(judgement.parts) > 1, "paint": paints.pop() if len(paints) == 1 else None}
         return data
 
