@@ -7,7 +7,7 @@ from fractions import Fraction
 from pta.errors import InputError
 from pta.geometry.points import rational_point
 from pta.geometry.polyhedra import Polyhedron, polyhedron
-from pta.linear import Constraint, Point, box_piece, closure, constraint
+from pta.linear import Constraint, Point, Region, box_piece, closure, constraint
 from pta.model import Model
 from pta.model.evaluation import Affine, Environment, compile_expression, unit_forms
 from pta.model.properties import Formula, Objective, Peak, Probability, Reward
@@ -15,6 +15,7 @@ from pta.runtime.limits import Limits
 from pta.runtime.workers import Workers
 from synthesis.exploration.admitted import admitted
 from synthesis.results import MapData, Optimum
+from synthesis.summary.timelocks import timelock_parts
 from synthesis.verdicts.settings import Statistics
 
 _NEARLY = Fraction(1, 1000)  # of the objective's range on the box: how near a point gets to a bound that none attains
@@ -22,15 +23,28 @@ _OPEN_FACE = "the best value, {:.10g}, lies on a face that is not good, so point
 _SEARCHED = "this is the best of the points that were tried; its interval comes from runs that played no part in that"
 _UNDECIDED = "an undecided point may be better"
 _AUDITED = "the map is audited, so this point, like any other, may be wrongly good"
+_WITHOUT_TIMELOCKS = "good points at which a timelock is reachable are left out"
+_ONLY_TIMELOCKS = "a timelock is reachable at this point, as at every good one"
+
+
+def _candidates(result: MapData) -> tuple[Region, list[str]]:
+    """The good region, with a note. A property often holds only because time stops, and then the cost is least too."""
+    if not timelock_parts(result):
+        return result.region("good"), []
+    # Where the tiles cover the box, only they carry the marks.
+    judgements = result.judgements() if result.uncovered else [tile.judgement for tile in result.tiles]
+    parts = (part for judgement in judgements if judgement for part in judgement.parts)
+    free = tuple(part.constraints for part in parts if part.verdict == "good" and not part.timelock)
+    return (free, [_WITHOUT_TIMELOCKS]) if free else (result.region("good"), [_ONLY_TIMELOCKS])
 
 
 def optimum(result: MapData, model: Model, objective: Objective, workers: Workers, limits: Limits) -> Optimum:
     box = list(result.ranges.values())
-    region = result.region("good") if result.properties else [(*box_piece(box), *admitted(model))]
+    region, notes = _candidates(result) if result.properties else (((*box_piece(box), *admitted(model)),), [])
     shapes = [shape for piece in region if not (shape := polyhedron(len(box), piece)).is_empty()]
     if not shapes:
         return Optimum(None)
-    notes = [_AUDITED] * bool(result.audit)
+    notes += [_AUDITED] * bool(result.audit)
     sign, formula = 1 if objective.goal == "minimise" else -1, objective.formula
     if isinstance(formula, Probability | Reward | Peak):
         from synthesis.verdicts.sampling.checker import estimate_at

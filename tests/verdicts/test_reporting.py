@@ -14,7 +14,7 @@ from synthesis.maps.table import tile_table
 from synthesis.reports.advice import advice
 from synthesis.reports.cartography import load_cartography
 from synthesis.verdicts import Statistics, explain_tile
-from tests.verdicts.models import RACE, judged
+from tests.verdicts.models import RACE, judged, text
 
 QUICK = Statistics(1, effort=0.02)
 COIN = """dtmc const double p;
@@ -87,3 +87,14 @@ def test_no_common_factor_is_written_over_the_notes():
     figure.draw_without_rendering()
     axis = figure.axes[0].yaxis
     assert not axis.get_offset_text().get_text() and "10000000" in [each.get_text() for each in axis.get_ticklabels()]
+
+
+@pytest.mark.parametrize("cover", [None, "none"])
+def test_the_best_point_is_not_one_at_which_time_stops(cover):
+    job = "loc waiting: invariant x <= p when x >= 2 sync a goto done;\nloc done: invariant True"  # stuck if p < 2
+    Path("job.imi").write_text(text([("A", "a", job)]))
+    question = "model: job.imi", "property: A [ G<=1 loc[A] = waiting ]", "minimise: p"
+    best = mapped(*question, "p = 0 .. 5", cover=cover).optimum
+    assert best.point == (2,) and "left out" in best.notes[0]
+    best = mapped(*question, "p = 0 .. 1", cover=cover).optimum
+    assert best.point == (0,) and "a timelock is reachable at this point" in best.notes[0]
