@@ -98,3 +98,14 @@ def test_the_best_point_is_not_one_at_which_time_stops(cover):
     assert best.point == (2,) and "left out" in best.notes[0]
     best = mapped(*question, "p = 0 .. 1", cover=cover).optimum
     assert best.point == (0,) and "a timelock is reachable at this point" in best.notes[0]
+
+
+@pytest.mark.parametrize("command", ["[] s = N -> (s' = 9);", "[] s < 9 -> (s' = s + 1 >= last ? 9 : s + 1);"])
+def test_a_count_of_retries_is_not_mapped_between_the_integers(command):
+    source = f"dtmc const int N; const int last = N + 1; module m s : [0..9]; {command} endmodule"
+    question = "model: retry.pm", "N = 1 .. 8", "property: P<=0.1 [ F s = 9 ]"
+    Path("retry.pm").write_text(source)
+    with pytest.raises(InputError, match="'N' cannot be a parameter: it is an integer"):
+        mapped(*question)
+    Path("retry.pm").write_text(source.replace("const int", "const double"))
+    assert mapped(*question).colours.is_final

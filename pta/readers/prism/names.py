@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from lark import Token
 
 from pta.errors import InputError, Place, unknown_name
-from pta.model.expressions import Clock, Constant, Expression, Parameter, Value, Variable
+from pta.model.expressions import COMPARISONS, Clock, Constant, Expression, Operation, Parameter, Value, Variable
 from pta.readers.parsing import Source
 from pta.readers.prism.expressions import ExpressionReader, Syntax, constant_type, convert_constant
 
@@ -86,6 +86,22 @@ class PrismNames(ExpressionReader):
         for part in expression.walk():
             if isinstance(part, Parameter):
                 raise self.not_a_parameter(part, place)
+
+    def forbid_counts(self, expression: Expression, place: Place) -> None:
+        """A parameter takes every real value, and between the integers a counter would never reach it."""
+        for node in expression.walk() if self.parameters else ():
+            if not isinstance(node, Operation) or node.operator not in COMPARISONS or node.operands[0].type == "bool":
+                continue
+            parts = list(node.walk())
+            names = (self.parameters[part.index] for part in parts if isinstance(part, Parameter))
+            count = next((name for name in names if constant_type(self.constants[name].children[0]) == "int"), None)
+            if count and any(isinstance(part, Variable) for part in parts):
+                raise InputError(
+                    f"'{count}' cannot be a parameter: it is an integer, and here it is compared with a variable",
+                    node.place or place,
+                    f"give it one value, or try each with smc --const {count}=1:10; if fractions have a meaning,"
+                    " declare it double",
+                )
 
     def not_a_parameter(self, parameter: Parameter, place: Place) -> InputError:
         name = self.parameters[parameter.index]

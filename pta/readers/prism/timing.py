@@ -7,7 +7,7 @@ from pta.readers.prism.names import PrismNames
 
 
 class TimingRules:
-    """Checks each expression of a model, and notes which parameters occur. It accepts anything in an untimed model."""
+    """Checks each expression of a model, and notes which parameters occur. An untimed model has only one rule."""
 
     def __init__(self, names: PrismNames) -> None:
         self.names = names
@@ -17,7 +17,9 @@ class TimingRules:
 
     def discrete(self, expression: Expression, place: Place) -> Expression:
         """A weight, a reward, or the new value of a variable."""
-        if self.names.timed and not isinstance(expression, Constant):
+        if not self.names.timed:
+            self.names.forbid_counts(expression, place)
+        elif not isinstance(expression, Constant):
             self.names.forbid_parameters(expression, place)
             _forbid_clocks(expression, place)
         return expression
@@ -36,6 +38,7 @@ class TimingRules:
     def condition(self, expression: Expression, place: Place) -> Expression:
         """A guard, an invariant or a label."""
         if not self.names.timed:
+            self.names.forbid_counts(expression, place)
             return expression
         for comparison in expression.walk():
             if not isinstance(comparison, Operation) or comparison.operator not in COMPARISONS:
