@@ -94,7 +94,8 @@ class Sampler:
         self._give_up = code.cell(BOOL)
         self._sums = code.array(REAL, len(Tally._fields))
         self._entry = code.entry(self._loop)
-        self.machine = Machine(code, short_calls=True)
+        is_on_cells = code.real != REAL  # such runs are dear, and many, so they are optimised at once
+        self.machine = Machine(code, short_calls=not is_on_cells, few_passes=is_on_cells)
         self._point: tuple[Number, ...] | None = None
         self._slice, self._traps = 16, Traps(self.dynamics, self.monitor.watched, max_steps)
 

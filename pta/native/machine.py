@@ -52,7 +52,7 @@ def _compile(text: str, optimised: bool, few_passes: bool) -> Any:
 
 class _Program:
     def __init__(self, text: str, short_calls: bool, few_passes: bool) -> None:
-        hasty = short_calls or len(text) > _OPTIMISED_AT_ONCE
+        hasty = short_calls or len(text) > _OPTIMISED_AT_ONCE * (4 if few_passes else 1)
         self.compile = functools.partial(_compile, text, few_passes=few_passes)
         self.engine = self.compile(optimised=not hasty)
         self.seconds_left = len(text) / _CHARACTERS_A_SECOND if hasty else math.inf

@@ -10,6 +10,7 @@ Reals = NDArray[Any]  # of floats
 Counts = NDArray[numpy.int64]
 
 BINS = 512  # the steps in which a cell can be cut along its direction
+MOST_UNSURE = 200_000  # that one batch lists
 KEPT_PLANES = 96  # for each leaf
 
 
@@ -46,10 +47,12 @@ class CellCounts(NamedTuple):
     # For each leaf, some planes at which runs fork. Each row is a plane, the side that holds it, and the side that
     # succeeds: 1 for the positive one, or -1.
     planes: list[Reals]
+    unsure: Counts  # the numbers of the runs that were not sure on the first node, if they are few; see MOST_UNSURE
 
     def plus(self, later: "CellCounts") -> "CellCounts":
         planes = [
             ours if len(ours) >= KEPT_PLANES else numpy.concatenate([ours, theirs])[:KEPT_PLANES]
             for ours, theirs in zip(self.planes, later.planes, strict=True)
         ]
-        return CellCounts(*(ours + theirs for ours, theirs in zip(self[:-1], later[:-1], strict=True)), planes)  # type: ignore[operator, call-arg]
+        unsure = numpy.concatenate([self.unsure, later.unsure])
+        return CellCounts(*(ours + theirs for ours, theirs in zip(self[:-2], later[:-2], strict=True)), planes, unsure)  # type: ignore[operator, call-arg]

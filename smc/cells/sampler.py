@@ -15,7 +15,7 @@ from pta.model.expressions import Expression, Operation, Parameter
 from pta.native.random import scramble, unit
 from pta.native.terms import BOOL, FORM, INT, NotAffine, Term
 from pta.runtime.limits import NO_LIMITS, Limits
-from smc.cells.counts import CellCounts, CellNode
+from smc.cells.counts import MOST_UNSURE, CellCounts, CellNode
 from smc.cells.forks import FAILURE, SUCCESS, UNKNOWN, Forks
 from smc.cells.forms import LOST, FormCode
 from smc.cells.polytopes import Polytopes
@@ -91,6 +91,7 @@ class CellSampler(Sampler):
             self._node, self._outcome, self._outcomes = code.cell(INT), code.cell(INT), code.cell(INT)
             self._simulated, self._endings = code.cell(BOOL), code.array(INT, 4)
             self._most_work, self._work_at_start = code.cell(INT), code.cell(INT)
+            self._unsure, self._unsure_count = code.array(INT, MOST_UNSURE), code.cell(INT)
             self._inherited, self._nodes_at = (code.array(INT, _MOST_TREE_LEVELS + 1) for _ in range(2))
         super().__init__(model, query, max_steps, code=code)
         self.machine.reserve(self._forks.saved, self._saved_words)
@@ -154,6 +155,9 @@ class CellSampler(Sampler):
                 tree.scan(node, outcomes)
                 code.jump(simulate, tree.saw_unknown & may_simulate)
                 tree.record(node)
+            with code.when(node.equals(0) & (self._unsure_count < MOST_UNSURE)):
+                self._unsure[self._unsure_count] = self._run
+                self._unsure_count.add(1)
             below = tree.fact(node, LEVEL) + 1
             self._inherited[below], self._nodes_at[below] = outcomes, forks.nodes
             node.add(1)
@@ -223,24 +227,27 @@ class CellSampler(Sampler):
         self,
         nodes: Sequence[CellNode],
         key: int,
-        start: int,
-        count: int,
+        runs: Sequence[int],
         most_work: float = math.inf,
         limits: Limits = NO_LIMITS,
     ) -> CellCounts:
-        """The counts of the runs numbered from `start`. No run begins once the work is spent. Raises `LimitReached`."""
-        machine, stop, size = self.machine, start + count, 1
-        self._reset(key, start, self._first_checkpoint(self._traps), tracing=False)
+        """Of the runs with these numbers. No run begins once the work is spent. Raises `LimitReached`."""
+        machine, done, size = self.machine, 0, 1
+        self._reset(key, 0, self._first_checkpoint(self._traps), tracing=False)
         self._tree.load(machine, nodes)
-        for cell in self._endings.cells():
+        for cell in (*self._endings.cells(), self._unsure_count):
             machine[cell] = 0
         machine[self._most_work] = most_work = int(min(most_work, 2**62))
         with limits.enforced():
-            while machine[self._run] < stop and machine[self._tree.work] <= most_work:
-                began = time.perf_counter()
-                for _ in self._checkpoints(min(machine[self._run] + size, stop), limits):
+            while done < len(runs) and machine[self._tree.work] <= most_work:
+                began, first = time.perf_counter(), runs[done]
+                machine[self._run] = first
+                for _ in self._checkpoints(first + min(size, len(runs) - done), limits):
                     self._examine(self._traps)
                 limits.check()
-                size = size * 4 if time.perf_counter() - began < _SLICE_SECONDS else max(1, size // 2)
+                done += machine[self._run] - first
+                if isinstance(runs, range):  # native code cannot be interrupted, so it gets these in slices
+                    size = size * 4 if time.perf_counter() - began < _SLICE_SECONDS else max(1, size // 2)
         endings = numpy.array([machine[cell] for cell in self._endings.cells()])
-        return self._tree.counts(machine, machine[self._run] - start, endings)
+        unsure = numpy.frombuffer(machine.snapshot(self._unsure), numpy.int64, machine[self._unsure_count]).copy()
+        return self._tree.counts(machine, done, endings, unsure)

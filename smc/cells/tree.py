@@ -201,7 +201,7 @@ class CellTree:
     def _rows(self, machine: Machine, count: int) -> Counts:
         return _view(machine, self._facts, count * _COLUMNS).reshape(count, _COLUMNS)
 
-    def counts(self, machine: Machine, runs: int, endings: Counts) -> CellCounts:
+    def counts(self, machine: Machine, runs: int, endings: Counts, unsure: Counts) -> CellCounts:
         facts = self._rows(machine, machine[self.size])
         sure, latest = facts[:, [SUCCEEDS, FAILS]].copy(), dict[int, int]()
         for index, level in enumerate(facts[:, LEVEL].tolist()):
@@ -216,7 +216,7 @@ class CellTree:
         planes = [rows[leaf, :count, : self.code.parameters + 3].copy() for leaf, count in enumerate(kept)]
         overflows = facts[:, OVERFLOWS].copy()
         return CellCounts(
-            runs, machine[self.work], sure, overflows, endings, histograms[:, 0], histograms[:, 1], planes
+            runs, machine[self.work], sure, overflows, endings, histograms[:, 0], histograms[:, 1], planes, unsure
         )
 
 

@@ -65,7 +65,7 @@ class CartographyJob(ColouringJob):
             if self._tile_beside(box, _FIRST_WORK * _GROWTH_OF_WORK**turn, limits):
                 return
         self.store.offer(box.result, now=True)
-        if self._tile_beside(box, _FIRST_WORK, limits):
+        if self._tile_beside(box, _FIRST_WORK * _GROWTH_OF_WORK, limits):
             return
         if self.announce:
             self.announce(box.result)

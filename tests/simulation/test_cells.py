@@ -90,7 +90,7 @@ def agreements(model, path, rng, runs):
     cells, at_points = random_cells(rng, whole), Sampler(model, query)
     on_cells = CellSampler.compile(model, query, BOX, shape)
     nodes = [CellNode(cell.shape, level, True, direction and direction.plane) for cell, level, direction in cells]
-    counts = [on_cells.count(nodes, 7, run, 1) for run in range(runs)]
+    counts = [on_cells.count(nodes, 7, [run]) for run in range(runs)]
     points = [(p, q) for p in range(1, 6) for q in range(1, 6)]
     points += [tuple(Fraction(rng.randint(64, 320), 64) for _ in BOX) for _ in range(25)]
     leaves, sure = [(index, cell, way) for index, (cell, _, way) in enumerate(cells) if way], 0

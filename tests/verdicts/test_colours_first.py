@@ -38,7 +38,7 @@ PROBES = {(1, 2): "good", (Fraction(899, 100), 9): "good", (5, 5): "bad", (9, 1)
 @pytest.fixture(autouse=True)
 def small_budgets(monkeypatch, tmp_path):
     monkeypatch.setattr(stages, "TILING_WORK", 1500)
-    monkeypatch.setattr(stages, "_FIRST_WORK", 500)
+    monkeypatch.setattr(stages, "_FIRST_WORK", 150)
     monkeypatch.setattr("synthesis.tiling.tasks._WORK_ON_GRID", 200)
     monkeypatch.setattr(box, "FIRST_STATES", 40)
     monkeypatch.chdir(tmp_path)

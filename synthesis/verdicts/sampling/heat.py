@@ -16,7 +16,7 @@ from synthesis.verdicts.sampling.claim import SampledClaim
 from synthesis.verdicts.sampling.sources import CellRuns, PointRuns
 
 _MOST_POINTS, _MOST_ON_AN_AXIS = 2500, 129
-_TRIAL_RUNS, _LEAST_RUNS, _USUAL_RUNS = 16, 400, 4000
+_TRIAL_RUNS, _LEAST_RUNS, _USUAL_RUNS = 16, 400, 2500
 _RARE_EVENTS = 100  # at the threshold
 _SMALLEST_BLOCK = 8  # grid points
 

@@ -7,7 +7,7 @@ them. The cuts along one direction are nested, so one test pays for them all.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,9 +18,8 @@ from smc.cells.counts import BINS, CellCounts, CellNode, Reals
 from smc.statistics.binomial import least_significant
 from synthesis.verdicts.sampling.cells import SAMPLES, ConvexCell, CutDirection
 from synthesis.verdicts.sampling.claim import SideOfLevel
+from synthesis.verdicts.sampling.sources import CellRuns
 from synthesis.verdicts.sampling.splitting import ForkPlanes
-
-CountRuns = Callable[[Sequence[CellNode], int, float], CellCounts]  # the cells, how many runs, and the most work
 
 _FIRST_RUNS = 128
 _EVENTS_TO_STEER = 24  # of the rarer outcome; with fewer, a round cannot see the border
@@ -28,6 +27,8 @@ _LAST_ROUND = 0.8  # its share of the error
 _WORTH_SPLITTING = 0.25  # the part of what is undecided in a cell that smaller cells would decide
 _LEAST_GAIN = 0.016  # of the box, from one split, times the most cells
 _DEEPEST = 150
+_SETTLED = 0.1  # a share of the leaves: with fewer splits than this, the cells have found the border
+_FEW_UNSURE, _MOST_REPLAYS = 0.1, 6  # of the runs; and rounds that steer by those alone
 _MORE_RUNS = 1, 2, 4, 8
 _MORE_CELLS = 3  # times the cells, while the aim is out of reach
 _WORTH_TRIMMING, _CLOSE_UP = 0.35, 0.04  # of a leaf: what a trim cuts off, and what it may leave
@@ -56,12 +57,42 @@ class _CellInTree:
         return any(child.is_active() for child in self.children) if self.children else self.side is None
 
 
+_Listing = Sequence[tuple[_CellInTree, int]]  # cells in preorder, each with its level
+
+
+def _as_nodes(listed: _Listing) -> list[CellNode]:
+    return [
+        CellNode(node.cell.shape, level, node.simulates, None if node.children else node.direction.plane)
+        for node, level in listed
+    ]
+
+
+class _Look(NamedTuple):
+    """What some runs show of each leaf."""
+
+    leaves: list[_CellInTree]
+    counts: CellCounts
+    runs: int
+    depth: int
+    sure: Reals  # how many succeed, and how many fail, on all of it
+    succeed: Reals  # for each cut, how many succeed on all that lies above it
+    fail: Reals  # and how many fail on all that lies below it
+
+    @staticmethod
+    def of(listed: _Listing, counts: CellCounts, runs: int) -> "_Look":
+        indices = [index for index, (node, _) in enumerate(listed) if not node.children]
+        sure, depth = counts.sure[indices], max(level for _, level in listed)
+        succeed = sure[:, :1] + counts.succeeds_above.cumsum(axis=1)
+        fail = sure[:, 1:] + counts.fails_below[:, ::-1].cumsum(axis=1)[:, ::-1]
+        return _Look([listed[index][0] for index in indices], counts, runs, depth, sure, succeed, fail)
+
+
 class Refinement:
     """A tree of cells that is refined round by round. `parts` is right at any moment, so a limit may stop it anywhere.
     A further plan goes on from the same cells."""
 
-    def __init__(self, whole: ConvexCell, level: float, count: CountRuns) -> None:
-        self._level, self._count, self._runs = level, count, _FIRST_RUNS
+    def __init__(self, whole: ConvexCell, level: float, source: CellRuns) -> None:
+        self._level, self._source, self._runs = level, source, _FIRST_RUNS
         self._root = _CellInTree(whole, whole.direction(whole.extents))
         self.endings = numpy.zeros(4, int)
         # Shares of the box: what is undecided, and what is so because runs were not sure, and not for want of runs.
@@ -81,85 +112,83 @@ class Refinement:
         while self._root.is_active() and work < plan.work:
             listed, number = list(self._listed(self._root)), number + 1
             error = plan.error * (_LAST_ROUND if is_last else (1 - _LAST_ROUND) * 8 / ((number + 7) * (number + 8)))
-            counts, succeed, fail = self._round(listed, runs, (plan.work - work) * (4 if is_last else 1), error)
+            counts = self._source.count(_as_nodes(listed), runs, (plan.work - work) * (4 if is_last else 1))
+            look = self._certified(listed, counts, runs, error)
             if counts.runs < runs:
                 return
-            leaves, cost, work = (
-                [node for node, _ in listed if not node.children],
-                counts.work / runs,
-                work + counts.work,
-            )
-            samples = _Samples(leaves, succeed / runs, fail / runs, self._level)
-            affordable = runs if is_last else max(1, int((plan.work - work) / cost))
-            for factor in _MORE_RUNS:
-                aim = runs if is_last else min(plan.runs * factor, affordable)
-                bars = numpy.array(self._needed(aim, plan.error * _LAST_ROUND / len(leaves))) / aim
-                if is_met := samples.far(bars, self._level, 2 * plan.band) < plan.little * self._root.cell.volume:
-                    break
-            gains, undecided = samples.gains(bars)
-            self.undecided, self.blurred = (float(each.sum()) / self._root.cell.volume for each in (undecided, gains))
+            cost, work = counts.work / runs, work + counts.work
+            aim, gains, most_cells = self._outlook(look, plan, runs if is_last else (plan.work - work) / cost)
             if is_last:
                 return
-            may_split = aim >= 4 * runs and max(level for _, level in listed) < _DEEPEST
-            splits = self._steer(
-                leaves,
-                counts,
-                gains * (gains > _WORTH_SPLITTING * undecided),
-                may_split * plan.cells * (1 if is_met else _MORE_CELLS),
-            )
-            self._runs, runs = runs, math.ceil(runs * self._growth(runs, splits / len(leaves)))
+            may_replay = 0 < len(counts.unsure) < _FEW_UNSURE * runs and runs * self._rarer >= _EVENTS_TO_STEER / 2
+            splits = self._steer(look, gains, most_cells * (aim >= 4 * runs or may_replay))
+            for _ in range(_MOST_REPLAYS * may_replay):
+                if splits < _SETTLED or work > plan.work / 2:
+                    break
+                look = self._replayed(counts)
+                work += look.counts.work
+                splits = self._steer(look, *self._outlook(look, plan, (plan.work - work) / cost)[1:])
+            self._runs, runs = runs, math.ceil(runs * self._growth(runs, splits))
             if runs > aim / (3 if splits else 8):
-                cost *= 1 + splits / len(leaves) / 2
+                cost *= 1 + splits / 2
                 runs, is_last = max(1, min(aim, int((plan.work - work) / cost))), True
-                if runs < 2 * self._runs and not splits:
+                if runs < 2 * self._runs and not splits and not may_replay:
                     return
             yield max(work / plan.work, min(self._runs / aim, 1.0))
 
+    @property
+    def _rarer(self) -> float:
+        return min(self._level, 1 - self._level)
+
+    def _outlook(self, look: _Look, plan: RefinementPlan, affordable: float) -> tuple[int, Reals, int]:
+        """How many runs the last round should have, what splitting each leaf would gain, and the most cells."""
+        samples, volume = _Samples(look, self._level), self._root.cell.volume
+        for factor in _MORE_RUNS:
+            aim = max(min(plan.runs * factor, int(affordable)), 1) if affordable != look.runs else look.runs
+            bars = numpy.array(self._needed(aim, plan.error * _LAST_ROUND / len(look.leaves))) / aim
+            if is_met := samples.far(bars, self._level, 2 * plan.band) < plan.little * volume:
+                break
+        gains, undecided = samples.gains(bars)
+        self.undecided, self.blurred = float(undecided.sum()) / volume, float(gains.sum()) / volume
+        most_cells = plan.cells * (1 if is_met else _MORE_CELLS) * (look.depth < _DEEPEST)
+        return aim, gains * (gains > _WORTH_SPLITTING * undecided), most_cells
+
+    def _replayed(self, earlier: CellCounts) -> _Look:
+        """Where nearly all runs are sure on the whole tree, the few others can steer again at little cost."""
+        listed = list(self._listed(self._root))
+        counts = self._source.again(_as_nodes(listed), earlier.unsure.tolist())
+        return _Look.of(listed, counts._replace(sure=counts.sure + earlier.sure[0]), earlier.runs)
+
     def _growth(self, runs: int, split_share: float) -> float:
-        """The factor on the runs of the next round. It is large until there are enough runs to see the border, and
-        small while many cells are still being split."""
-        rarer = min(self._level, 1 - self._level)
-        if split_share < 0.1 or 0 < runs * rarer < _EVENTS_TO_STEER:
+        """Runs grow quickly until they can see the border, and slowly while the cells are still finding it."""
+        if split_share < _SETTLED or 0 < runs * self._rarer < _EVENTS_TO_STEER:
             return 3.0
         return 1.1 if split_share > 1 / 4 else 1.7
 
-    def _round(
-        self, listed: Sequence[tuple[_CellInTree, int]], runs: int, work: float, error: float
-    ) -> tuple[CellCounts, Reals, Reals]:
-        """Colour by fresh runs. Returns their counts and, for each leaf and each cut, how many runs succeed everywhere
-        above the cut and how many fail everywhere below it."""
-        nodes = [
-            CellNode(node.cell.shape, level, node.simulates, None if node.children else node.direction.plane)
-            for node, level in listed
-        ]
-        counts = self._count(nodes, runs, work)
-        self.endings = self.endings + counts.endings
-        leaves = [(index, node) for index, (node, _) in enumerate(listed) if not node.children]
-        sure = counts.sure[[index for index, _ in leaves]]
-        succeed = sure[:, :1] + counts.succeeds_above.cumsum(axis=1)
-        fail = sure[:, 1:] + counts.fails_below[:, ::-1].cumsum(axis=1)[:, ::-1]
-        # If the work ran out first, the runs that are missing count as sure nowhere.
-        needed = self._needed(runs, error / len(leaves))
-        for (_, node), *counted in zip(leaves, sure, succeed, fail, strict=True):
+    def _certified(self, listed: _Listing, counts: CellCounts, runs: int, error: float) -> _Look:
+        """Colour by fresh runs. If the work ran out first, the runs that are missing count as sure nowhere."""
+        look, self.endings = _Look.of(listed, counts, runs), self.endings + counts.endings
+        needed = self._needed(runs, error / len(look.leaves))
+        for node, *counted in zip(look.leaves, look.sure, look.succeed, look.fail, strict=True):
             _certify(node, runs * (counts.runs == runs), needed, *counted)
         for (node, _), overflows in zip(listed, counts.overflows, strict=True):
             node.simulates &= overflows < runs / 4
-        return counts, succeed, fail
+        return look
 
-    def _steer(self, leaves: Sequence[_CellInTree], counts: CellCounts, gains: Reals, most_cells: int) -> int:
-        """Split the leaves that gain most, and aim the others' cuts anew. Returns how many were split."""
-        room = max(most_cells - sum(node.side is None for node in leaves), 0)
+    def _steer(self, look: _Look, gains: Reals, most_cells: int) -> float:
+        """Split the leaves that gain most, and turn the others. It returns the share that was split."""
+        room = max(most_cells - sum(node.side is None for node in look.leaves), 0)
         least = max(_LEAST_GAIN * self._root.cell.volume / max(most_cells, 1), gains.max() / 30)
         wanted = [leaf for leaf in (-gains).argsort(kind="stable") if gains[leaf] >= least]
         axes, chosen, splits = 2 if 6 * len(wanted) < room else 1, set(wanted[:room]), 0
-        for leaf, node in enumerate(leaves):
+        for leaf, node in enumerate(look.leaves):
             if node.side is None:
                 is_split = leaf in chosen and node.cell.is_simple
                 rest = _trimmed(node) if is_split else node
-                planes = ForkPlanes(rest.cell, counts.planes[leaf])
+                planes = ForkPlanes(rest.cell, look.counts.planes[leaf])
                 is_split &= rest.cell.volume > _CLOSE_UP * node.cell.volume  # otherwise look at it first
                 splits += _prepare(rest, planes, planes.split(axes) if is_split else []) or rest is not node
-        return splits
+        return splits / len(look.leaves)
 
     def _needed(self, runs: int, error: float) -> tuple[int, int]:
         """How many runs must succeed to show that the number is above the level, and fail to show it below."""
@@ -201,7 +230,8 @@ class _Samples:
     succeed on all of the leaf above the point, and that fail on all of it below. Its `bars` are the shares of successes
     and of failures that a colour needs."""
 
-    def __init__(self, leaves: Sequence[_CellInTree], succeed: Reals, fail: Reals, level: float) -> None:
+    def __init__(self, look: _Look, level: float) -> None:
+        leaves, succeed, fail = look.leaves, look.succeed / look.runs, look.fail / look.runs
         planes = (leaf.direction.plane for leaf in leaves)
         heights = numpy.array([leaf.cell.samples @ p[1:] + p[0] for leaf, p in zip(leaves, planes, strict=True)])
         # The points may all miss a thin band, so the two steps at which the shares cross the level count too.

@@ -35,8 +35,7 @@ _TRIAL_RUNS, _TRIAL_STEPS = 8, 6000  # enough to tell what a run costs
 class _CellBatch(NamedTuple):
     nodes: Sequence[CellNode]
     key: int
-    start: int
-    size: int
+    runs: Sequence[int]
     most_work: float
     limits: Limits
 
@@ -54,22 +53,30 @@ class CellRuns:
         span = claim.span if isinstance(claim.formula, Reward) else None
         self._job = workers.job(CellSampler.compile, claim.model, claim.formula, claim.ranges, whole, span, MOST_STEPS)
         self._claim, self._limits = claim, limits
-        self._requests, self._costs = Counter[str](), dict[str, float]()  # for each purpose
+        self._requests, self._costs = Counter[str](), dict[tuple[str, bool], float]()
         self._job.context  # noqa: B018  (compile now)
 
     def count(self, nodes: Sequence[CellNode], runs: int, most_work: float, purpose: str = "cells") -> CellCounts:
         """The counts of fresh runs on these cells. There are fewer than `runs` if they would cost over `most_work`."""
         self._requests[purpose] += 1
-        key = self._claim.key(purpose, self._requests[purpose])
-        parts = int(min(runs * self._costs.get(purpose, 0.0), most_work) / _WORK_OF_A_BATCH)
-        size = -(-runs // min(max(parts, 1), _MOST_BATCHES))
+        return self._count(nodes, range(runs), most_work, purpose)
+
+    def again(self, nodes: Sequence[CellNode], runs: Sequence[int]) -> CellCounts:
+        """Of some of the latest runs that `count` made for cells, on other cells. They are not fresh, so they only
+        steer."""
+        return self._count(nodes, runs, math.inf, "cells")
+
+    def _count(self, nodes: Sequence[CellNode], runs: Sequence[int], most_work: float, purpose: str) -> CellCounts:
+        key, kind = self._claim.key(purpose, self._requests[purpose]), (purpose, isinstance(runs, range))
+        parts = int(min(len(runs) * self._costs.get(kind, 0.0), most_work) / _WORK_OF_A_BATCH)
+        size = -(-len(runs) // min(max(parts, 1), _MOST_BATCHES))
         batches = [
-            _CellBatch(nodes, key, start, min(size, runs - start), most_work * size / runs, self._limits)
-            for start in range(0, runs, size)
+            _CellBatch(nodes, key, runs[start : start + size], most_work * size / len(runs), self._limits)
+            for start in range(0, len(runs), size)
         ]
         found = self._job.map(_count, batches) if batches[1:] else [_count(self._job.context, batches[0])]
         total = functools.reduce(CellCounts.plus, found)
-        self._costs[purpose] = total.work / max(total.runs, 1)
+        self._costs[kind] = total.work / max(total.runs, 1)
         return total
 
 

@@ -36,7 +36,7 @@ _WORK = 4e8, 7.5e8, 8e8, 3.5e9
 _CELLS = 300, 400, 600, 900
 _LITTLE = 0.01, 0.015, 0.025, 0.04  # of the box may stay undecided far from the threshold
 _MOST_FOR_RARITY = 2.5  # times the work, for a level near 0 or 1
-_FOR_HEAT, _FOR_A_QUERY, _FOR_PATCHES = 0.012, 0.2, 1.0  # times the work
+_FOR_HEAT, _FOR_A_QUERY, _FOR_PATCHES = 0.06, 0.2, 1.0  # times the work
 _AUDIT_WORK, _FEWEST_AUDITED = 1.2e10, 2000  # for each colour; and the points without which an audit says too little
 _TRIAL_RUNS, _HOPELESS_RUN = 8, 3e5  # and the work of one
 _RARE_EVENTS = 60  # that an estimate at a point needs
@@ -113,7 +113,7 @@ class Survey:
         later = (1 - _AUDIT_ERROR - _FIRST_STAGE_ERROR) * 2 / 2**self._stages
         plan = self._plan(effort, error * (later if self._stages > 1 else _FIRST_STAGE_ERROR))
         if self._cell_runs and not self._audited:
-            self._refinement = self._refinement or Refinement(self._whole, self._claim.level, self._cell_runs.count)
+            self._refinement = self._refinement or Refinement(self._whole, self._claim.level, self._cell_runs)
             yield from ((share, "runs on cells") for share in self._refinement.rounds(plan))
             if (self._refinement.undecided if self._is_rare else self._refinement.blurred) < _TOO_BLURRED:
                 return
