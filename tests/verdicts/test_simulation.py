@@ -1,4 +1,7 @@
+import itertools
+import random
 from fractions import Fraction
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +14,7 @@ from pta.readers.properties import parse_property
 from synthesis import cartography, make_box
 from synthesis.runs import TimedRun, replay
 from synthesis.verdicts import Statistics, assess
+from tests.simulation.root_contention import elected_by
 from tests.verdicts.models import A_FIRST, ORDER, RACE, STUCK, colour, judged, text
 
 RANGE = {"p": (Fraction(1, 10), 3)}
@@ -209,3 +213,14 @@ def test_a_box_too_fine_for_floating_point_is_refused():
         judged(RACE, {"p": (10**12, 10**12 + 2)}, f"P>=0.6 {A_FIRST}")
     with pytest.raises(InputError, match=r"differ by 0\.01"):
         judged(RACE, {"p": (0, 10**12)}, "P>=0.5 [ F (taken(a) & (p <= 1 | p >= 1.01)) ]")
+
+
+def test_the_root_contention_map_agrees_with_a_plain_simulator():
+    result = cartography(Path(__file__).parents[2] / "casestudies/rcp/V0.box", statistics=Statistics(1))
+    assert result.reach == "everywhere" and all(tile.judgement.verdict != "unknown" for tile in result.tiles)
+    chance, seen = random.Random(1), set()
+    for slow, delay in itertools.product((141, 155, 170, 185, 199), (2, 6, 11, 16, 21, 45)):
+        plain = sum(elected_by(chance, slow, delay, slow + 70) for _ in range(2000)) / 2000
+        seen.add(found := result.verdict_at({"rc_slow_min": slow, "delay": delay}))
+        assert {"good": plain > 0.73, "bad": plain < 0.77, "unknown": abs(plain - 0.75) < 0.06}[found], (slow, delay)
+    assert seen == {"good", "bad", "unknown"}
