@@ -106,7 +106,11 @@ def scan(source: Source, parser: Lark, can_take: Callable[[str], bool]) -> Itera
             raise character_error(value, source.at(line, start - line_start + 1))
         version_3 = version_3 or kind in _ONLY_IN_VERSION_3
         previous = kind
-        yield Token(kind, value, start, line, start - line_start + 1)
+        token = str.__new__(Token, value)  # its own constructor takes a tenth of the time of reading a model
+        token.type, token.value, token.start_pos = kind, value, start
+        token.line, token.column = line, start - line_start + 1
+        token.end_line = token.end_column = token.end_pos = None
+        yield token
 
 
 def _is_keyword(word: str, text: str, after: int) -> bool:

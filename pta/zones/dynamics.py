@@ -5,18 +5,20 @@ A state's zones range over the parameters, then that state's live clocks in orde
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from pta.errors import InputError
 from pta.geometry.polyhedra import Polyhedron
-from pta.geometry.polyhedra.motion import Drift, ExactVector, Intersection, Map
+from pta.geometry.polyhedra.motion import Drift, ExactVector, Intersection, Map, prepare_for_copies
 from pta.linear import Constraint, Number, Piece, constraint
 from pta.model.resets import before_resets
 from pta.model.semantics import Move, Network, State, Step
 from pta.zones.thresholds import Thresholds
 
 ClockIndices = tuple[int, ...]
+
+_shared_map = lru_cache(maxsize=1 << 10)(Map)  # many jumps differ only in what they need
 
 
 class Jump:
@@ -33,7 +35,7 @@ class Jump:
 
     @cached_property
     def map(self) -> Map:
-        return Map(self._dimension, self._kept, self.forms)
+        return _shared_map(self._dimension, self._kept, tuple(self.forms))
 
 
 class Stay(NamedTuple):
@@ -140,6 +142,7 @@ class ZoneTransformer:
         self, state: State, zone: Polyhedron, moves: Iterable[Move] | None = None
     ) -> Iterator[tuple[Step, Jump, Polyhedron]]:
         """Each step that some of a zone can take, with that part of the zone. `moves` are some of the state's."""
+        prepare_for_copies(zone)
         parts: dict[Intersection, Polyhedron | None] = {}
         for move in state.moves if moves is None else moves:
             if (guard := self.guard(move)) not in parts:

@@ -9,9 +9,9 @@ import functools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import filterfalse
+from itertools import compress, filterfalse, starmap
 from math import isqrt
-from operator import itemgetter
+from operator import itemgetter, ne
 
 from pta.errors import InputError
 from pta.linear import Constraint, Number, Piece, constraint
@@ -252,7 +252,7 @@ class Matrices:
 
     def equal(self, first: Matrix, second: Matrix) -> bool:
         equal = self.bounds.equal
-        return all(a == b or equal(a, b) for a, b in zip(first, second, strict=True))
+        return all(starmap(equal, compress(zip(first, second, strict=True), map(ne, first, second))))
 
     def equalise(self, first: Matrix, second: Matrix) -> bool:
         bounds = self.bounds

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from pta.geometry.polyhedra import Polyhedron, find_point
-from pta.geometry.polyhedra.motion import Drift, ExactVector, Intersection, shadow
+from pta.geometry.polyhedra.motion import Drift, ExactVector, Intersection, prepare_for_copies, shadow
 from pta.geometry.regions import subtract
 from pta.linear import Constraint, Piece, Point, point_piece
 from pta.model.semantics import Network, State, Step
@@ -138,6 +138,7 @@ class PolyhedralZones:
 
     def successors(self, state: State, zone: Any) -> list[tuple[Step, Any]]:
         dynamics, whole, found = self.dynamics, self._within_scope(zone.polyhedron), []
+        prepare_for_copies(whole)
         for move in state.moves:
             if (guarded := dynamics.guard(move).apply(whole)) is None:
                 continue
@@ -187,18 +188,28 @@ class PolyhedralZones:
         """The zone under LU extrapolation. It is `zone` itself if nothing changes."""
         dynamics, invariant, first = self.dynamics, self.dynamics.stay(state).invariant, zone
         for index, ahead in enumerate(self.thresholds.ahead(state)):
+            prepare_for_copies(zone)
             up, down = (dynamics.axis(index, len(state.live), sign) for sign in (1, -1))
             if ahead.lower is not None and (past := Intersection(dynamics.local(ahead.lower, state.live)).apply(zone)):
                 # The clock's upper bounds may be dropped if every member of the zone is simulated by another, in which
                 # this clock is larger and past all its lower bounds.
                 below = Drift([down]).apply(past)
-                if below.includes(zone) or self._avoided(subtract(zone, below.constraints()), force):
+                if below.includes(zone) or self._overhang_is_avoided(zone, below, force):
                     zone = Drift([up], invariant).apply(zone)
             if ahead.upper is not None:
                 beyond = dynamics.local(ahead.upper, state.live)
-                if (past := Intersection(beyond).apply(zone)) and self._avoided(subtract(zone, beyond), force):
+                if past := self._all_past(zone, beyond, force):
                     zone = Drift([down], invariant + beyond).apply(past)
         return first if zone is first or first.includes(zone) else zone
+
+    def _overhang_is_avoided(self, zone: Polyhedron, other: Polyhedron, force: bool) -> bool:
+        """For a zone that sticks out of another polyhedron: whether it does so only outside the scope."""
+        return self._avoided(subtract(zone, other.constraints()), force)
+
+    def _all_past(self, zone: Polyhedron, bounds: Piece, force: bool) -> Polyhedron | None:
+        """The part of a zone that is past some bounds, if on the scope that is all of it."""
+        past = Intersection(bounds).apply(zone)
+        return past if past and self._avoided(subtract(zone, bounds), force) else None
 
     def learn(self, state: State) -> bool:
         """Bounds that depend on variables are taken from their ranges, so there is nothing to learn."""

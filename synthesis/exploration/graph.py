@@ -50,7 +50,9 @@ class ZoneGraph:
         self._forcing = False
         self._lessons = 0
         self._nodes: dict[State, dict[Zone, int]] = {}
-        self._twins: dict[State, tuple[int, dict[Hashable, list[int]]]] = {}
+        # For each state: how many nodes are grouped, the groups by fingerprint, and the zone that was last looked for
+        # with its fingerprint, as it has likely become a node since.
+        self._twins: dict[State, tuple[int, dict[Hashable, list[int]], Zone, Hashable]] = {}
 
     @property
     def transitions(self) -> int:
@@ -147,12 +149,13 @@ class ZoneGraph:
         domain, zones, nodes = self.domain, self.zones, self._nodes[state]
         if zone in nodes:
             return nodes[zone]
-        sorted_so_far, groups = self._twins.get(state) or (0, {})
+        sorted_so_far, groups, last_sought, its_print = self._twins.get(state) or (0, {}, None, None)
         if sorted_so_far < len(nodes):
             for node in list(islice(reversed(nodes.values()), len(nodes) - sorted_so_far))[::-1]:
-                groups.setdefault(domain.fingerprint(zones[node]), []).append(node)
-            self._twins[state] = len(nodes), groups
-        twins = groups.get(domain.fingerprint(zone), [])
+                fingerprint = its_print if zones[node] is last_sought else domain.fingerprint(zones[node])
+                groups.setdefault(fingerprint, []).append(node)
+        self._twins[state] = len(nodes), groups, zone, (fingerprint := domain.fingerprint(zone))
+        twins = groups.get(fingerprint, [])
         # Comparing with all the twins would take quadratic time, and a missed match only costs one more state.
         if len(twins) > 2 * _MOST_TWINS:
             twins = twins[:_MOST_TWINS] + twins[-_MOST_TWINS:]

@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING
 from pta.errors import InputError
 from pta.linear import Region
 from pta.runtime.files import check_writable, write_atomically
-from synthesis.maps.layers import Colouring
-from synthesis.maps.scene import map_scene, map_view
 from synthesis.maps.view import AxisRanges, SliceValues, box_view
-from synthesis.results import MapData
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from synthesis.maps.layers import Colouring
+    from synthesis.results import MapData
     from synthesis.summary.changes import MapComparison
 
 __all__ = [
@@ -45,13 +44,15 @@ def check_region_path(path: str | Path) -> Path:
 
 
 def map_figure(
-    result: MapData,
+    result: "MapData",
     axes: Sequence[str] | None = None,
     at: SliceValues | None = None,
-    colour: Colouring = "verdict",
+    colour: "Colouring" = "verdict",
     tiles: bool | None = None,
 ) -> "Figure":
     """The map over one or two `axes`, sliced where `at` says. By default, tiles are drawn only if they are few."""
+    from synthesis.maps.scene import map_scene, map_view
+
     scene = map_scene(result, map_view(result, axes, at), colour, tiles)
     from synthesis.maps.figure import draw
 
@@ -59,17 +60,18 @@ def map_figure(
 
 
 def save_map(
-    result: MapData,
+    result: "MapData",
     path: str | Path,
     axes: Sequence[str] | None = None,
     at: SliceValues | None = None,
-    colour: Colouring = "verdict",
+    colour: "Colouring" = "verdict",
     tiles: bool | None = None,
 ) -> None:
     """Write a picture (.png, .svg, .pdf), an explorable page (.html) or a table of all the tiles (.csv)."""
     path = check_map_path(path)
     if path.suffix.lower() == ".html":
         from synthesis.maps.page import map_page
+        from synthesis.maps.scene import map_view
 
         write_atomically(path, map_page(result, map_view(result, axes, at), colour, tiles))
     elif path.suffix.lower() == ".csv":

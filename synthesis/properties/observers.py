@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pta.linear import Number
 from pta.model import Automaton, Branch, Edge, Location, Model
 from pta.model.expressions import TRUE, Assign, Clock, Expression, InLocation, constant
 from pta.model.operations import operation
 from pta.model.properties import Pattern
-from synthesis.runs import TimedRun
+
+if TYPE_CHECKING:
+    from synthesis.runs import TimedRun
 
 OBSERVER = "(observer)"  # of the automaton and of its clock; no model can use this name
 _BREACH, _DONE, _START, _ARMED = range(4)
@@ -107,7 +109,7 @@ def with_edge(automaton: Automaton, location: int, edge: Edge) -> Automaton:
     return replace(automaton, locations=tuple(locations))
 
 
-def unobserved(run: TimedRun) -> TimedRun:
+def unobserved(run: "TimedRun") -> "TimedRun":
     """A run of an observed model, as a run of the model itself."""
     steps = []
     waited: Number = 0  # before the steps that the observer took alone

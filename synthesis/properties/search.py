@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pta.geometry.polyhedra import Polyhedron
+from pta.geometry.polyhedra.motion import prepare_for_copies
 from pta.model.semantics import State, Step
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import Limits, no_garbage_collection
@@ -138,6 +139,7 @@ class Search(ZoneGraph):
         """Whether to expand a candidate whose turn has come. Its zone may grow."""
         while self._merging and self._merged(candidate):
             self._drop_within(candidate)
+        prepare_for_copies(candidate.zone)
         return not self.settled(candidate)
 
     def _merged(self, candidate: Candidate) -> bool:

@@ -69,6 +69,13 @@ class OpenZones(PolyhedralZones):
         self.thresholds = Thresholds(network, refusals)
         self.dynamics = ZoneTransformer(network, self.thresholds if reductions.widening else None)
 
+    def _overhang_is_avoided(self, zone: Polyhedron, other: Polyhedron, force: bool) -> bool:
+        """The scope is everything, so nothing lies outside it."""
+        return False
+
+    def _all_past(self, zone: Polyhedron, bounds: Piece, force: bool) -> Polyhedron | None:
+        return zone if all(map(zone.entails, bounds)) else None
+
     def stage(self, state: State) -> int:
         """How far the automata have come, in steps that cannot be undone."""
         return sum(map(getitem, self._stages, state.locations))

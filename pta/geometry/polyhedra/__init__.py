@@ -10,6 +10,7 @@ import functools
 import math
 from collections.abc import Hashable, Iterable, Sequence
 from fractions import Fraction
+from operator import neg
 from typing import Any, NamedTuple
 
 from pta.geometry.polyhedra.library import ppl
@@ -168,18 +169,25 @@ class Polyhedron:
 
     def extent(self, grid: int) -> list[float]:
         """The least value of each coordinate, and then of its negation, in whole steps of 1 / grid, rounded down."""
-        size, corners, endless = self.dimension, [], []
+        corners: dict[int, list[Any]] = {}  # by their divisor, so that only the extremes need dividing
+        endless: list[Any] = []
         for each in self._native.minimized_generators():
-            row = [int(c) * grid for c in each.coefficients()]
-            row += [0] * (size - len(row))
-            row += [-c for c in row]
-            if not each.is_line_or_ray():
-                corners.append(row if (divisor := int(each.divisor())) == 1 else [c // divisor for c in row])
+            if each.is_line_or_ray():
+                endless.append(each)
             else:
-                endless.append([-abs(c) for c in row] if each.is_line() else row)
-        least: list[float] = list(map(min, zip(*corners, strict=True)))
-        for row in endless:
-            least = [-math.inf if step < 0 else value for value, step in zip(least, row, strict=True)]
+                corners.setdefault(int(each.divisor()), []).append(each.coefficients())
+        boxes: list[list[float]] = []
+        for divisor, rows in corners.items():
+            columns = list(zip(*rows, strict=True))
+            ends = [*map(min, columns), *map(neg, map(max, columns))]
+            boxes.append([int(end) * grid // divisor for end in ends])
+        least = boxes[0] if len(boxes) == 1 else list(map(min, zip(*boxes, strict=True)))
+        for each in endless:
+            for axis, step in enumerate(each.coefficients()):
+                if step:
+                    least[axis if step < 0 else self.dimension + axis] = -math.inf
+                    if each.is_line():
+                        least[axis] = least[self.dimension + axis] = -math.inf
         return least
 
     def directions(self) -> list[Point]:

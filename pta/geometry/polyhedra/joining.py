@@ -1,5 +1,6 @@
 """Joining two polyhedra whose union is convex, with a quick way to tell that it is not."""
 
+from itertools import compress
 from operator import mul
 from typing import Any
 
@@ -11,21 +12,34 @@ from pta.geometry.polyhedra.motion import twin
 class Joinable:
     """A polyhedron, with a cache of its faces and their generators, for repeated attempts to join it with others."""
 
-    __slots__ = ("_corners", "_faces", "_touching", "polyhedron")
+    __slots__ = ("_closed_corners", "_closed_faces", "_corners", "_faces", "_touching", "polyhedron")
 
     def __init__(self, polyhedron: Polyhedron) -> None:
         self.polyhedron = polyhedron
-        self._faces: list[Any] = [
-            ppl.Linear_Expression(face.coefficients(), face.inhomogeneous_term()) >= 0
-            if face.is_strict_inequality()
-            else face
-            for face in polyhedron._native.minimized_constraints()
-        ]
-        self._corners: list[tuple[Any, ...]] = []  # divisor (0 for a direction), then coordinates
-        self._touching: dict[int, list[Any]] = {}
+        self._faces: list[Any] = list(polyhedron._native.minimized_constraints())
+        # Most attempts fail at the first face that is crossed, so all the rest is worked out on demand.
+        self._corners: list[tuple[Any, ...]] = []  # divisor (0 for a direction), coordinates, and the generator
+        self._closed_faces: dict[int, Any] = {}
+        self._closed_corners: dict[int, Any] = {}
+        self._touching: dict[int, list[int]] = {}
 
-    def _on_face(self, index: int) -> list[Any]:
-        """The generators (vertices, rays and lines) that span the closure of a face."""
+    def _closed_face(self, index: int) -> Any:
+        if index not in self._closed_faces:
+            face = self._faces[index]
+            self._closed_faces[index] = ppl.Linear_Expression(face.coefficients(), face.inhomogeneous_term()) >= 0
+        return self._closed_faces[index]
+
+    def _closed_corner(self, index: int) -> Any:
+        """A generator, in the form in which PPL tests it against the closure of a polyhedron."""
+        divisor, *coordinates, corner = self._corners[index]
+        if type(self.polyhedron._native) is not ppl.NNC_Polyhedron or not corner.is_point():
+            return corner
+        if index not in self._closed_corners:
+            self._closed_corners[index] = ppl.closure_point(ppl.Linear_Expression(coordinates, 0), divisor)
+        return self._closed_corners[index]
+
+    def _on_face(self, index: int) -> list[int]:
+        """The numbers of the generators (vertices, rays and lines) that span the closure of a face."""
         if not self._corners:
             self._corners = [
                 (0 if corner.is_line_or_ray() else corner.divisor(), *corner.coefficients(), corner)
@@ -33,12 +47,9 @@ class Joinable:
             ]
         face = self._faces[index]
         row = (face.inhomogeneous_term(), *face.coefficients())
+        factors = list(filter(None, row))
         found = self._touching[index] = [
-            ppl.closure_point(ppl.Linear_Expression(corner[1:-1], 0), corner[0])
-            if corner[-1].is_point() and type(self.polyhedron._native) is ppl.NNC_Polyhedron
-            else corner[-1]
-            for corner in self._corners
-            if not sum(map(mul, row, corner))
+            number for number, corner in enumerate(self._corners) if not sum(map(mul, factors, compress(corner, row)))
         ]
         return found
 
@@ -46,10 +57,13 @@ class Joinable:
         """Whether `other` crosses one of our faces without containing all of it. Then the union is not convex."""
         relation = other._native.relation_with
         for index, face in enumerate(self._faces):
-            if not relation(face).implies(_INCLUDED):
-                for corner in self._touching.get(index) or self._on_face(index):
-                    if not relation(corner).implies(_SUBSUMES):
-                        return True
+            if relation(face).implies(_INCLUDED):
+                continue
+            if face.is_strict_inequality() and relation(self._closed_face(index)).implies(_INCLUDED):
+                continue
+            for number in self._touching.get(index) or self._on_face(index):
+                if not relation(self._closed_corner(number)).implies(_SUBSUMES):
+                    return True
         return False
 
     def join(self, other: Polyhedron) -> Polyhedron | None:

@@ -11,6 +11,8 @@ from pta.linear import Constraint, Number
 
 ExactVector = tuple[Number, ...]
 
+_ORIGIN = ppl.point()
+
 
 def _whole(numbers: Sequence[Number]) -> tuple[list[int], int]:
     scale = math.lcm(*[number.denominator for number in numbers])
@@ -44,6 +46,11 @@ def twin(polyhedron: Polyhedron, lean: bool = True) -> Polyhedron:
     result, native = Polyhedron.__new__(Polyhedron), polyhedron._native
     result.dimension, result._native = polyhedron.dimension, (type(native) if lean else ppl.NNC_Polyhedron)(native)
     return result
+
+
+def prepare_for_copies(polyhedron: Polyhedron) -> None:
+    """PPL puts off working out vertices from faces, and faces from vertices. Each copy would then do that anew."""
+    polyhedron._native.relation_with(_ORIGIN)  # the cheapest question that needs both
 
 
 def lean(polyhedron: Polyhedron) -> Polyhedron:
