@@ -16,11 +16,12 @@ Parent = tuple[int, Step] | None
 class Candidate:
     """A zone that waits to become a node, or has become one."""
 
-    __slots__ = ("_joinable", "depth", "node", "parent", "state", "waiting", "zone")
+    __slots__ = ("_joinable", "depth", "merged", "node", "parent", "state", "waiting", "zone")
 
     def __init__(self, state: State, zone: Polyhedron, parent: Parent, depth: int) -> None:
         self.state, self.zone, self.parent, self.depth = state, zone, parent, depth
         self.waiting = True
+        self.merged: tuple[Parent, ...] = ()  # the parents of the zones that it has absorbed
         self.node: int | None = None
         self._joinable: Joinable | None = None
 

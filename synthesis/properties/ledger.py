@@ -1,14 +1,15 @@
 """The valuations that a search has found, and what that lets it leave out."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
 from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.polyhedra.motion import shadow
 from pta.geometry.regions import subtract
-from pta.linear import Piece, axis_bound
+from pta.linear import Piece, Point, axis_bound
 from pta.model.semantics import Step
+from pta.runtime.limits import Limits
 
 _RECENT = 64  # the pieces that a new one is compared with, so that thousands of them cost no more each
 _MOST_OPEN = 48  # with more parts left, testing a zone against each costs more than it saves
@@ -21,6 +22,7 @@ class Example(NamedTuple):
     trace: list[Step]
     ending: Piece = ()
     loop: int = 0  # how many of the last steps form a cycle
+    retrace: Callable[[Point, Limits], list[Step] | None] | None = None  # for a valuation that merging brought in
 
 
 class Ledger:

@@ -112,7 +112,10 @@ class RunQuestion:
 
     def told_run(self, point: Point, limits: Limits, hint: Example | None) -> "tuple[TimedRun, int, str | None] | None":
         """Also how it ends, if a watcher knows more of that than the run shows."""
-        if hint is None or (run := self._timed(hint, point)) is None:
+        run = hint and self._timed(hint, point)
+        if hint and not run and hint.retrace and hint.part.holds(point) and (trace := hint.retrace(point, limits)):
+            run = self._timed(hint := hint._replace(trace=trace), point)
+        if hint is None or run is None:
             ledger = Ledger(self.zones.allowed(point_piece(point)), one=True)
             self.start(ledger, merging=False).advance(limits)  # a merged zone has no one trace
             if (hint := ledger.example) is None or (run := self._timed(hint, point)) is None:

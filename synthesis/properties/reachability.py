@@ -1,7 +1,7 @@
 """The valuations for which a goal is reachable."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from pta.geometry.polyhedra.motion import shadow
@@ -11,6 +11,7 @@ from pta.model.semantics import Network, State
 from synthesis.properties.candidates import Parent
 from synthesis.properties.ledger import Example
 from synthesis.properties.search import Search
+from synthesis.properties.unmerging import trace_at
 
 STATES_BEFORE_NATIVE = 160  # they take about as long as compiling does
 _WAIT_WITH_PARAMETERS = 3  # then the points may be many, and help less surely
@@ -31,5 +32,6 @@ class Reachability(Search):
         if state in self.known or not self._is_goal(state.environment()):
             return super().place(state, zone, parent)
         if self.ledger.leads(part := shadow(zone.polyhedron, self.ledger.allowed.dimension)):
-            self.ledger.example = Example(part, self.trace_through(parent))
+            retrace = partial(trace_at, self.domain, self.parents_of, parent)
+            self.ledger.example = Example(part, self.trace_through(parent), retrace=retrace)
         return -1

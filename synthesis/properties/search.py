@@ -54,6 +54,7 @@ class Search(ZoneGraph):
         self.queue: list[tuple[Any, ...]] = []
         self._serials = itertools.count()
         self._depths: list[int] = []
+        self._merged_parents: list[tuple[Parent, ...]] = []
         self._budget = 0
         self._in_vain = 0
         self._placed: dict[State, int] = {}
@@ -78,6 +79,9 @@ class Search(ZoneGraph):
 
     def trace_through(self, parent: Parent) -> list[Step]:
         return [*self.trace_to(parent[0]), parent[1]] if parent else []
+
+    def parents_of(self, node: int) -> tuple[Parent, ...]:
+        return self.parents[node], *self._merged_parents[node]
 
     def delayed(self, entry: Solid, parent: Parent) -> Polyhedron:
         """The whole zone. Extrapolation is dear, so it is kept for states that traces come back to again and again."""
@@ -147,7 +151,7 @@ class Search(ZoneGraph):
         for other in known.partners(candidate.zone, _MOST_PARTNERS) if known.waiting else ():
             if (union := other.joinable.join(candidate.zone)) is not None:
                 known.remove(other)
-                candidate.zone = union
+                candidate.zone, candidate.merged = union, (*candidate.merged, other.parent)
                 known.has_grown(candidate)
                 return True
         return False
@@ -162,6 +166,7 @@ class Search(ZoneGraph):
                     self.states.append(candidate.state)
                     self.zones.append(Solid(candidate.state, candidate.zone))
                     self.parents.append(candidate.parent)
+                    self._merged_parents.append(candidate.merged)
                     self._depths.append(candidate.depth)
                     return True
         return False

@@ -8,11 +8,14 @@ import pytest
 from click.testing import CliRunner
 
 from pta.linear import box_piece, parse_region
+from pta.model.expressions import InLocation
 from pta.model.properties import Freedom
 from pta.model.semantics import Network
 from pta.readers import parse_model, read_model
+from pta.runtime.limits import NO_LIMITS
 from synthesis.commands.synthesize import main
 from synthesis.properties import RunQuestion
+from synthesis.properties.ledger import Ledger
 from synthesis.properties.timelocks import TimelockQuestion
 from synthesis.queries.solving import synthesize
 from synthesis.runs import replay
@@ -236,3 +239,21 @@ def test_a_clock_that_cancels_out_of_a_guard_does_not_loosen_another():
             accepting loc l2: invariant True""")
     )
     assert is_region(synthesize(model, "#synth EF(accepting)"), "p >= 2")
+
+
+@pytest.mark.parametrize(("p", "action"), [(0, "low"), (2, "high")])
+def test_a_run_through_merged_zones_needs_no_second_search(p, action, monkeypatch):
+    model = parse_model(
+        model_text(
+            """urgent loc l0: invariant True when p <= 1 sync low goto l1; when p >= 1 sync high goto l1;
+               loc l1: invariant True when x >= 1 goto l2;
+               loc l2: invariant True""",
+            "low, high",
+        )
+    )
+    question = RunQuestion(model, InLocation(0, 2))
+    question.fill(ledger := Ledger(question.zones.allowed()), NO_LIMITS)
+    monkeypatch.delattr(RunQuestion, "start")
+    run, _ = question.run((p, 0), NO_LIMITS, ledger.example)
+    assert run.steps[0].action == action
+    assert replay(Network(model), run)[-1].state.locations == (2,)
