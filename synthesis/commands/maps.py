@@ -13,7 +13,6 @@ from synthesis.commands.options import Gate, gate_options, grouped
 from synthesis.maps import options, save_map
 from synthesis.maps.heat import heat_scale
 from synthesis.maps.layers import Colouring
-from synthesis.maps.scene import map_view
 from synthesis.maps.view import SliceValues
 from synthesis.reports.advice import advice
 from synthesis.reports.cartography import Cartography
@@ -33,6 +32,8 @@ class Drawing(NamedTuple):
     def check(self, result: Cartography, properties: Sequence[Property]) -> None:
         """A slip should not come to light only after the work."""
         if self.plot:
+            from synthesis.maps.scene import map_view
+
             map_view(result, self.axes, self.at)
         elif self.axes or self.at or self.colour != "verdict" or self.tiles is not None:
             raise InputError(

@@ -53,7 +53,7 @@ def map_figure(
     """The map over one or two `axes`, sliced where `at` says. By default, tiles are drawn only if they are few."""
     from synthesis.maps.scene import map_scene, map_view
 
-    scene = map_scene(result, map_view(result, axes, at), colour, tiles)
+    scene = map_scene(result, map_view(result, axes, at), colour, tiles)  # before matplotlib, so a slip is told at once
     from synthesis.maps.figure import draw
 
     return draw(scene)
