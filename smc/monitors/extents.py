@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pta.errors import InputError
 from pta.linear import Number
 from pta.model import Edge, Model, RewardItem
-from pta.model.expressions import COMPARISONS, TRUE, Expression, Operation, Parameter, Variable
+from pta.model.expressions import COMPARISONS, TRUE, Expression, Operation, Parameter, TakesEdge, Variable
 from pta.model.operations import EXACT
 from pta.model.properties import Peak, Reward
 from pta.model.ranges import Range, Ranges, hull, product
@@ -15,6 +15,7 @@ from pta.model.reachable_ranges import reachable_ranges
 from pta.model.semantics import Network, State
 from pta.native.expressions import as_double
 from smc.monitors.expectation import Choice, Continue, DefinitionBody, Elapsed, Expectation
+from smc.monitors.paces import conjuncts, most_takings
 from smc.monitors.reach import require_monitor
 from smc.statistics.samples import Extent
 
@@ -70,16 +71,27 @@ def _reward_bounds(model: Model, reward: Reward, ranges: Ranges) -> Range:
     if reward.operator == "F":  # A goal that is missed, however seldom, costs infinitely much.
         return _sum([product(rate, (0, math.inf)), product(step, (0, math.inf))])[0], math.inf
     shortest, longest = ranges(reward.argument)
+    if is_timed and not actions:
+        return product(rate, (0, longest))
     if not actions or model.kind in ("dtmc", "mdp"):
         steps = longest
     elif is_timed:
-        steps = _most_steps(model, frozenset(actions))
+        # Either the discrete states or the clocks may limit how often a step earns something.
+        low, high = product(step, (0, _most_steps(model, frozenset(actions))))
+        counts = ((item, _most_earnings(model, item, longest, ranges)) for item in items if item.on_step)
+        least, most = _sum([product(ranges(item.value), (0, count)) for item, count in counts])
+        return _sum([product(rate, (0, longest)), (max(low, least), min(high, most))])
     else:
         # The number of steps is dominated by a Poisson variable. Its tail beyond this bound has a mean below 1e-20,
         # which is too little to move any interval.
         mean = longest * sum(_greatest_rate(model, action, ranges) for action in actions)
         steps = mean + 11 * math.sqrt(mean) + 30
-    return _sum([product(rate, (0 if is_timed else shortest, longest)), product(step, (0, steps))])
+    return _sum([product(rate, (shortest, longest)), product(step, (0, steps))])
+
+
+def _most_earnings(model: Model, item: RewardItem, duration: float, ranges: Ranges) -> float:
+    edges = (part for part in conjuncts(item.guard) if isinstance(part, TakesEdge))
+    return min((most_takings(model, edge, duration, ranges) for edge in edges), default=math.inf)
 
 
 def _greatest_rate(model: Model, action: str | None, ranges: Ranges) -> float:

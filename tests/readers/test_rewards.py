@@ -7,6 +7,8 @@ import pytest
 import smc
 from pta.errors import InputError
 from pta.readers import parse_model
+from pta.readers.properties import parse_property
+from smc.monitors.extents import run_extent
 from tests.readers.samples import content, one_edge
 
 # Each try takes 2 on average, and succeeds with probability 1/4. So there are 4 tries and 3 losses on average.
@@ -118,3 +120,22 @@ def test_the_word_stays_a_name_and_rewards_change_no_automaton():
 def test_bad_amounts(amounts, message):
     with pytest.raises(InputError, match=f"<model>:3.*{message}"):
         parse_model(one_edge("x : clock;", f"when True reward {{ {amounts} }}"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "most"),
+    [
+        ("", "", 11),  # the edge itself waits for 1
+        ("when x >= 1 sync", "when 2.5 < x & tries >= 0 sync", 5),
+        ("when x >= 1 sync", "when x >= 1 | tries > 2 sync", math.inf),
+        ("do { x <- 0;", "do { x <- 0.5;", math.inf),
+        ("do { x <- 0;", "do { if tries > 1 then x <- 0 end;", math.inf),
+        ("sync send goto even", "sync send do { if tries > 1 then x <- 1 end } goto even", math.inf),
+        ("x <= 3 reward", "x <= 3 flow { x' = 9 } reward", math.inf),
+        ("10 } goto trying", "10 } goto served", 1),
+    ],
+)
+def test_a_clock_that_paces_an_edge_bounds_its_reward(old, new, most):
+    model = parse_model(RETRIES.replace("losses: 1,", "losses: 4/3,").replace(old, new))
+    query = parse_property('R{"losses"}=? [ C<=10 ]', model).formula
+    assert run_extent(model, query, (1,)).bounds == (0, most)

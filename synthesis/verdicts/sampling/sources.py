@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple, TypeVar
 
+from pta.errors import InputError
 from pta.geometry.polyhedra import Polyhedron
 from pta.linear import Point
 from pta.model.properties import Peak, Reward
@@ -90,7 +91,6 @@ def _at_points(sampler: Sampler, batch: _PointBatch) -> list[tuple[object, Tally
     """For each point, what the procedure found, all its runs, and how often it asked for some."""
     found = []
     for point, key in batch.points:
-        sampler.set_point(point)
         drawn: list[Tally] = []
 
         def source(start: int, count: int, key: int = key, drawn: list[Tally] = drawn) -> Tally:
@@ -98,7 +98,14 @@ def _at_points(sampler: Sampler, batch: _PointBatch) -> list[tuple[object, Tally
             batch.limits.check()
             return drawn[-1]
 
-        found.append((batch.procedure(source), functools.reduce(Tally.plus, drawn), len(drawn)))
+        try:
+            sampler.set_point(point)
+            found.append((batch.procedure(source), functools.reduce(Tally.plus, drawn), len(drawn)))
+        except InputError as error:
+            values = (
+                f"{name} = {float(value):.10g}" for name, value in zip(sampler.model.parameters, point, strict=True)
+            )
+            raise InputError(f"{error.message}, at {', '.join(values)}", error.place, error.hint) from None
     return found
 
 
