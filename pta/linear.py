@@ -11,6 +11,7 @@ Number = int | Fraction
 Relation = Literal[">=", ">", "="]
 Point = tuple[Number, ...]
 
+_ONLY_INTEGERS = frozenset({int})
 _TERM = re.compile(r"([+-]?)(?:(\d+(?:/[1-9]\d*)?)(?:\*([^\s+*-]+))?|([^\s+*-]+))")
 
 
@@ -38,7 +39,9 @@ class Constraint(NamedTuple):
         return self.mirrored(">" if self.relation == ">=" else ">=")
 
     def inequalities(self) -> "Piece":
-        return (self._replace(relation=">="), self.mirrored(">=")) if self.relation == "=" else (self,)
+        if self.relation != "=":
+            return (self,)
+        return Constraint(self.coefficients, self.constant, ">="), self.mirrored(">=")
 
     def reduced(self) -> "Constraint":
         """With no common factor, so that equal half-spaces compare equal."""
@@ -72,6 +75,8 @@ Region = tuple[Piece, ...]  # one holds; () is nothing
 def constraint(coefficients: Iterable[Number], constant: Number, relation: Relation) -> Constraint:
     """A constraint from rational numbers."""
     numbers = [*coefficients, constant]
+    if _ONLY_INTEGERS.issuperset(map(type, numbers)):
+        return Constraint(tuple(numbers[:-1]), numbers[-1], relation)  # type: ignore[arg-type]
     scale = math.lcm(*[number.denominator for number in numbers])
     *whole, last = [number.numerator * (scale // number.denominator) for number in numbers]
     return Constraint(tuple(whole), last, relation)

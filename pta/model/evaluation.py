@@ -304,7 +304,12 @@ def compile_statements(statements: Sequence[Statement]) -> Evaluator:
 
 def is_timed(node: Expression) -> bool:
     """Whether an expression mentions a clock or a parameter."""
-    return any(isinstance(part, Clock | Parameter) for part in node.walk())
+    pending = [node]
+    for part in pending:  # this runs several times on every guard of a model, so it spares the generators
+        if type(part) is Clock or type(part) is Parameter:
+            return True
+        pending += part.children
+    return False
 
 
 def compile_condition(node: Expression, wanted: bool = True) -> Condition:

@@ -11,8 +11,9 @@ from pta.model.expressions import Draw
 
 def _draws(model: Model) -> Iterator[Draw]:
     locations = (location for automaton in model.automata for location in automaton.locations)
-    updates = [update for location in locations for update in updates_of(location)]
-    return (node for node in nodes_read(expressions_read(updates)) if isinstance(node, Draw))
+    # In a generated model, thousands of edges share a few updates.
+    updates = {id(update): update for location in locations for update in updates_of(location)}
+    return (node for node in nodes_read(expressions_read(updates.values())) if isinstance(node, Draw))
 
 
 def is_exact(model: Model) -> bool:

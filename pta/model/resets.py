@@ -15,6 +15,7 @@ def before_resets(part: Constraint, resets: Resets, first_clock: int) -> Constra
     for clock, _ in used:
         numbers[first_clock + clock] = 0
     for clock, form in used:
-        factor = part.coefficients[first_clock + clock]
-        numbers = [number + factor * other for number, other in zip(numbers, form, strict=True)]
+        if any(form):
+            factor = part.coefficients[first_clock + clock]
+            numbers = [number + factor * other for number, other in zip(numbers, form, strict=True)]
     return constraint(numbers[:-1], numbers[-1], part.relation)

@@ -25,7 +25,7 @@ def check_convex(condition: Expression, place: Place) -> None:
 
 def check_guard(condition: Expression, place: Place) -> None:
     """Any Boolean combination of linear constraints."""
-    for node in condition.walk():
+    for node in condition.walk() if condition.children else ():
         if isinstance(node, Operation) and node.operator in COMPARISONS and is_timed(node):
             if node.operands[0].type == "bool":
                 check_convex(node, place)
@@ -36,7 +36,7 @@ def check_guard(condition: Expression, place: Place) -> None:
 
 
 def check_linear(term: Expression, place: Place) -> None:
-    if part := nonlinear_part(term):
+    if isinstance(term, Operation) and (part := nonlinear_part(term)):
         hint = "clocks and parameters can be added, subtracted, and multiplied or divided by numbers"
         raise InputError(f"this '{part.operator}' is not linear in clocks and parameters", part.place or place, hint)
 

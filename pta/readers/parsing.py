@@ -108,7 +108,7 @@ def parse(grammar: str, source: Source, start: str = "start", scanner: Scanner |
         raise _token_error(error, parser, source) from None
     level = [tree] if isinstance(tree, Tree) else []
     for _ in range(MAX_NESTING):
-        level = [child for node in level for child in node.children if isinstance(child, Tree)]
+        level = [child for node in level for child in node.children if type(child) is Tree]
         if not level:
             return tree
     raise source.error(f"this is nested more than {MAX_NESTING} levels deep", level[0], "give names to its parts")
@@ -183,8 +183,9 @@ def _feed(state: Any, tokens: Iterator[Token]) -> None:
 
     below = stack[-1]
     for token in tokens:
+        terminal = token.type
         while True:
-            key = (below, stack[-1], token.type)
+            key = (below, stack[-1], terminal)
             found = plans.get(key)
             if found is None:
                 found = plans[key] = plan(below, stack[-1], token)

@@ -16,7 +16,7 @@ from pta.readers.qualified import QUALIFIED
 _TOKEN = re.compile(
     r"""[^\S\n]*(?:
       (?P<word>\#?[A-Za-z_][A-Za-z0-9_]*)
-    | (?P<line>\n)
+    | (?P<line>\n+)
     | (?P<NUMBER>(?:[0-9]*\.[0-9]+|[0-9]+)(?:[eE][-+]?[0-9]+)?)
     | (?P<comment>\(\*|/\*)
     | (?P<dashes>--)
@@ -65,7 +65,7 @@ def scan(source: Source, parser: Lark, can_take: Callable[[str], bool]) -> Itera
     while (match := _TOKEN.match(text, position)) and (kind := match.lastgroup):
         start, position = match.span(kind)
         if kind == "line":
-            line, line_start = line + 1, position
+            line, line_start = line + position - start, position
             continue
         value = text[start:position]
         if value[0] == "#":

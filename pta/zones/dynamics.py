@@ -77,7 +77,7 @@ class ZoneTransformer:
         found = []
         for part in piece:
             if (local := self._local.get((part, live))) is None:
-                local = part._replace(coefficients=tuple(map(int, self._pick(part.coefficients, live))))
+                local = Constraint(tuple(map(int, self._pick(part.coefficients, live))), part.constant, part.relation)
                 self._local[part, live] = local
             found.append(local)
         return tuple(found)
@@ -93,7 +93,7 @@ class ZoneTransformer:
 
     def axis(self, index: int, live: int, sign: int = 1) -> ExactVector:
         """The unit vector of one clock, with a sign, in the space of the parameters and the live clocks."""
-        return tuple([sign * (i == self.kept + index) for i in range(self.kept + live)])
+        return (0,) * (self.kept + index) + (sign,) + (0,) * (live - index - 1)
 
     def entry(self, start: Iterable[Constraint]) -> Polyhedron | None:
         """The first state's clocks before any delay, given constraints over all the clocks. None if it is empty."""

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from pta.geometry.polyhedra import Polyhedron, _native, _System
+from pta.geometry.polyhedra import _DISJOINT, _INCLUDED, Polyhedron, _native, _System
 from pta.geometry.polyhedra.library import ppl
 from pta.linear import Constraint, Number
 
@@ -70,18 +70,25 @@ def lean(polyhedron: Polyhedron) -> Polyhedron:
 class Intersection:
     """An intersection with some constraints."""
 
-    __slots__ = ("_closed", "_system", "constraints")
+    __slots__ = ("_closed", "_faces", "_system", "constraints")
 
     def __init__(self, constraints: Iterable[Constraint]) -> None:
         self.constraints = tuple(constraints)
         self._closed = all(part.relation != ">" for part in self.constraints)
         self._system = ppl.Constraint_System()
-        for part in self.constraints:
-            self._system.insert(_native(part))
+        self._faces = list(map(_native, self.constraints))
+        for face in self._faces:
+            self._system.insert(face)
 
     def apply(self, polyhedron: Polyhedron) -> Polyhedron | None:
         """The part of a non-empty polyhedron that satisfies the constraints, or None if there is no such part."""
-        if not self.constraints:
+        # Most guards hold on all of a zone or on none of it, and a look at its vertices is far cheaper than a copy.
+        for face in self._faces:
+            if not (relation := polyhedron._native.relation_with(face)).implies(_INCLUDED):
+                if relation.implies(_DISJOINT):
+                    return None
+                break
+        else:
             return polyhedron
         result = twin(polyhedron, self._closed)
         result._native.add_constraints(self._system)

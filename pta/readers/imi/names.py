@@ -131,7 +131,7 @@ def plain_name(name: str) -> str:
 
 
 def indexed_name(name: str) -> str:
-    return re.sub(r"___(\d+)", r"[\1]", name)
+    return re.sub(r"___(\d+)", r"[\1]", name) if "___" in name else str(name)
 
 
 def regroup(named: Iterable[tuple[str, object]]) -> dict[str, object]:
