@@ -10,10 +10,7 @@ Entry = TypeVar("Entry")
 class Memo(dict[Key, Entry], Generic[Key, Entry]):
     """A cache that calls `compute` on a miss. `compute` stores the result itself, as it knows how long that holds."""
 
-    __slots__ = ("compute",)
+    __slots__ = ("__missing__",)  # the function itself stands where a method would, which saves a call on each miss
 
     def __init__(self, compute: Callable[[Key], Entry]) -> None:
-        self.compute = compute
-
-    def __missing__(self, key: Key) -> Entry:
-        return self.compute(key)
+        self.__missing__ = compute

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from operator import neg
 from typing import Any
 
 from pta.geometry.polyhedra import Polyhedron
@@ -29,6 +30,9 @@ def _isl_set(dimension: int, piece: Piece) -> Any:
 
 def sample(dimension: int, piece: Piece) -> Point | None:
     """Any integer point that satisfies the constraints."""
+    sides = {side.coefficients: side.constant for part in piece for side in map(_rounded_inwards, part.inequalities())}
+    if any(sides.get(tuple(map(neg, normal)), math.inf) < -constant for normal, constant in sides.items()):
+        return None  # it lies between two neighbouring planes of integer points, as most slivers between tiles do
     import islpy
 
     found = _isl_set(dimension, piece).sample_point()

@@ -5,7 +5,8 @@ miss. A term is the tuple (coefficient of each parameter..., constant, strict), 
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from functools import partial
 from operator import add, mul, sub
 from typing import Any
 
@@ -19,15 +20,6 @@ INFINITY = 0  # the minimum of no terms
 ZERO = 1
 
 
-class _Row(dict[int, int]):
-    __slots__ = ("bound", "compute")
-    bound: int
-    compute: Callable[[int, int], int]
-
-    def __missing__(self, other: int) -> int:
-        return self.compute(self.bound, other)
-
-
 class BoundTable:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
@@ -36,8 +28,8 @@ class BoundTable:
         self.prune_from = 9
         self.members: list[tuple[int, ...]] = []  # the terms of each bound
         self.terms: list[ParameterTerm] = []  # () where the bound is not a single term
-        self.plus: list[_Row] = []
-        self.least: list[_Row] = []
+        self.plus: list[Memo[int, int]] = []
+        self.least: list[Memo[int, int]] = []
         self.simplest: Memo[int, int] = Memo(self._simplify)
         self.conditions: Memo[int, Piece | None] = Memo(self._conditions)
         self._term_numbers: dict[ParameterTerm, int] = {}
@@ -55,9 +47,10 @@ class BoundTable:
         number = len(self.members)
         self.members.append(members)
         self.terms.append(term)
-        sums, minima = _Row({INFINITY: INFINITY}), _Row({INFINITY: number, number: number})
-        sums.bound = minima.bound = number
-        sums.compute, minima.compute = self._sum, self._minimum
+        sums: Memo[int, int] = Memo(partial(self._sum, number))
+        minima: Memo[int, int] = Memo(partial(self._minimum, number))
+        sums[INFINITY] = INFINITY
+        minima[INFINITY] = minima[number] = number
         self.plus.append(sums)
         self.least.append(minima)
         if len(members) < 2:
@@ -137,9 +130,14 @@ class BoundTable:
             return self._pruned[key]
         kept: list[int] = []
         for term in sorted(key):
-            winners = [self.least[other][term] for other in kept]
-            if not any(map(int.__eq__, winners, kept)):
-                kept = [other for other, winner in zip(kept, winners, strict=True) if winner != term] + [term]
+            survivors = []
+            for other in kept:
+                if (winner := self.least[other][term]) == other:
+                    break
+                if winner != term:
+                    survivors.append(other)
+            else:
+                kept = [*survivors, term]
         if len(kept) >= self.prune_from:
             for term in list(kept):
                 if self._implied(term, others := [other for other in kept if other != term]):
@@ -174,9 +172,13 @@ class BoundTable:
         A negative cycle makes a zone empty. Conditions that the scope implies are left out. The result is None if the
         cycle is negative on the whole scope.
         """
-        needed = [self.at_most(ZERO, term) for term in self.members[cycle]]
-        truths = list(map(self.scope.truth, needed))
-        found = None if False in truths else tuple([c for c, truth in zip(needed, truths, strict=True) if not truth])
+        found: Piece = ()
+        for term in self.members[cycle]:
+            if (truth := self.scope.truth(needed := self.at_most(ZERO, term))) is False:
+                self.scope.remember(self.conditions, cycle, None)
+                return None
+            if not truth:
+                found += (needed,)
         (self.scope.remember_for_now if found else self.scope.remember)(self.conditions, cycle, found)
         return found
 
