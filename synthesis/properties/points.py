@@ -76,10 +76,10 @@ class PointProver:
     def _work(self) -> Iterator[_Effort]:
         """Settle one point after another, and yield the effort spent. It ends early if the native core cannot take the
         model."""
+        yield 0, sum(len(port.edges) for port in self._zones.network.table.ports) * _WORK_OF_AN_EDGE
         if holds_containers(self._zones.network.model, self._zones.goals):
             return
         with suppress(Unsupported):
-            yield 0, sum(len(port.edges) for port in self._zones.network.table.ports) * _WORK_OF_AN_EDGE
             while self._open and len(self._open) < _MOST_PIECES and self._ledger.allowed.keeps_vertices:
                 if not self._ledger.wants(piece := self._open[0]):
                     del self._open[0]
