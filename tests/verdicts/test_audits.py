@@ -72,6 +72,15 @@ def test_nine_nines_are_mapped_by_the_methods_for_rare_events(monkeypatch):
     assert result.reach == "audited" and [colour(result, p) for p in (10, 20, 22, 30)] == ["bad"] * 2 + ["good"] * 2
 
 
+def test_a_rare_event_in_a_chain_is_mapped_by_solving_it(monkeypatch):
+    aim_at(0.4, monkeypatch)
+    monkeypatch.setattr("synthesis.verdicts.sampling.survey._FEWEST_AUDITED", 1)
+    source = "ctmc const double rate; module m s : [0..1]; [] s = 0 -> rate / 1e9 : (s' = 1); endmodule"
+    box = make_box(parse_model(source, "prism", parameters=["rate"]), {"rate": (1, 10)})
+    result = cartography(box, properties=["P<=5e-9 [ F<=1 s = 1 ]"], statistics=Statistics(1, effort=0.02))
+    assert [colour(result, rate) for rate in (1, 4, 6, 10)] == ["good", "good", "bad", "bad"]
+
+
 class Crack:
     """An oracle for a square that is above the level everywhere, except on a thin diagonal."""
 

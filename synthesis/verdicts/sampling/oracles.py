@@ -24,7 +24,7 @@ _PATIENCE = 30  # the most runs of a test, in those of an estimate
 _NEAR_GAPS, _FAR_GAPS = (0.06, 0.2), (0.5, 0.9)  # between the level and the means that a test weighs against it
 _CLEARLY_WRONG = 16  # the evidence at which more runs would not mend a test
 _RARE_EFFORT, _RARE_ACCURACY = 0.03, 0.1  # at each point
-_WORK_OF_A_RARE_ANSWER, _RARE_POINTS_A_TASK = 1.5e6, 4
+_WORK_OF_A_RARE_ANSWER, _RARE_POINTS_A_TASK = 3e6, 4
 
 
 class PointOracle(Protocol):
