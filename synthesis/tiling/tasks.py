@@ -23,6 +23,7 @@ from synthesis.results.areas import as_area, as_task
 
 # Effort is counted in expansions of symbolic states, and a tile counts for some too.
 _WORK_OF_A_TILE = 30
+_SMALL_GRAPH = 1000  # states
 _WORK_ON_GRID = 30_000  # about a second: a new task starts with nothing remembered
 _WORK_BETWEEN_COLLECTIONS = 45_000
 _HOLES_IN_A_BATCH = 24
@@ -82,7 +83,9 @@ def tile_areas(tiler: Tiler, batch: Batch) -> TilingOutcome:
             outcome.stopped = str(reason)
             rest.append(as_task(sweep.scope.area))
     tiler.uncollected += outcome.work
-    outcome.cost = round(outcome.work * work_of_a_state(tiler.network.model))
+    # Where a large model has small graphs, few of its clocks and automata are active at once, and states are cheap.
+    largest = max((tile.states for tile in outcome.tiles), default=math.inf)
+    outcome.cost = round(outcome.work * min(work_of_a_state(tiler.network.model), 1 + largest / _SMALL_GRAPH))
     rest += [as_task(*pending) for pending in sweep.pending()]
     if on_grid:
         outcome.rest, outcome.holes = _batches(rest, 1), _batches([as_task(*each) for each in sweep.skipped])

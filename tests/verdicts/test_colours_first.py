@@ -84,3 +84,9 @@ def test_colours_outlast_a_limit_on_tiles_and_a_resumed_map_is_the_same():
 def test_colours_are_printed_once_and_before_the_tiles(run_command):
     lines = run_command("cartography", "beats.box").stdout.splitlines()
     assert lines[0].startswith("Property:") and sum(line.startswith("Good region") for line in lines) == 1
+
+
+def test_a_large_circuit_with_small_graphs_gets_all_its_tiles(monkeypatch):
+    monkeypatch.undo()
+    result = cartography(Path(__file__).parents[2] / "casestudies/memory_write/V0.box")
+    assert result.cover == "dense" and not result.uncovered
