@@ -113,7 +113,7 @@ class DecisionGraph:
         self.budget.spend(10 * len(self.targets) + 20 * _CALL_COST)
         sources = np.where(choices, self.owners, size).astype(np.int32)[back.indices]
         sources = np.concatenate([sources, np.flatnonzero(goal).astype(np.int32)])
-        ends = np.append(back.indptr, len(sources)).astype(np.int32)
+        ends = np.concatenate([back.indptr, [len(sources)]]).astype(np.int32)
         graph = sparse.csr_array((np.ones(len(sources)), sources, ends), shape=(size + 1, size + 1))
         order, turns = csgraph.breadth_first_order(graph, size, return_predecessors=False)[1:], np.full(size, size)
         turns[order] = np.arange(len(order))
