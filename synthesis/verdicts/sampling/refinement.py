@@ -29,6 +29,7 @@ _LEAST_GAIN = 0.016  # of the box, from one split, times the most cells
 _DEEPEST = 150
 _SETTLED = 0.1  # a share of the leaves: with fewer splits than this, the cells have found the border
 _FEW_UNSURE, _MOST_REPLAYS = 0.1, 6  # of the runs; and rounds that steer by those alone
+_SPARE_RUNS, _CHEAP = 2, 0.1  # times the runs; and the share of the work that they may then take
 _MORE_RUNS = 1, 2, 4, 8
 _MORE_CELLS = 3  # times the cells, while the aim is out of reach
 _WORTH_TRIMMING, _CLOSE_UP = 0.35, 0.04  # of a leaf: what a trim cuts off, and what it may leave
@@ -143,8 +144,10 @@ class Refinement:
     def _outlook(self, look: _Look, plan: RefinementPlan, affordable: float) -> tuple[int, Reals, int]:
         """How many runs the last round should have, what splitting each leaf would gain, and the most cells."""
         samples, volume = _Samples(look, self._level), self._root.cell.volume
+        # What earlier rounds show of the band is noisy, so where runs are cheap, there are more than seem needed.
+        least = min(_SPARE_RUNS * plan.runs, affordable * _CHEAP)
         for factor in _MORE_RUNS:
-            aim = max(min(plan.runs * factor, int(affordable)), 1) if affordable != look.runs else look.runs
+            aim = max(int(min(max(plan.runs * factor, least), affordable)), 1) if affordable != look.runs else look.runs
             bars = numpy.array(self._needed(aim, plan.error * _LAST_ROUND / len(look.leaves))) / aim
             if is_met := samples.far(bars, self._level, 2 * plan.band) < plan.little * volume:
                 break
