@@ -40,8 +40,8 @@ def comparisons(conditions: Iterable[Expression]) -> Iterator[Operation]:
             yield node
 
 
-def _always_reset(branch: Branch) -> int:
-    """A bit for each clock."""
+def always_reset(branch: Branch) -> int:
+    """A bit for each clock that the branch sets, whatever the state."""
     bits = 0
     for update in branch.updates:
         for target in update.targets if isinstance(update, Assign) else ():
@@ -73,7 +73,7 @@ class CarriedBack(Generic[Fact]):
             @functools.cache
             def onward(source: int) -> set[int]:
                 branches = (branch for edge in self._locations[source].edges for branch in edge.branches)
-                return {branch.target for branch in branches if not _always_reset(branch) >> clock & 1}
+                return {branch.target for branch in branches if not always_reset(branch) >> clock & 1}
 
             for members in components(
                 [location], lambda source: [each for each in onward(source) if each not in known]
@@ -104,7 +104,7 @@ def live_clocks(automaton: Automaton) -> list[int]:
     for source, location in enumerate(automaton.locations):
         for edge in location.edges:
             for branch in edge.branches:
-                incoming[branch.target].append((source, _always_reset(branch)))
+                incoming[branch.target].append((source, always_reset(branch)))
     pending = dict.fromkeys(range(len(live)))
     while pending:
         target, _ = pending.popitem()  # the last first, so that one pass does for a chain

@@ -1,12 +1,14 @@
 """How often an edge can be taken in a given time, where a clock keeps its automaton from coming round too soon."""
 
+import functools
 import math
+import operator
 from collections.abc import Iterator
 
-from pta.model import Automaton, Branch, Model
-from pta.model.clock_usage import updates_of
+from pta.model import Automaton, Model
+from pta.model.clock_usage import always_reset, updates_of
 from pta.model.evaluation import assignments
-from pta.model.expressions import Assign, Clock, Constant, Expression, Operation, TakesEdge
+from pta.model.expressions import Clock, Constant, Expression, Operation, TakesEdge
 from pta.model.ranges import Ranges
 
 _ROUNDING = 1e-6  # of a simulated time, with much to spare
@@ -24,15 +26,11 @@ def most_takings(model: Model, taken: TakesEdge, duration: float, ranges: Ranges
     """Infinite, unless the edge resets a clock, and every way back to it waits for that clock to reach some value."""
     automaton = model.automata[taken.automaton]
     branches = automaton.locations[taken.location].edges[taken.edge].branches
-    clocks = set.intersection(*map(_reset_by, branches))
+    reset = functools.reduce(operator.and_, map(always_reset, branches))
+    clocks = [Clock(index) for index in range(len(model.clocks)) if reset >> index & 1]
     waits = [_least_wait(automaton, taken, clock, ranges) for clock in clocks if _tells_time(model, clock)]
     period = max(waits, default=0.0)
     return math.floor(duration / period * (1 + _ROUNDING)) + 1 if period > 0 and duration < math.inf else math.inf
-
-
-def _reset_by(branch: Branch) -> set[Clock]:
-    direct = (update for update in branch.updates if isinstance(update, Assign))
-    return {target for update in direct for target in update.targets if isinstance(target, Clock)}
 
 
 def _tells_time(model: Model, clock: Clock) -> bool:

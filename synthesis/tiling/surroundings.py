@@ -35,13 +35,7 @@ def margin_shortfalls(
     for name, value in zip(model.parameters, map(Fraction, exact_point(point, model.parameters)), strict=True):
         move = requirement.moves[name].at(value) if name in requirement.moves else 0
         ranges[name] = (value - move if value < 0 else max(value - move, Fraction(0)), value + move)
-    result = cartography(
-        make_box(model, ranges),
-        properties=properties,
-        statistics=statistics,
-        time_limit=None if limits.seconds_left() == float("inf") else max(limits.seconds_left(), 1e-3),
-        state_limit=limits.states,
-    )
+    result = cartography(make_box(model, ranges), properties=properties, statistics=statistics, limits=limits)
     design = Terrain(result).design(point)
     shortfalls = replace(requirement, warns_of_edge=False).shortfalls(design)
     if shortfalls and result.stopped and not result.region("bad"):

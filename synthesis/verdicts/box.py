@@ -20,7 +20,7 @@ from synthesis.exploration.admitted import admitted
 from synthesis.proving.claims import Method
 from synthesis.reports.cartography import Cartography
 from synthesis.results import Audit, BoxColours, Part
-from synthesis.verdicts.findings import Finding, JudgedTile, divided
+from synthesis.verdicts.findings import Finding, JudgedTile, colour_of, divided
 from synthesis.verdicts.guarantees import guarantee
 from synthesis.verdicts.judge import Judge
 from synthesis.verdicts.settings import Statistics
@@ -152,7 +152,7 @@ class BoxJudge:
         for holds in (False, True):
             region = [shape.constraints() for shape in prover.where(holds)] if rest else []
             halves = [divided(piece, size, region) for piece in rest]
-            parts += [Part(piece, "good" if holds else "bad") for inside, _ in halves for piece in inside]
+            parts += [Part(piece, colour_of(holds)) for inside, _ in halves for piece in inside]
             rest = [piece for _, outside in halves for piece in outside]
         parts += [Part(piece, "unknown") for piece in rest]
         is_final = all(part.verdict != "unknown" for part in parts)

@@ -1,4 +1,4 @@
-"""Colouring a map whose tiles are known: the box, then each tile, and then the best point."""
+"""Colouring a map whose tiles are known: first the box, and then each tile."""
 
 import math
 import time
@@ -78,7 +78,7 @@ def _classify_tiles(box: BoxJudge, save: Callable[[MapData], None]) -> None:
     size = min(1 + len(waiting) // (_TASKS_A_WORKER * workers.count), _MOST_TILES_A_TASK) if workers.count > 1 else 1
     batches = [waiting[start : start + size] for start in range(0, len(waiting), size)]
     affordable = sum(total <= _WITNESS_STATES for total in accumulate(tile.states for tile in tiles))
-    explained = min(MOST_WITNESSES, affordable if box.is_final else MOST_WITNESSES)
+    explained = min(MOST_WITNESSES, affordable) if box.is_final else MOST_WITNESSES
     tasks = (_JudgingTask([tiles[index] for index in batch], len(tiles), explained, box.limits) for batch in batches)
     done, due = len(tiles) - len(waiting), time.monotonic() + _SECONDS_BETWEEN_SNAPSHOTS
     try:

@@ -20,7 +20,8 @@ from synthesis.verdicts.settings import Statistics
 
 _NEARLY = Fraction(1, 1000)  # of the objective's range on the box: how near a point gets to a bound that none attains
 _OPEN_FACE = "the best value, {:.10g}, lies on a face that is not good, so points come as near to it as one likes"
-_SEARCHED = "this is the best of the points that were tried; its interval comes from runs that played no part in that"
+_SEARCHED = "this is the best of the points that were tried"
+_ESTIMATED = f"{_SEARCHED}; its interval comes from runs that played no part in that"
 _UNDECIDED = "an undecided point may be better"
 _AUDITED = "the map is audited, so this point, like any other, may be wrongly good"
 _WITHOUT_TIMELOCKS = "good points at which a timelock is reachable are left out"
@@ -56,7 +57,7 @@ def optimum(result: MapData, model: Model, objective: Objective, workers: Worker
         point = least_by_runs(claim, sign, shapes, workers, limits)
         found = estimate_at(claim, point, "optimum", limits)
         value, low, high = (_finite(each) for each in (found.value, *found.interval))
-        return Optimum(point, value, (low, high), False, (*notes, _SEARCHED, *found.notes))
+        return Optimum(point, value, (low, high), False, (*notes, _ESTIMATED, *found.notes))
     assert not isinstance(formula, Formula)
     evaluate = compile_expression(formula)
 
@@ -71,7 +72,7 @@ def optimum(result: MapData, model: Model, objective: Objective, workers: Worker
         from synthesis.verdicts.sampling.search import least_by_values
 
         point, is_proved = least_by_values(lambda each: sign * value_at(each), box, shapes), False
-        notes.append(_SEARCHED.partition(";")[0])
+        notes.append(_SEARCHED)
     else:
         signed = constraint([sign * each for each in form.numbers[:-1]], 0, ">=")
         point, bound = _least_on_a_line(signed, box, shapes)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from pta.geometry.polyhedra import Polyhedron, polyhedron
 from pta.linear import Number, Piece, written
+from pta.model.ranges import hull
 from synthesis.results import Heat, Judgement, Part
 from synthesis.verdicts.findings import Finding
 
@@ -49,7 +50,8 @@ class Surveyed:
         narrowed = ((part, shape.narrowed(part.constraints)) for part in self._candidates(shape))
         common = [(part, both) for part, both in narrowed if not both.is_empty()]
         if len({part.verdict for part, _ in common}) == 1:
-            parts = [Part(piece, common[0][0].verdict, _hull([part.probability for part, _ in common]))]
+            ranges = [part.probability for part, _ in common if part.probability]
+            parts = [Part(piece, common[0][0].verdict, hull(ranges) if len(ranges) == len(common) else None)]
         else:
             parts = [replace(part, constraints=written(both.constraints())) for part, both in common]
         if self._probabilities:
@@ -61,11 +63,6 @@ class Surveyed:
 
             notes = tuple(note for note in notes if self._found.basis == "statistical" and note not in WHY_UNDECIDED)
         return Finding(parts, self._found.basis, notes=notes)
-
-
-def _hull(ranges: Sequence[tuple[float, float] | None]) -> tuple[float, float] | None:
-    known = [each for each in ranges if each]
-    return (min(low for low, _ in known), max(high for _, high in known)) if len(known) == len(ranges) else None
 
 
 def _overlap(first: tuple[float, float] | None, second: tuple[float, float] | None) -> tuple[float, float] | None:
