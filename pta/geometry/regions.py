@@ -35,6 +35,20 @@ def subtract_all(whole: Polyhedron, pieces: Iterable[Piece]) -> list[Polyhedron]
     return left
 
 
+def without(parts: Iterable[Polyhedron], holes: Iterable[Polyhedron]) -> list[Polyhedron]:
+    """One union less another, in non-empty polyhedra. Bounding boxes spare most pairs a test, so both may be large."""
+
+    def extent(part: Polyhedron) -> _Extent:
+        return tuple(part.extent(_GRID)) if part.keeps_vertices else ()
+
+    cuts = [(hole.description(), extent(hole)) for hole in holes if not hole.is_empty()]
+    left = []
+    for part in (each for each in parts if not each.is_empty()):
+        reach = touching_limits(extent(part)) if cuts else ()
+        left += subtract_all(part, (faces for faces, bounds in cuts if all(map(le, bounds, reach))))
+    return left
+
+
 def merge(parts: Iterable[Polyhedron], window: int | None = None) -> list[Polyhedron]:
     """The same union, with any two parts joined whose union is convex.
 

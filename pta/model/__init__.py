@@ -137,3 +137,8 @@ class Model:
     channels: tuple[Channel, ...] = ()
     queries: tuple[tuple[str, Place], ...] = field(default=(), compare=False)  # those that its file stores
     vocabulary: object = field(default=None, compare=False, repr=False)  # what its reader keeps, for reading queries
+
+    @property
+    def kind_words(self) -> str:
+        """What follows "this model is" in a message."""
+        return {"timed": "a timed model", "mdp": "an mdp"}.get(self.kind, f"a {self.kind}")

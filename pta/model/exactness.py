@@ -25,6 +25,6 @@ def is_exact(model: Model) -> bool:
 def refuse_inexact(model: Model) -> None:
     if model.kind != "timed":
         hint = "simulate it with smc, or map a P or R property with cartography"
-        raise InputError(f"{model.source} is a {model.kind}, and has no timing parameters to find", hint=hint)
+        raise InputError(f"{model.source} is {model.kind_words}, and has no timing parameters to find", hint=hint)
     for draw in _draws(model):
         compile_expression(draw)  # which refuses it by name

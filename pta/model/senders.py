@@ -33,7 +33,7 @@ def with_senders(model: Model, senders: GivenSenders | None, place: Place | None
     if not given:
         return model
     if model.kind != "timed":
-        raise InputError(f"{model.source} is a {model.kind}, in which no automaton times an action", place)
+        raise InputError(f"{model.source} is {model.kind_words}, in which no automaton times an action", place)
     alphabets = {automaton.name: automaton.alphabet for automaton in model.automata}
     for action, name in given.items():
         takers = [taker for taker, alphabet in alphabets.items() if action in alphabet]

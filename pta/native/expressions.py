@@ -321,13 +321,16 @@ class Compiler:
         is_quotient = isinstance(rate, Operation) and rate.operator == "/"
         above, below = rate.children if is_quotient else (rate, constant(1))
         first, second = self.real(above), self.real(below)
-        self.code.fail_if(second.equals(0), "division by zero", node.place)
+        hint = "if a parameter gives it, keep that parameter's range above 0"
+        self.code.fail_if(second.equals(0), "an exponential mean must be positive, and is 0", node.place, hint=hint)
         positive = ((first > 0) & (second > 0)) | ((first < 0) & (second < 0))
         with self.code.when(~positive, rarely=True):
             self.code.fail_if(
-                ~positive, "an exponential rate must be positive, and is {value}", node.place, first / second
+                ~positive, "an exponential rate must be positive, and is {value}", node.place, first / second, hint
             )
-        return self.real(operation("/", [below, above], node.place))
+        mean = operation("/", [below, above], node.place)
+        # What depends on parameters alone is worked out before any run, so it must have a value where the rate is 0.
+        return self.real(operation("if", [operation("=", [above, constant(0)]), constant(0), mean]))
 
     # Statements
 

@@ -56,6 +56,10 @@ class PythonModel(Model):
     draws_start: bool = field(default=False, compare=False)  # whether its first state is random
     text: str = field(default="", repr=False)  # of its file, by which a stored map knows it
 
+    @property
+    def kind_words(self) -> str:
+        return "a model in code"
+
 
 def _guarded(call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
     """Call the user's code. Its exceptions are faults of the model, at the line that raised them."""

@@ -140,7 +140,7 @@ class StateChecker:
                     return self.values(operand)
                 chosen = self.values(states)
                 return filtered(node, self.values(operand, chosen.high), chosen, space) or self._unknown(node)
-        raise Unsolvable(f"this property is for timed models, and not for a {self._model.kind}")
+        raise Unsolvable(f"this property is for timed models, and not for {self._model.kind_words}")
 
     def _paces(self) -> Numbers:
         return self._constant(1).low if self._space.paces is None else self._space.paces

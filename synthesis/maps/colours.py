@@ -24,9 +24,11 @@ PAINTS = {
     "region": Paint("#7cc4ef", "in the region"),
     # For two maps of one box. What has not changed is pale.
     "still undecided": Paint("#eeeeef", "undecided in both"),
+    "still excluded": Paint("#ffffff", "excluded in both", "/"),
     "still good": Paint("#dcedf9", "good in both"),
     "still bad": Paint("#fae3d3", "bad in both"),
     "became undecided": Paint("#8d9197", "became undecided"),
+    "became excluded": Paint("#8d9197", "became excluded", "/"),
     "became good": Paint("#1f7fc4", "became good"),
     "became bad": Paint("#d9560f", "became bad"),
 }

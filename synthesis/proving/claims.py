@@ -208,7 +208,8 @@ def is_proved(found: Property) -> bool:
 
 def require_timed(model: Model) -> None:
     if model.kind != "timed":
-        raise InputError(f"{model.source} is a {model.kind}, and has no clocks", hint="check its properties with smc")
+        hint = "this command is for timed models. Ask the same of smc, which solves what runs cannot answer"
+        raise InputError(f"{model.source} is {model.kind_words}, and has no clocks", hint=hint)
 
 
 def require_proved(model: Model, properties: Sequence[Property]) -> None:

@@ -22,7 +22,8 @@ from synthesis.summary.region import MOST_EXACT_PARAMETERS, GoodRegion
 from synthesis.summary.volume import SamplePoints, estimated_share, volume
 from synthesis.summary.wording import region_lines, share_words
 
-COLOURS = ("good", "bad", "undecided")
+COLOURS = ("good", "bad", "undecided", "excluded")
+_LAYERS = 3  # of each map
 ColourPair = tuple[str, str]  # a colour before, and one after
 
 _CUTTING_STEPS, _VOLUME_STEPS = 600_000, 400_000
@@ -38,24 +39,26 @@ class Change(NamedTuple):
     share_interval: tuple[float, float] | None  # if the share is an estimate
 
 
-def colour_layers(result: MapData, names: tuple[str, ...]) -> tuple[Region, Region]:
-    """Its good region and its bad one, over the parameters in the order of `names`."""
+def colour_layers(result: MapData, names: tuple[str, ...]) -> list[Region]:
+    """Its good, its bad and its excluded region, over the parameters in the order of `names`."""
     order = [result.parameters.index(name) for name in names]
-    good, bad = (
+    return [
         tuple(tuple(f._replace(coefficients=tuple([f.coefficients[i] for i in order])) for f in p) for p in region)
-        for region in (result.region("good"), result.region("bad"))
-    )
-    return good, bad
+        for region in (result.region("good"), result.region("bad"), result.excluded)
+    ]
+
+
+def _colour_of(good: bool, bad: bool, excluded: bool) -> str:
+    return "excluded" if excluded else "undecided" if good == bad else COLOURS[bad]
 
 
 def _pair_of(inside: Sequence[bool]) -> ColourPair:
-    """A point's colours in both maps, from whether it is good before, bad before, good after and bad after."""
-    before, after = ("undecided" if good == bad else COLOURS[bad] for good, bad in (inside[:2], inside[2:]))
-    return before, after
+    """A point's colours in both maps, from whether it is in each of their layers."""
+    return _colour_of(*inside[:_LAYERS]), _colour_of(*inside[_LAYERS:])
 
 
 def transitions(box: Polyhedron, layers: list[Region], budget: Budget) -> dict[ColourPair, list[Polyhedron]]:
-    """The box in disjoint cells. `layers` are the good and the bad region before, then after."""
+    """The box in disjoint cells. `layers` are the `colour_layers` before, then after."""
     found: dict[ColourPair, list[Polyhedron]] = {}
     is_small = sum(map(len, layers)) <= _MOST_MERGED
     for inside, shapes in overlay([OpenCell.of(box, region, ()) for region in layers], budget, is_small).items():
@@ -65,7 +68,7 @@ def transitions(box: Polyhedron, layers: list[Region], budget: Budget) -> dict[C
 
 @dataclass(frozen=True)
 class MapComparison:
-    """Points have a coordinate for each parameter of `after`. What is neither good nor bad counts as undecided."""
+    """Points have a coordinate for each parameter of `after`."""
 
     before: MapData
     after: MapData
@@ -98,7 +101,7 @@ class MapComparison:
     def _cells(self) -> dict[ColourPair, list[Polyhedron]] | None:
         """At least those in which the colour has changed. None if finding them takes too long."""
         layers = [tuple(dict.fromkeys(map(self._within_box, region))) for region in self.layers]
-        if list(map(set, layers[:2])) == list(map(set, layers[2:])):
+        if list(map(set, layers[:_LAYERS])) == list(map(set, layers[_LAYERS:])):
             return {}
         steps = _CUTTING_STEPS / 1.7 ** max(0, min(len(self.ranges), MOST_EXACT_PARAMETERS) - 2)
         box = polyhedron(len(self.ranges), box_piece(list(self.ranges.values())))
@@ -141,8 +144,10 @@ class MapComparison:
     def _sampled(self) -> list[dict[str, Any]]:
         """For each map and colour, which of some random points have it."""
         inside = list(map(self._samples.within, self.layers))
-        maps = (inside[:2], inside[2:])
-        return [dict(zip(COLOURS, (good & ~bad, bad & ~good, good == bad), strict=True)) for good, bad in maps]
+        return [
+            dict(zip(COLOURS, (good & ~bad & ~out, bad & ~good & ~out, (good == bad) & ~out, out), strict=True))
+            for good, bad, out in (inside[:_LAYERS], inside[_LAYERS:])
+        ]
 
     def _estimate(self, pair: ColourPair) -> tuple[float, tuple[float, float]]:
         return estimated_share(self._sampled[0][pair[0]] & self._sampled[1][pair[1]])
@@ -218,7 +223,7 @@ class MapComparison:
             return "These maps are too large to compare exactly, so a very small change may have been missed."
         if not self.changes:
             return "No point has changed its colour."
-        if all("undecided" in (change.before, change.after) for change in self.changes):
+        if all({change.before, change.after} != {"good", "bad"} for change in self.changes):
             return "No good point became bad, and no bad point good."
         return "" if any(change.before == "good" for change in self.changes) else "Every good point is still good."
 

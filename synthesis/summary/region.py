@@ -52,7 +52,7 @@ class GoodRegion:
         good = [part for part in parts if part.verdict == "good" and not (timelock is False and part.timelock)]
         holes = list(result.region("bad")) if doubtful else []
         if timelock is False:  # a tile may have found a timelock in what the whole box's colours call good
-            listed = set(map(id, parts))
+            listed = set(map(id, parts)) if not result.colours or result.colours.is_final else set()
             holes += [part.constraints for part in timelock_parts(result) if id(part) not in listed]
         pieces = (part.constraints for part in (timelock_parts(result) if timelock else good))
         self.parts = tuple(dict.fromkeys(map(self.within_box, pieces)))

@@ -54,7 +54,7 @@ class CartographyJob(ColouringJob):
     def _take_turns(self, box: "BoxJudge") -> None:
         from synthesis.verdicts.box import FIRST_STATES
 
-        box.result = replace(box.result, stopped=None)
+        self.result = replace(self.result, stopped=None)
         box.prove(FIRST_STATES, schedulers=False)
         box.simulate()
         limits = self._limits_of_tiling()
@@ -62,23 +62,16 @@ class CartographyJob(ColouringJob):
             box.prove(FIRST_STATES * _GROWTH_OF_STATES**turn, schedulers=turn > 1)
             if box.is_final:
                 break
-            if self._tile_beside(box, _FIRST_WORK * _GROWTH_OF_WORK**turn, limits):
+            if self._tile(_FIRST_WORK * _GROWTH_OF_WORK**turn, limits):
                 return
-        self.store.offer(box.result, now=True)
-        if self._tile_beside(box, _FIRST_WORK * _GROWTH_OF_WORK, limits):
+        self.store.offer(self.result, now=True)
+        if self._tile(_FIRST_WORK * _GROWTH_OF_WORK, limits):
             return
         if self.announce:
-            self.announce(box.result)
-        if not self._tile_beside(box, TILING_WORK if box.result.cover == "auto" else math.inf, limits):
-            box.result = replace(with_uncovered(box.result), frontier=None)
+            self.announce(self.result)
+        if not self._tile(TILING_WORK if self.result.cover == "auto" else math.inf, limits):
+            self.result = replace(with_uncovered(self.result), frontier=None)
 
     def _limits_of_tiling(self) -> Limits:
         left = self.limits.seconds_left()
         return self.limits if left == math.inf else self.limits.narrowed(left * _TILING_SHARE, None)
-
-    def _tile_beside(self, box: "BoxJudge", work: float, limits: Limits) -> bool:
-        self.result = box.result
-        try:
-            return self._tile(work, limits)
-        finally:
-            box.result = self.result

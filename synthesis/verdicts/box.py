@@ -3,23 +3,18 @@ joined."""
 
 import math
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pta.geometry.points import rational_point
 from pta.geometry.polyhedra import polyhedron
 from pta.linear import Piece, box_piece, written
-from pta.model import Model
 from pta.model.exactness import is_exact
-from pta.model.properties import Property
-from pta.runtime.console import Progress
-from pta.runtime.limits import LimitReached, Limits, TooManyStates
-from pta.runtime.workers import Workers
+from pta.runtime.limits import LimitReached, TooManyStates
 from synthesis.exploration.admitted import admitted
 from synthesis.proving.claims import Method
-from synthesis.reports.cartography import Cartography
 from synthesis.results import Audit, BoxColours, Part
+from synthesis.verdicts.draft import Draft
 from synthesis.verdicts.findings import Finding, JudgedTile, colour_of, divided
 from synthesis.verdicts.guarantees import guarantee
 from synthesis.verdicts.judge import Judge
@@ -35,61 +30,60 @@ _SAFETY = 1.25  # on the time that more effort is expected to take
 
 
 class BoxJudge:
-    """Colours the whole box, in `result`. Those colours are right whenever a limit stops the work, and the caller may
-    add tiles to that map between calls."""
+    """Colours the whole box, in the draft. Others may add tiles to that map between calls."""
 
-    def __init__(
-        self,
-        result: Cartography,
-        model: Model,
-        properties: Sequence[Property],
-        workers: Workers,
-        limits: Limits,
-        progress: Progress,
-    ) -> None:
-        self.result, self.model, self.properties = result, model, tuple(properties)
-        self.workers, self.limits, self.progress = workers, limits, progress
+    def __init__(self, draft: Draft) -> None:
+        self.draft, result, model = draft, draft.result, draft.model
         whole = polyhedron(len(result.ranges), (*box_piece(list(result.ranges.values())), *admitted(model)))
         self.whole: Piece | None = None if whole.is_empty() else written(whole.constraints())
         self._judge, self._provers = self.judge(), dict[int, "Prover | None"]()
         self._allowed: dict[int, float] = {}  # the states that each prover has been given
         self._surveys, self._seconds = dict[int, "Survey"](), 0.0
-        self.result = replace(result, guarantee=guarantee(self._judge.claims, self.statistics, result.audit))
+        self.draft.result = replace(result, guarantee=guarantee(self._judge.claims, self.statistics, result.audit))
 
     @property
     def statistics(self) -> Statistics:
-        return Statistics().filled_from(self.result.statistics)
+        return Statistics().filled_from(self.draft.result.statistics)
 
     @property
     def is_final(self) -> bool:
-        return self.whole is None or bool(self.result.colours and self.result.colours.is_final)
+        return self.whole is None or bool(self.draft.result.colours and self.draft.result.colours.is_final)
 
     def recipe(self) -> tuple[object, ...]:
         """The arguments of a `Judge` that gives tiles the colours found so far."""
-        result = self.result
-        return self.model, self.properties, self.statistics, tuple(result.ranges.values()), result.surveys, result.heat
+        result = self.draft.result
+        return (
+            self.draft.model,
+            self.draft.properties,
+            self.statistics,
+            tuple(result.ranges.values()),
+            result.surveys,
+            result.heat,
+        )
 
     def judge(self) -> Judge:
         return Judge(*self.recipe())  # type: ignore[arg-type]
 
     def _open(self, *methods: Method) -> list[int]:
         """The numbers of the claims of these kinds that have no final survey."""
-        surveys = self.result.surveys
+        surveys = self.draft.result.surveys
         numbers = (number for number, claim in enumerate(self._judge.claims) if claim.method in methods)
         return [] if self.is_final else [each for each in numbers if not (each in surveys and surveys[each].is_final)]
 
     def _case(self, judge: Judge, tiles: int = 1) -> JudgedTile:
         assert self.whole is not None
-        box = tuple(self.result.ranges.values())
+        box = tuple(self.draft.result.ranges.values())
         point = rational_point(polyhedron(len(box), self.whole))
         assert point is not None
-        return JudgedTile(judge.graphs, point, self.limits, 0, tiles, box, explained=False, states=1, whole=self.whole)
+        return JudgedTile(
+            judge.graphs, point, self.draft.limits, 0, tiles, box, explained=False, states=1, whole=self.whole
+        )
 
     def _record(self, found: dict[int, BoxColours]) -> None:
         """Join the surveys of the claims."""
         assert self.whole is not None
-        self.result = replace(self.result, surveys={**self.result.surveys, **found})
-        judge, surveys = self.judge(), self.result.surveys
+        self.draft.result = replace(self.draft.result, surveys={**self.draft.result.surveys, **found})
+        judge, surveys = self.judge(), self.draft.result.surveys
         finding = judge.settled(judge.checker.over(self._case(judge), self.whole))
         is_final = all(number in surveys and surveys[number].is_final for number in range(len(judge.claims)))
         is_final = is_final or all(part.verdict != "unknown" for part in finding.parts)
@@ -100,7 +94,9 @@ class BoxJudge:
             good, bad = (float(f"{min(total, 1):.12g}") for total in sums)
             audit = Audit(good, bad, "box")
         colours = BoxColours(finding.judgement(), is_final, audit)
-        self.result = replace(self.result, colours=colours, guarantee=guarantee(judge.claims, self.statistics, audit))
+        self.draft.result = replace(
+            self.draft.result, colours=colours, guarantee=guarantee(judge.claims, self.statistics, audit)
+        )
 
     # Proofs
 
@@ -125,15 +121,17 @@ class BoxJudge:
             assert self.whole is not None
             method, formula, _ = self._judge.claims[number]
             formula = as_probability(formula) if method is Method.SCHEDULERS else formula  # type: ignore[arg-type]
-            self._provers[number] = prover_for(self.model, formula, self.whole)
+            self._provers[number] = prover_for(self.draft.model, formula, self.whole)
         return self._provers[number]
 
     def _advance(self, number: int, prover: "Prover", states: float) -> None:
         # A search for `Pmin` or `Pmax` cannot be left within one zone graph, so its graphs are kept to the budget.
-        is_capped = self._judge.claims[number].method is Method.SCHEDULERS and states < (self.limits.states or math.inf)
+        is_capped = self._judge.claims[number].method is Method.SCHEDULERS and states < (
+            self.draft.limits.states or math.inf
+        )
         try:
-            limits = replace(self.limits, states=int(states)) if is_capped else self.limits
-            prover.advance(limits, states - self._allowed.get(number, 0), self.progress)
+            limits = replace(self.draft.limits, states=int(states)) if is_capped else self.draft.limits
+            prover.advance(limits, states - self._allowed.get(number, 0), self.draft.progress)
             self._allowed[number] = states
         except TooManyStates:
             if states == math.inf:
@@ -146,7 +144,7 @@ class BoxJudge:
         from synthesis.verdicts.proofs import valued_parts
 
         assert self.whole is not None
-        size, parts, rest = len(self.result.ranges), list[Part](), [self.whole]
+        size, parts, rest = len(self.draft.result.ranges), list[Part](), [self.whole]
         if isinstance(prover, SchedulerProver) and prover.finished:
             parts, rest = valued_parts(prover.pieces, self._judge.claims[number].is_query(), self.whole, size), []
         for holds in (False, True):
@@ -165,7 +163,7 @@ class BoxJudge:
             began = time.monotonic()
             if self.is_final:
                 return
-            if not self.result.ranges:
+            if not self.draft.result.ranges:
                 assert self.whole is not None
                 case = replace(self._case(self._judge), whole=None)
                 found = self._judge.leaves[number].around(case, self.whole)
@@ -174,7 +172,9 @@ class BoxJudge:
             from synthesis.verdicts.sampling.survey import Survey
 
             assert self.whole is not None
-            survey = self._surveys[number] = Survey(self._judge.sampled(number), self.whole, self.workers, self.limits)
+            survey = self._surveys[number] = Survey(
+                self._judge.sampled(number), self.whole, self.draft.workers, self.draft.limits
+            )
             try:
                 self._deepen(number, survey, self.statistics.effort or 1.0)
             except (LimitReached, KeyboardInterrupt):
@@ -184,10 +184,10 @@ class BoxJudge:
 
     def _deepen(self, number: int, survey: "Survey", effort: float) -> None:
         for share, what in survey.deepen(effort):
-            self.progress(min(share, 0.99), what)
+            self.draft.progress(min(share, 0.99), what)
         heat = survey.heat() if number == self._judge.measured else None
         found = survey.colours(heat)
-        self.result = replace(self.result, heat=heat or self.result.heat)
+        self.draft.result = replace(self.draft.result, heat=heat or self.draft.result.heat)
         self._record({number: found})
 
     def use_spare_time(self, afterwards: float) -> bool:
@@ -197,37 +197,37 @@ class BoxJudge:
         """
         from synthesis.verdicts.sampling.survey import GROWTH
 
-        before, effort = self.result, 1.0
+        before, effort = self.draft.result, 1.0
         while any(survey.can_improve for survey in self._surveys.values()):
-            if _SAFETY * (GROWTH * self._seconds + afterwards) > self.limits.seconds_left():
+            if _SAFETY * (GROWTH * self._seconds + afterwards) > self.draft.limits.seconds_left():
                 break
-            began, effort, kept = time.monotonic(), effort * GROWTH, self.result
+            began, effort, kept = time.monotonic(), effort * GROWTH, self.draft.result
             try:
-                self.result = replace(kept, statistics={**kept.statistics, "effort": effort})
+                self.draft.result = replace(kept, statistics={**kept.statistics, "effort": effort})
                 for number, survey in self._surveys.items():
                     self._deepen(number, survey, effort)
             except (LimitReached, KeyboardInterrupt) as reason:
-                self.result = kept
+                self.draft.result = kept
                 if isinstance(reason, KeyboardInterrupt):
-                    self.result = before  # its tiles agree with it
+                    self.draft.result = before  # its tiles agree with it
                     raise
                 break
             self._seconds = time.monotonic() - began
-        return self.result is not before
+        return self.draft.result is not before
 
     @property
     def may_use_spare_time(self) -> bool:
-        return bool(self._surveys) and self.limits.deadline is not None and self.statistics.effort is None
+        return bool(self._surveys) and self.draft.limits.deadline is not None and self.statistics.effort is None
 
     # Timelocks
 
     def mark_timelocks(self) -> None:
         """Mark the timelocks of the good colours outside the tiles. The tiles get their marks when they are judged."""
-        colours, judge = self.result.colours, self._judge
-        if colours and self.result.surveys and self.whole is not None and is_exact(self.model):
+        colours, judge = self.draft.result.colours, self._judge
+        if colours and self.draft.result.surveys and self.whole is not None and is_exact(self.draft.model):
             self._record({})  # without the marks of an earlier call
-            colours = self.result.colours or colours
+            colours = self.draft.result.colours or colours
             found = colours.judgement
             finding = Finding(found.parts, found.basis, found.witness, found.notes, found.violated)
             marked = judge.marked(self._case(judge, _MARKING_SHARES), self.whole, finding)
-            self.result = replace(self.result, colours=replace(colours, judgement=marked.judgement()))
+            self.draft.result = replace(self.draft.result, colours=replace(colours, judgement=marked.judgement()))

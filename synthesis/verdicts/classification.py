@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import accumulate
@@ -45,9 +45,10 @@ def _judge_tiles(judge: Judge, task: _JudgingTask) -> tuple[list[Judgement], str
     return judgements, None
 
 
-def classify(box: BoxJudge, save: Callable[[MapData], None]) -> None:
-    """Complete the colours of `box.result`. A limit raises `LimitReached`, and leaves all that was finished there."""
-    result = box.result
+def classify(box: BoxJudge) -> None:
+    """Complete the colours of the box's map. A limit raises `LimitReached`, and leaves all that was finished there."""
+    draft = box.draft
+    result = draft.result
     if result.cover == "none":
         box.prove(math.inf, schedulers=True)
     elif result.cover == "auto" and not result.frontier:  # its tiles were cut short, as it had its colours without them
@@ -57,12 +58,12 @@ def classify(box: BoxJudge, save: Callable[[MapData], None]) -> None:
     elif not result.colours:
         box.prove(min(FIRST_STATES + _STATES_A_TILE * len(result.tiles), _SOME_STATES), schedulers=False)
     box.simulate()
-    save(box.result)
+    draft.store.offer(draft.result)
     began = time.monotonic()
-    _classify_tiles(box, save)
+    _classify_tiles(box)
     if box.may_use_spare_time and not result.stopped and box.use_spare_time(time.monotonic() - began):
-        box.result = replace(box.result, tiles=tuple(replace(tile, judgement=None) for tile in box.result.tiles))
-        _classify_tiles(box, save)
+        draft.result = replace(draft.result, tiles=tuple(replace(tile, judgement=None) for tile in draft.result.tiles))
+        _classify_tiles(box)
     if result.uncovered and not result.stopped:
         box.mark_timelocks()
 
@@ -71,15 +72,16 @@ def _has_large_holes(result: MapData) -> bool:
     return bool(result.uncovered) and Probes.of(result).share_of(result.uncovered) > ALMOST_NOTHING
 
 
-def _classify_tiles(box: BoxJudge, save: Callable[[MapData], None]) -> None:
+def _classify_tiles(box: BoxJudge) -> None:
     """Judge the tiles that have no judgement yet."""
-    tiles, workers = list(box.result.tiles), box.workers
+    draft = box.draft
+    tiles, workers = list(draft.result.tiles), draft.workers
     waiting = [index for index, tile in enumerate(tiles) if tile.judgement is None]
     size = min(1 + len(waiting) // (_TASKS_A_WORKER * workers.count), _MOST_TILES_A_TASK) if workers.count > 1 else 1
     batches = [waiting[start : start + size] for start in range(0, len(waiting), size)]
     affordable = sum(total <= _WITNESS_STATES for total in accumulate(tile.states for tile in tiles))
     explained = min(MOST_WITNESSES, affordable) if box.is_final else MOST_WITNESSES
-    tasks = (_JudgingTask([tiles[index] for index in batch], len(tiles), explained, box.limits) for batch in batches)
+    tasks = (_JudgingTask([tiles[index] for index in batch], len(tiles), explained, draft.limits) for batch in batches)
     done, due = len(tiles) - len(waiting), time.monotonic() + _SECONDS_BETWEEN_SNAPSHOTS
     try:
         with closing(workers.job(Judge, *box.recipe()).map(_judge_tiles, tasks)) as answers:
@@ -87,11 +89,11 @@ def _classify_tiles(box: BoxJudge, save: Callable[[MapData], None]) -> None:
                 for index, judgement in zip(batch, judgements, strict=False):
                     tiles[index] = replace(tiles[index], judgement=judgement)
                 done += len(judgements)
-                box.progress(done / len(tiles), f"verdicts on {done} of {len(tiles)} tiles")
+                draft.progress(done / len(tiles), f"verdicts on {done} of {len(tiles)} tiles")
                 if reason:
                     raise LimitReached(reason)
                 if time.monotonic() >= due:
-                    save(replace(box.result, tiles=tuple(tiles)))
+                    draft.store.offer(replace(draft.result, tiles=tuple(tiles)))
                     due = time.monotonic() + _SECONDS_BETWEEN_SNAPSHOTS
     finally:
-        box.result = replace(box.result, tiles=tuple(tiles))
+        draft.result = replace(draft.result, tiles=tuple(tiles))

@@ -1,7 +1,7 @@
 """Answering what is asked of a map: its colours, and its best point."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pta.errors import InputError
@@ -10,13 +10,11 @@ from pta.model.digest import model_digest, rewards_digest
 from pta.model.properties import Formula, Objective, Property, Reward
 from pta.model.semantics import Network
 from pta.model.senders import marks
-from pta.runtime.console import Progress
-from pta.runtime.limits import LimitReached, Limits, why_stopped
-from pta.runtime.workers import Workers
+from pta.runtime.limits import LimitReached, why_stopped
 from synthesis.reports.cartography import Cartography
 from synthesis.results.areas import with_uncovered
 from synthesis.results.coverage import concluded
-from synthesis.results.store import Store
+from synthesis.verdicts.draft import Draft
 from synthesis.verdicts.settings import Statistics
 
 if TYPE_CHECKING:
@@ -58,19 +56,7 @@ def with_question(
     )
 
 
-@dataclass
-class ColouringJob:
-    """`result` grows, and is right whenever a limit stops the work."""
-
-    result: Cartography
-    model: Model
-    properties: Sequence[Property]
-    objective: Objective | None
-    store: Store
-    workers: Workers
-    limits: Limits
-    progress: Progress
-
+class ColouringJob(Draft):
     def run(self) -> Cartography:
         try:
             if self.properties:
@@ -94,10 +80,7 @@ class ColouringJob:
         from synthesis.verdicts.box import BoxJudge
         from synthesis.verdicts.classification import classify
 
-        box = BoxJudge(self.result, self.model, self.properties, self.workers, self.limits, self.progress)
-        try:
-            self.add_tiles(box)
-            box.result = with_uncovered(box.result)
-            classify(box, self.store.offer)
-        finally:
-            self.result = box.result
+        box = BoxJudge(self)
+        self.add_tiles(box)
+        self.result = with_uncovered(self.result)
+        classify(box)

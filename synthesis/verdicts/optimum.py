@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 
 from pta.errors import InputError
 from pta.geometry.points import rational_point
 from pta.geometry.polyhedra import Polyhedron, polyhedron
-from pta.linear import Constraint, Point, Region, box_piece, closure, constraint
+from pta.geometry.regions import merge, without
+from pta.linear import Constraint, Point, box_piece, closure, constraint, in_piece
 from pta.model import Model
 from pta.model.evaluation import Affine, Environment, compile_expression, unit_forms
 from pta.model.properties import Formula, Objective, Peak, Probability, Reward
@@ -15,7 +17,7 @@ from pta.runtime.limits import Limits
 from pta.runtime.workers import Workers
 from synthesis.exploration.admitted import admitted
 from synthesis.results import MapData, Optimum
-from synthesis.summary.timelocks import timelock_parts
+from synthesis.summary.timelocks import UNSETTLED, timelock_parts
 from synthesis.verdicts.settings import Statistics
 
 _NEARLY = Fraction(1, 1000)  # of the objective's range on the box: how near a point gets to a bound that none attains
@@ -26,23 +28,43 @@ _UNDECIDED = "an undecided point may be better"
 _AUDITED = "the map is audited, so this point, like any other, may be wrongly good"
 _WITHOUT_TIMELOCKS = "good points at which a timelock is reachable are left out"
 _ONLY_TIMELOCKS = "a timelock is reachable at this point, as at every good one"
+_PERHAPS_A_TIMELOCK = "a timelock is not ruled out at this point, as the search for them ran out of budget"
+_MERGED_NEIGHBOURS = 64
 
 
-def _candidates(result: MapData) -> tuple[Region, list[str]]:
+def _candidates(result: MapData) -> tuple[list[Polyhedron], list[str]]:
     """The good region, with a note. A property often holds only because time stops, and then the cost is least too."""
-    if not timelock_parts(result):
-        return result.region("good"), []
-    # Where the tiles cover the box, only they carry the marks.
-    judgements = result.judgements() if result.uncovered else [tile.judgement for tile in result.tiles]
-    parts = (part for judgement in judgements if judgement for part in judgement.parts)
-    free = tuple(part.constraints for part in parts if part.verdict == "good" and not part.timelock)
-    return (free, [_WITHOUT_TIMELOCKS]) if free else (result.region("good"), [_ONLY_TIMELOCKS])
+    size, marked = len(result.ranges), timelock_parts(result)
+    good = [part for part in result.parts() if part.verdict == "good"]
+    # The box and each tile have a search of their own, and one may have marked what another had no budget for.
+    locked = merge((polyhedron(size, part.constraints) for part in marked), _MERGED_NEIGHBOURS)
+    free = without((polyhedron(size, part.constraints) for part in good if not part.timelock), locked)
+    if free or not marked:
+        return free, [_WITHOUT_TIMELOCKS] * bool(marked)
+    return without((polyhedron(size, part.constraints) for part in good), []), [_ONLY_TIMELOCKS]
+
+
+def _may_hide_a_timelock(result: MapData, point: Point) -> bool:
+    """Whether a search for timelocks there ran out of budget, and no tile's search made up for it."""
+    if any(in_piece(part.constraints, point) for part in timelock_parts(result)):
+        return False
+    tiles = [tile.judgement for tile in result.tiles if tile.judgement and in_piece(tile.constraints, point)]
+    searches = tiles or ([result.colours.judgement] if result.colours else [])
+    return bool(searches) and all(UNSETTLED in judgement.notes for judgement in searches)
 
 
 def optimum(result: MapData, model: Model, objective: Objective, workers: Workers, limits: Limits) -> Optimum:
+    found = _best(result, model, objective, workers, limits)
+    is_doubtful = found.point is not None and _may_hide_a_timelock(result, found.point)
+    return replace(found, notes=(*found.notes, _PERHAPS_A_TIMELOCK)) if is_doubtful else found
+
+
+def _best(result: MapData, model: Model, objective: Objective, workers: Workers, limits: Limits) -> Optimum:
     box = list(result.ranges.values())
-    region, notes = _candidates(result) if result.properties else (((*box_piece(box), *admitted(model)),), [])
-    shapes = [shape for piece in region if not (shape := polyhedron(len(box), piece)).is_empty()]
+    if result.properties:
+        shapes, notes = _candidates(result)
+    else:
+        shapes, notes = without([polyhedron(len(box), (*box_piece(box), *admitted(model)))], []), []
     if not shapes:
         return Optimum(None)
     notes += [_AUDITED] * bool(result.audit)

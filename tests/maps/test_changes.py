@@ -16,7 +16,7 @@ from synthesis.commands.tilemap import main
 from synthesis.maps import comparison_figure
 from synthesis.maps.colours import PAINTS
 from synthesis.summary import changes
-from tests.maps.samples import at_random, by_hand, designed
+from tests.maps.samples import at_random, by_hand, designed, piece
 from tests.maps.test_pictures import colours
 
 
@@ -101,3 +101,16 @@ def test_the_command(tmp_path, monkeypatch):
     assert in_region(became_bad, (6, 0)) and not in_region(became_bad, (6, 6)) and not in_region(became_bad, (6, -1))
     assert "became bad" in (tmp_path / "changes.svg").read_text()
     assert CliRunner().invoke(main, ["old.json", "new.json", "-o", "changes.html"]).exit_code == 2
+
+
+def test_excluded_points_are_not_called_undecided():
+    before = by_hand({"a >= 2": "good"}, excluded=(piece("a < 2"),))
+    after = by_hand({"a >= 5": "good", "a < 1": "bad"}, excluded=(piece("a >= 1 & a < 5"),))
+    comparison = compare_maps(before, after)
+    assert [(change.before, change.after, change.share) for change in comparison.changes] == [
+        ("excluded", "bad", Fraction(1, 10)),
+        ("good", "excluded", Fraction(3, 10)),
+    ]
+    assert "undecided" not in comparison.words() and comparison.document()["became_undecided"] == []
+    found = colours(comparison_figure(comparison), (1.5, 5), (3, 5))
+    assert PAINTS["still undecided"].colour not in found

@@ -7,13 +7,22 @@ from pathlib import Path
 import pytest
 
 from pta.errors import InputError
+from pta.linear import box_piece
+from pta.readers import parse_model
+from pta.readers.objectives import read_objective
+from pta.runtime.limits import Limits
+from pta.runtime.workers import Workers
 from synthesis import cartography
 from synthesis.maps import map_figure
 from synthesis.maps.layers import chosen_colouring
 from synthesis.maps.table import tile_table
 from synthesis.reports.advice import advice
 from synthesis.reports.cartography import load_cartography
+from synthesis.results import BoxColours, Judgement, MapData, Part, Tile
+from synthesis.summary.region import GoodRegion
+from synthesis.summary.timelocks import UNSETTLED
 from synthesis.verdicts import Statistics, explain_tile
+from synthesis.verdicts.optimum import optimum
 from tests.verdicts.models import RACE, judged, text
 
 QUICK = Statistics(1, effort=0.02)
@@ -109,3 +118,33 @@ def test_a_count_of_retries_is_not_mapped_between_the_integers(command):
         mapped(*question)
     Path("retry.pm").write_text(source.replace("const int", "const double"))
     assert mapped(*question).colours.is_final
+
+
+@pytest.mark.parametrize("is_final", [True, False])
+def test_a_mark_in_a_tile_counts_against_the_colours_of_the_box(is_final):
+    """The search for timelocks on the box ran out of budget, and that of the only tile did not."""
+    model = parse_model(RACE)
+    whole, low = box_piece([(0, 5)]), box_piece([(0, 2)])
+    box = BoxColours(Judgement("good", "proof", (Part(whole, "good"),), notes=(UNSETTLED,)), is_final)
+    tile = Tile(1, (1,), low, 1, 1, judgement=Judgement("good", "proof", (Part(low, "good", timelock=True),)))
+    result = MapData({"p": (0, 5)}, (tile,), (whole,), properties=("A [ G true ]",), colours=box)
+    best = optimum(result, model, read_objective("minimise: p", model), Workers(), Limits())
+    assert 2 < best.point[0] < 2.1 and "left out" in best.notes[0] and "not ruled out" in best.notes[-1]
+    assert GoodRegion(result, timelock=False).holes
+
+
+@pytest.mark.parametrize(("rate", "message"), [("p", "rate must be positive"), ("1/p", "mean must be positive")])
+def test_an_exponential_delay_without_a_rate_is_named(rate, message):
+    job = f"loc a: invariant True delay {{ exponential({rate}) }} when True sync a goto b;\nloc b: invariant True"
+    Path("job.imi").write_text(text([("A", "a", job)]))
+    with pytest.raises(InputError, match=rf"job.imi:\d+:\d+: an exponential {message}"):
+        mapped("model: job.imi", "p = 0 .. 3", "property: P>=0.5 [ F<=1 loc[A] = b ]")
+
+
+def test_a_model_in_python_is_not_called_a_chain():
+    Path("shop.py").write_text(
+        "class Shop:\n def __init__(self, p=1): pass\n def initial(self, chance): return {'n': 0}\n"
+        " def step(self, state, chance): return 1, state\n"
+    )
+    with pytest.raises(InputError, match="is a model in code"):
+        mapped("model: shop.py", "p = 0 .. 1")
