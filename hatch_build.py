@@ -11,5 +11,5 @@ class ParserTables(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         grammars = runpy.run_path(str(Path(self.root, "pta", "readers", "grammars", "__init__.py")))
         build_data["artifacts"] += [
-            tables.relative_to(self.root).as_posix() for tables in grammars["build_all_tables"]()
+            Path(tables).relative_to(self.root).as_posix() for tables in grammars["build_all_tables"]()
         ]

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Mapping
 
-from lark import Token, Tree
-
 from pta.errors import InputError, unknown_name
 from pta.model import Model
 from pta.model.expressions import Expression, Type, Value, Variable
@@ -12,6 +10,7 @@ from pta.model.properties import Property
 from pta.readers.formulas import FormulaReader
 from pta.readers.parsing import Source, parse
 from pta.readers.prism.expressions import Syntax
+from pta.readers.trees import Token, Tree
 from smc.monitors.expectation import Choice, Continue, Definition, DefinitionBody, Elapsed, Expectation, parts
 
 _CLOCKS = {"time": Elapsed("time"), "steps": Elapsed("steps")}
@@ -35,7 +34,7 @@ def parse_quatex(
     for item in items:
         if item.data == "query":
             first, _, _, body, last = item.children[:5]
-            shown = " ".join(file.text[first.start_pos : last.end_pos].split())
+            shown = " ".join(file.text[first.start : last.end].split())
             formula = _Reader(file, model, constants or {}, written).expectation(body)
             properties.append(Property(formula, shown, file.place(first)))
     if not properties:
@@ -101,7 +100,7 @@ class _Reader(FormulaReader):
             return super().read(node)
         if node.data == "choice":
             condition = self.typed(node.children[0], "bool", "a condition")
-            token = next(node.scan_values(lambda value: isinstance(value, Token)))
+            token = next(node.tokens())
             return self.apply("if", [condition, *map(self.read, node.children[1:])], token)
         name = node.children[0]
         if node.data == "next" or (node.data == "call" and name in self._expanding):

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from pta.errors import Place
+from pta.immutable import immutable
 from pta.linear import Number
 from pta.model.expressions import TRUE, Draw, Expression, Function, Statement, Type, Value, constant
 
@@ -18,7 +19,7 @@ ONE = constant(1)
 SUM_TOLERANCE = 1e-5  # on the sum of probabilities. It is PRISM's, so that thirds may be written 0.333333
 
 
-@dataclass(frozen=True)
+@immutable
 class Declaration:
     """A discrete variable. Each cell of an array is one, named like `queue[2]`."""
 
@@ -30,7 +31,7 @@ class Declaration:
     tracked: bool = True  # false once `pta.model.slicing` has dropped its updates, so that its value means nothing
 
 
-@dataclass(frozen=True)
+@immutable
 class Branch:
     """One outcome of an edge. Its weight is a probability, or in a `ctmc` a rate."""
 
@@ -39,7 +40,7 @@ class Branch:
     weight: Expression = ONE
 
 
-@dataclass(frozen=True)
+@immutable
 class Edge:
     guard: Expression
     action: str | None
@@ -60,7 +61,7 @@ class RateInterval(NamedTuple):
         return f"[{self.low}, {self.high}]"
 
 
-@dataclass(frozen=True)
+@immutable
 class Location:
     """Once the discrete variables have values, an invariant is a conjunction of linear constraints.
 
@@ -80,7 +81,7 @@ class Location:
     exit_rate: Expression | None = field(default=None, repr=False)  # of the simulated wait, where it has no deadline
 
 
-@dataclass(frozen=True)
+@immutable
 class Automaton:
     name: str
     locations: tuple[Location, ...]
@@ -91,7 +92,7 @@ class Automaton:
     observer: bool = field(default=False, repr=False)  # priorities and committed locations do not apply to it
 
 
-@dataclass(frozen=True)
+@immutable
 class Channel:
     """A binary channel pairs one sender with one receiver. On a broadcast, all that can receive do, and none need."""
 
@@ -101,7 +102,7 @@ class Channel:
     priority: int = 0  # a move is not taken while one of a higher priority can be; a move without a channel has 0
 
 
-@dataclass(frozen=True)
+@immutable
 class RewardItem:
     guard: Expression
     value: Expression
@@ -109,7 +110,7 @@ class RewardItem:
     action: str | None = None
 
 
-@dataclass(frozen=True)
+@immutable
 class Rewards:
     name: str
     items: tuple[RewardItem, ...]

@@ -10,6 +10,7 @@ from fractions import Fraction
 from typing import Literal, NamedTuple
 
 from pta.errors import Place
+from pta.immutable import immutable
 from pta.model.containers import ContainerOperator, ContainerShape
 
 Value = bool | int | Fraction
@@ -63,7 +64,7 @@ class Expression:
             pending += reversed(node.children)
 
 
-@dataclass(frozen=True)
+@immutable
 class Constant(Expression):
     value: Value
     kind: Type  # kept apart from the value because True == 1 == Fraction(1)
@@ -81,7 +82,7 @@ TRUE = constant(True)
 FALSE = constant(False)
 
 
-@dataclass(frozen=True)
+@immutable
 class Variable(Expression):
     """A discrete variable: `Model.variables[index]`, or with `local` a slot of the running function or update."""
 
@@ -94,7 +95,7 @@ class Variable(Expression):
         return self.kind
 
 
-@dataclass(frozen=True)
+@immutable
 class Clock(Expression):
     index: int
 
@@ -103,7 +104,7 @@ class Clock(Expression):
         return "real"
 
 
-@dataclass(frozen=True)
+@immutable
 class Parameter(Expression):
     index: int
 
@@ -112,7 +113,7 @@ class Parameter(Expression):
         return "real"
 
 
-@dataclass(frozen=True)
+@immutable
 class InLocation(Expression):
     automaton: int
     location: int
@@ -122,7 +123,7 @@ class InLocation(Expression):
         return "bool"
 
 
-@dataclass(frozen=True)
+@immutable
 class ActionTaken(Expression):
     """In properties only: the step that led to this state carried the action."""
 
@@ -133,7 +134,7 @@ class ActionTaken(Expression):
         return "bool"
 
 
-@dataclass(frozen=True)
+@immutable
 class TakesEdge(Expression):
     """In rewards on steps only: the step that is about to be taken uses this edge, by its index in its location."""
 
@@ -146,7 +147,7 @@ class TakesEdge(Expression):
         return "bool"
 
 
-@dataclass(frozen=True)
+@immutable
 class Operation(Expression):
     operator: Operator
     operands: tuple[Expression, ...]
@@ -162,7 +163,7 @@ class Operation(Expression):
         return self.operands
 
 
-@dataclass(frozen=True)
+@immutable
 class Select(Expression):
     """`options[index]`, which is how an array is read or written. An index out of range is an error."""
 
@@ -179,7 +180,7 @@ class Select(Expression):
         return (*self.options, self.index)
 
 
-@dataclass(frozen=True)
+@immutable
 class Call(Expression):
     function: "Function"
     arguments: tuple[Expression, ...]
@@ -194,7 +195,7 @@ class Call(Expression):
         return self.arguments
 
 
-@dataclass(frozen=True)
+@immutable
 class Draw(Expression):
     """A random real: uniform(low, high), normal(mean, deviation), exponential(rate), or one of `samples`."""
 
@@ -212,7 +213,7 @@ class Draw(Expression):
         return self.arguments
 
 
-@dataclass(frozen=True)
+@immutable
 class Assign:
     """Evaluate every value, then store each in its target: a `Variable`, a `Clock`, or a `Select` of those."""
 
@@ -221,28 +222,28 @@ class Assign:
     place: Place | None = field(default=None, compare=False, repr=False)
 
 
-@dataclass(frozen=True)
+@immutable
 class If:
     condition: Expression
     then: tuple["Statement", ...]
     otherwise: tuple["Statement", ...] = ()
 
 
-@dataclass(frozen=True)
+@immutable
 class While:
     condition: Expression
     body: tuple["Statement", ...]
     place: Place | None = field(default=None, compare=False, repr=False)
 
 
-@dataclass(frozen=True)
+@immutable
 class Evaluate:
     """Call a function for its effects."""
 
     call: Call
 
 
-@dataclass(frozen=True)
+@immutable
 class Return:
     value: Expression
 

@@ -1,5 +1,6 @@
 """What each operator means, and the constructor that checks types and folds constants."""
 
+import functools
 import math
 import operator as python
 from collections.abc import Callable, Iterable
@@ -143,7 +144,10 @@ def operation(operator: Operator, operands: Iterable[Expression], place: Place |
     because it may stand in a branch that is never evaluated.
     """
     given = tuple(operands)
-    kind = _result_type(operator, given, place)
+    try:
+        kind = _result_type(operator, *[operand.type for operand in given])
+    except InputError as error:
+        raise InputError(error.message, place) from None
     if operator in ("and", "or"):
         return _connective(operator, given, place)
     if operator in _VARIADIC and len(given) == 1:
@@ -153,13 +157,18 @@ def operation(operator: Operator, operands: Iterable[Expression], place: Place |
             chosen = given[1 if given[0].value else 2]
             return as_real(chosen) if kind == "real" else chosen
         return Operation(operator, given, kind, place)
-    if len(values := [operand.value for operand in given if isinstance(operand, Constant)]) == len(given):
+    values = []
+    for operand in given:
+        if type(operand) is not Constant:
+            break
+        values.append(operand.value)
+    else:
         try:
             value = EXACT[operator](*values)
         except (ArithmeticError, ValueError):
             return Operation(operator, given, kind, place)
         checked_bits(value, place)
-        return Constant(Fraction(value) if kind == "real" else value, kind)
+        return Constant(Fraction(value) if kind == "real" and type(value) is not Fraction else value, kind)
     if operator == "pow" and kind == "real" and not isinstance(given[0], Constant):
         # A real operand may hold a Python int at run time, and a negative power of that would be refused.
         exponent = given[1]
@@ -197,20 +206,19 @@ def _connective(operator: Operator, operands: tuple[Expression, ...], place: Pla
     return Operation(operator, tuple(kept), "bool", place)
 
 
-def _result_type(operator: Operator, operands: tuple[Expression, ...], place: Place | None) -> Type:
-    types = [operand.type for operand in operands]
-
-    def require(wanted: str, allowed: tuple[Type, ...], found: list[Type]) -> None:
+@functools.lru_cache(maxsize=1 << 10)
+def _result_type(operator: Operator, *types: Type) -> Type:
+    def require(wanted: str, allowed: tuple[Type, ...], found: tuple[Type, ...]) -> None:
         for kind in found:
             if kind not in allowed:
                 shown = {"negate": "-", "if": "? :"}.get(operator, operator)
-                raise InputError(f"type error: '{shown}' needs {wanted}, but is given {type_name(kind)}", place)
+                raise InputError(f"type error: '{shown}' needs {wanted}, but is given {type_name(kind)}")
 
     if operator in _VARIADIC:
         if not types and operator not in ("and", "or"):
-            raise InputError(f"'{operator}' needs at least one operand", place)
+            raise InputError(f"'{operator}' needs at least one operand")
     elif len(types) != (arity := _ARITY.get(operator, 2)):
-        raise InputError(f"'{operator}' takes {arity} operand{'s' * (arity > 1)}, not {len(types)}", place)
+        raise InputError(f"'{operator}' takes {arity} operand{'s' * (arity > 1)}, not {len(types)}")
 
     if operator in ("and", "or", "not"):
         require("Booleans", ("bool",), types)

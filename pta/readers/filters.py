@@ -2,14 +2,13 @@
 
 from typing import Protocol
 
-from lark import Token
-
 from pta.errors import unknown_name
 from pta.model import Model
 from pta.model.expressions import TRUE, Expression
 from pta.model.properties import Filter
 from pta.readers.parsing import Source
 from pta.readers.prism.expressions import Syntax
+from pta.readers.trees import Token
 
 _OF_NUMBERS = ("min", "max", "sum", "avg", "range", "argmin", "argmax")
 _OF_CONDITIONS = ("count", "forall", "exists")

@@ -1,9 +1,7 @@
 """From the syntax of a property to its formula, with names resolved against a model."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
-
-from lark import Token, Tree
+from typing import Literal, cast
 
 from pta.errors import InputError, unknown_name
 from pta.model import Model
@@ -40,6 +38,7 @@ from pta.readers.parsing import Source, parse
 from pta.readers.patterns import read_pattern
 from pta.readers.prism.expressions import ExpressionReader, Syntax
 from pta.readers.qualified import respelled
+from pta.readers.trees import Token, Tree
 
 
 class FormulaReader(ExpressionReader):
@@ -301,7 +300,8 @@ class FormulaReader(ExpressionReader):
     def _measure(self, first: Syntax, *rest: Syntax) -> tuple[Literal["C", "I", "F", "S"], Expression | None]:
         hint = "write C, C<=t, I=t, F target or S"
         if isinstance(first, Token) and (first, *rest[:1], *rest[2:]) in (("S",), ("C",), ("C", "<="), ("I", "=")):
-            return first.value, self._end(rest[1], self.model.kind in ("dtmc", "mdp")) if rest else None
+            letter = cast(Literal["C", "I", "S"], first.value)
+            return letter, self._end(rest[1], self.model.kind in ("dtmc", "mdp")) if rest else None
         if isinstance(first, Token) and first in ("C", "I"):
             raise self.source.error("unknown reward measure", first, hint)
         if isinstance(first, Tree):
@@ -343,7 +343,7 @@ class FormulaReader(ExpressionReader):
         return number - 1
 
     def _pattern(self, token: Token) -> Expression:
-        outer, start = self.source, token.start_pos or 0
+        outer, start = self.source, token.start
 
         def action(name: str, offset: int) -> str:
             if (name := respelled(name, self._actions())) not in self._actions():

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, cast
 
-from lark import Token, Tree
-
 from pta.errors import InputError, Place, unknown_name
 from pta.model import Model
 from pta.model.expressions import FALSE, TRUE, Clock, Constant, Expression, InLocation, Variable
@@ -25,10 +23,11 @@ from pta.readers.imi.expressions import ImiExpressionReader
 from pta.readers.imi.names import ImiNames, data_of, indexed_name, regroup
 from pta.readers.imi.order import accesses
 from pta.readers.linearity import check_linear
-from pta.readers.parsing import Node, Source, parse, parts
+from pta.readers.parsing import Source, parse
 from pta.readers.patterns import read_pattern
 from pta.readers.points import point_of
 from pta.readers.scanning import scan
+from pta.readers.trees import Node, Token, Tree, parts
 from pta.readers.values import algorithm_of, goal_of, parse_values
 
 _MODES: Mapping[str, Any] = {
@@ -69,7 +68,7 @@ def parse_query(text: str, model: Model, name: str = "<property>", place: Place 
         _, body, kept = parts(parse("imi", source, "start_query", scan))
         projection = tuple(parts(kept)) if kept else ()
         formula = _formula(word, body, _scope(model, source), model)
-    shown = " ".join(re.sub(r"\(\*.*?\*\)", " ", source.text[mode.start_pos :], flags=re.DOTALL).split())
+    shown = " ".join(re.sub(r"\(\*.*?\*\)", " ", source.text[mode.start :], flags=re.DOTALL).split())
     shown = re.split(r";|\bprojectresult\b", re.sub(r"(\[[^\[\];]*);(?=[^\[\];]*\])", r"\1,", shown))[0].strip()
     names = tuple(dict.fromkeys(_parameter(model, source, each) for each in projection))
     return Property(formula, shown, source.place(word), mode=_MODES[mode], projection=names or None)
@@ -93,7 +92,7 @@ def _predicate(scope: ImiExpressionReader, node: Node | None) -> Expression:
     return FALSE if node is None else scope.typed(node, "bool")  # IMITATOR reads a missing predicate as False
 
 
-def _formula(word: str, body: Tree[Token], scope: ImiExpressionReader, model: Model) -> Expression:
+def _formula(word: str, body: Tree, scope: ImiExpressionReader, model: Model) -> Expression:
     _, *nodes = parts(body)
     if body.data == "observer":
         return replace(_pattern(nodes[0], scope, model, scope.source.place(body)), runs="stepping")
@@ -176,13 +175,13 @@ def _scope(model: Model, source: Source) -> ImiExpressionReader:
     return ImiExpressionReader(names, source)
 
 
-def _pattern(words: Tree[Token], scope: ImiExpressionReader, model: Model, place: Place) -> Pattern:
+def _pattern(words: Tree, scope: ImiExpressionReader, model: Model, place: Place) -> Pattern:
     source = scope.source
     known = dict.fromkeys(action for automaton in model.automata for action in automaton.alphabet)
-    tokens = list(words.scan_values(lambda _: True))
-    start, text = (tokens[0].start_pos or 0) if tokens else 0, ""
+    tokens = list(words.tokens())
+    start, text = tokens[0].start if tokens else 0, ""
     for token in tokens:  # blanks stand for comments, so that offsets still hold
-        text = text.ljust((token.start_pos or 0) - start) + token
+        text = text.ljust(token.start - start) + token
     text = re.sub(r",(?=\s*\)?$)", " ", text)
 
     def action(name: str, offset: int) -> str:

@@ -7,8 +7,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
-from lark import Token, Tree
-
 from pta.errors import InputError, Place
 from pta.model import Model
 from pta.model.expressions import Constant, Expression, Value
@@ -18,6 +16,7 @@ from pta.readers.formulas import FormulaReader
 from pta.readers.parsing import Source, parse
 from pta.readers.prism.expressions import Syntax, constant_type, convert_constant
 from pta.readers.prism.names import missing_value
+from pta.readers.trees import Token, Tree
 from pta.runtime.files import read_text
 
 _UNNAMED_SOURCE = "<property>"
@@ -96,7 +95,7 @@ def _statement_at(code: str, place: Place | None) -> tuple[int, int]:
 
 def mentioned_names(text: str, source: str = _UNNAMED_SOURCE) -> set[str]:
     """Every name in a property or a `.props` text. One that the model lacks may be a constant of the property."""
-    tokens = _parse(text, source, None, "start_file")[1].scan_values(lambda value: isinstance(value, Token))
+    tokens = _parse(text, source, None, "start_file")[1].tokens()
     return {token.strip("`") for token in tokens if token.strip("`").isidentifier()}
 
 
@@ -106,7 +105,7 @@ def lift_ranges(text: str, source: str = _UNNAMED_SOURCE) -> tuple[str, dict[str
     `P=? [ F<=0:5:20 done ]` gives `("P=? [ F<=bound done ]", {"bound": "0:5:20"})`.
     """
     file, tree = _parse(text, source, None, "start_file")
-    spans = sorted(_span(sweep) for sweep in tree.find_data("sweep"))
+    spans = sorted(_span(sweep) for sweep in tree.subtrees() if sweep.data == "sweep")
     taken = mentioned_names(text, source)
     candidates = (f"bound{number if number > 1 else ''}" for number in range(1, len(taken) + len(spans) + 1))
     fresh = (name for name in candidates if name not in taken)
@@ -135,8 +134,8 @@ def _limited_depth() -> Iterator[None]:
 
 
 def _span(node: Syntax) -> tuple[int, int]:
-    tokens = [node] if isinstance(node, Token) else list(node.scan_values(lambda value: isinstance(value, Token)))
-    return tokens[0].start_pos or 0, tokens[-1].end_pos or 0
+    tokens = [node] if isinstance(node, Token) else list(node.tokens())
+    return tokens[0].start, tokens[-1].end
 
 
 def _name_and_body(item: Syntax) -> tuple[Token | None, Syntax]:
@@ -155,7 +154,7 @@ class _FileReader(FormulaReader):
 
     def __init__(self, source: Source, model: Model, constants: Mapping[str, Value], items: list[Syntax]) -> None:
         super().__init__(source, model, NO_CONSTANTS)
-        self.given = constants
+        self._file, self.given = source, constants
         self.declared: dict[str, Syntax] = {}  # labels and properties go by their quoted names
         self._open: set[str] = set()
         self._used: dict[str, None] = {}  # the file's own names, and the given ones
@@ -193,10 +192,15 @@ class _FileReader(FormulaReader):
             if node.value in self._open:
                 raise self.source.error(f"{node} is defined in terms of itself", node)
             self._open.add(node.value)
-            self.meanings[node.value] = self._define(self.declared[node.value], node)
+            use, source = self.source.place(node), self.source
+            self.source = self._file  # the duration in a pattern is read from a source of its own
+            try:
+                self.meanings[node.value] = self._define(self.declared[node.value], use)
+            finally:
+                self.source = source
         return self.meanings[node.value]
 
-    def _define(self, item: Syntax, use: Token) -> Expression:
+    def _define(self, item: Syntax, use: Place) -> Expression:
         if item.data == "property":
             in_path, self._in_path = self._in_path, False
             formula = self.formula(_name_and_body(item)[1])
@@ -209,6 +213,6 @@ class _FileReader(FormulaReader):
         if name in self.given:
             return convert_constant(name, self.given[name], kind, self.source.place(token))
         if body is None:
-            raise missing_value(name, self.source.place(use))
+            raise missing_value(name, use)
         value = self.value(body, "bool" if kind == "bool" else "real", f"the value of '{name}'")
         return convert_constant(name, value, kind, self.source.place(token))

@@ -5,18 +5,17 @@ another. Here a word is a keyword only where the parser can take it as one.
 """
 
 import re
-from collections.abc import Callable, Iterator
-
-from lark import Lark, Token
+from collections.abc import Callable
 
 from pta.errors import InputError
+from pta.readers.lalr import Grammar, Tokens
 from pta.readers.parsing import Source, character_error
 from pta.readers.qualified import QUALIFIED
+from pta.readers.trees import Token
 
 _TOKEN = re.compile(
-    r"""[^\S\n]*(?:
+    r"""\s*(?:
       (?P<word>\#?[A-Za-z_][A-Za-z0-9_]*)
-    | (?P<line>\n+)
     | (?P<NUMBER>(?:[0-9]*\.[0-9]+|[0-9]+)(?:[eE][-+]?[0-9]+)?)
     | (?P<comment>\(\*|/\*)
     | (?P<dashes>--)
@@ -56,17 +55,13 @@ _AFTER_KEYWORD = {
 _AFTER_NAME = re.compile(r"\s*(?:[:=,'\[]|<-)")
 
 
-def scan(source: Source, parser: Lark, can_take: Callable[[str], bool]) -> Iterator[Token]:
-    terminals = {each.pattern.value: each.name for each in parser.terminals if each.pattern.type == "str"}
+def scan(source: Source, grammar: Grammar, can_take: Callable[[str], bool]) -> Tokens:
+    terminals = dict(grammar.terminals)
     terminals |= {spelling: terminals[sign] for spelling, sign in _SYNONYMS.items() if sign in terminals}
     text, qualified = source.text, _DOTTED if "[" in terminals else _QUALIFIED
-    position, line, line_start = 0, 1, 0
-    previous, version_3 = "", False
+    position, previous, version_3 = 0, "", False
     while (match := _TOKEN.match(text, position)) and (kind := match.lastgroup):
         start, position = match.span(kind)
-        if kind == "line":
-            line, line_start = line + position - start, position
-            continue
         value = text[start:position]
         if value[0] == "#":
             if value not in _MODES and "#include" not in terminals:  # a comment, in points and boxes
@@ -88,13 +83,11 @@ def scan(source: Source, parser: Lark, can_take: Callable[[str], bool]) -> Itera
         elif kind == "comment":
             source.comment_marks.add(value)
             position = _end_of_comment(source, start)
-            if breaks := text.count("\n", start, position):
-                line, line_start = line + breaks, text.rfind("\n", start, position) + 1
             continue
         elif kind == "dashes":
             # A comment in version 2, two minus signs in version 3.
             between_digits = text[start - 1 : start].isdigit() and text[position : position + 1].isdigit()
-            if (version_3 or between_digits) and can_take("MINUS") and text[line_start:start].strip():
+            if (version_3 or between_digits) and can_take("MINUS") and not _starts_line(text, start):
                 kind, value, position = "MINUS", "-", position - 1
             else:
                 source.comment_marks.add(value)
@@ -103,14 +96,13 @@ def scan(source: Source, parser: Lark, can_take: Callable[[str], bool]) -> Itera
         elif value == "!" and can_take("SENDS"):
             kind = "SENDS"
         elif kind == "stray":
-            raise character_error(value, source.at(line, start - line_start + 1))
+            raise character_error(value, source.at_offset(start))
         version_3 = version_3 or kind in _ONLY_IN_VERSION_3
         previous = kind
-        token = str.__new__(Token, value)  # its own constructor takes a tenth of the time of reading a model
-        token.type, token.value, token.start_pos = kind, value, start
-        token.line, token.column = line, start - line_start + 1
-        token.end_line = token.end_column = token.end_pos = None
-        yield token
+        token = Token(value)
+        token.type = kind
+        token.start = start
+        position = (yield token) or position
 
 
 def _is_keyword(word: str, text: str, after: int) -> bool:
@@ -119,6 +111,10 @@ def _is_keyword(word: str, text: str, after: int) -> bool:
     if word in _AFTER_KEYWORD:
         return re.compile(_AFTER_KEYWORD[word]).match(text, after) is not None
     return _AFTER_NAME.match(text, after) is None
+
+
+def _starts_line(text: str, start: int) -> bool:
+    return not text[text.rfind("\n", 0, start) + 1 : start].strip()
 
 
 def _end_of_line(text: str, start: int) -> int:

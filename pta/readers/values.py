@@ -7,15 +7,14 @@ from collections.abc import Collection
 from fractions import Fraction
 from typing import NamedTuple
 
-from lark import Token, Tree
-
 from pta.errors import InputError, Place
 from pta.linear import Number
 from pta.model.expressions import Value
 from pta.model.operations import EXACT
-from pta.readers import grammars
-from pta.readers.parsing import Node, Source, parse, parts
+from pta.readers.lalr import grammar_named
+from pta.readers.parsing import Source, parse
 from pta.readers.scanning import scan
+from pta.readers.trees import Node, Token, Tree, parts
 
 POINT_ALGORITHMS = ("IM", "TracePreservation", "InverseMethod", "IMconvex", "IMK", "IMunion", "PRP")
 BOX_ALGORITHMS = ("BCcover", "BCshuffle", "BCborder", "BCrandom", "BCrandomseq", "BClearn", "PRPC")
@@ -64,7 +63,7 @@ def algorithm_of(source: Source) -> tuple[Token, Token] | None:
     """`#synth` or its like and the word after it, if the text is one of IMITATOR's properties."""
     if "#" not in source.text:
         return None
-    tokens = scan(source, grammars.parser("values"), lambda _: False)
+    tokens = scan(source, grammar_named("values"), lambda _: False)
     for token in itertools.islice(tokens, 3):
         if token.type == "MODE" and (word := next(tokens, None)):
             return token, word
@@ -77,11 +76,11 @@ def goal_of(source: Source) -> tuple[int, int] | None:
     if word is None or word not in _WITH_A_GOAL:
         return None
     depth = start = 0
-    for token in scan(source, grammars.parser("values"), lambda _: False):
+    for token in scan(source, grammar_named("values"), lambda _: False):
         depth += (token in ("(", "[")) - (token in (")", "]"))
-        start = start or (depth and (token.start_pos or 0) + 1)
+        start = start or (depth and token.start + 1)
         if token == "," and depth == 1:
-            return start, token.start_pos or 0
+            return start, token.start
     raise source.error(f"'{word}' takes a predicate, a comma, and then values for the parameters", word)
 
 

@@ -1,12 +1,13 @@
 """A digest changes with the meaning of a model, and with nothing else."""
 
 import json
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 
 import pytest
 
 import pta.model
+from pta.immutable import immutable
 from pta.model import Edge, digest, expressions, first_digest
 from pta.model.digest import model_digest
 from pta.readers import parse_model
@@ -89,7 +90,7 @@ def test_layout_marks_and_rewards_change_no_digest(name, before, after):
 
 
 def test_a_class_may_be_renamed_and_given_a_field(monkeypatch):
-    @dataclass(frozen=True)
+    @immutable
     class Transition(Edge):
         cost: int = 0
 

@@ -1,15 +1,13 @@
 """Automata, written out or made from templates."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
-
-from lark import Token, Tree
 
 from pta.errors import InputError, Place, unknown_name
 from pta.linear import Number
 from pta.model import Automaton, Branch, Edge, Location, RateInterval
-from pta.model.expressions import Assign, Clock, Constant, Draw, Expression, InLocation, Statement, TakesEdge
+from pta.model.expressions import Clock, Constant, Draw, Expression, InLocation, Statement, TakesEdge
 from pta.model.operations import as_real
 from pta.readers.imi.expressions import ImiExpressionReader
 from pta.readers.imi.includes import Items
@@ -19,8 +17,11 @@ from pta.readers.imi.references import with_shared_arrays
 from pta.readers.imi.rewards import RewardReader
 from pta.readers.imi.sharing import check_update
 from pta.readers.imi.statements import DISCRETE_TYPES, BodyReader, data_for, read_type
+from pta.readers.infallible import is_plain_condition, is_plain_update
 from pta.readers.linearity import check_convex, check_guard
-from pta.readers.parsing import Node, parts, warn
+from pta.readers.parsing import warn
+from pta.readers.repeats import reads_the_same_anywhere
+from pta.readers.trees import Node, Token, Tree, parts
 
 
 class Blueprint(NamedTuple):
@@ -29,7 +30,7 @@ class Blueprint(NamedTuple):
     name: str
     place: Place
     scope: ImiExpressionReader
-    body: Tree[Token]
+    body: Tree
 
 
 def blueprints(items: Items, names: ImiNames) -> Iterator[Blueprint]:
@@ -61,7 +62,7 @@ def blueprints(items: Items, names: ImiNames) -> Iterator[Blueprint]:
 
 
 def _bind(
-    scope: ImiExpressionReader, formals: Tree[Token], caller: ImiExpressionReader, arguments: list[Node]
+    scope: ImiExpressionReader, formals: Tree, caller: ImiExpressionReader, arguments: list[Node]
 ) -> ImiExpressionReader:
     """A variable is passed by reference."""
     bound: dict[str, Data] = {}
@@ -89,6 +90,14 @@ def _widened(value: Expression) -> Expression:
     return as_real(value) if isinstance(value, Constant) else value
 
 
+class _Translations(NamedTuple):
+    """What the phrases of one scope mean, by their spelling. Generated models repeat them thousands of times."""
+
+    conditions: dict[str, Expression]
+    updates: dict[str, tuple[Statement, ...]]
+    effects: dict[str, tuple[str | None, tuple[Statement, ...]]]  # an action and updates
+
+
 @dataclass
 class AutomatonReader:
     """Builds automata with sequential updates, and notes which versions of IMITATOR their spelling allows."""
@@ -102,7 +111,9 @@ class AutomatonReader:
     initially: dict[int, int] = field(default_factory=dict)
     senders: dict[str, str] = field(default_factory=dict)  # the automaton that marks each action
     rewards: RewardReader = field(default_factory=RewardReader)
-    _resets: dict[str, tuple[Statement, ...]] = field(default_factory=dict)  # by their spelling
+
+    def __post_init__(self) -> None:
+        self._known = self._outside_templates = _Translations({}, {}, {})
 
     def build(self, blueprint: Blueprint) -> Automaton:
         name, place, scope, body = blueprint
@@ -134,48 +145,40 @@ class AutomatonReader:
                     self.initially[len(self.names.automata) - 1] = indices[start]
                 if constraint is not None and constraint != "True":
                     warn("as in IMITATOR, only 'init' constrains the start, not 'initially'", scope.source.place(start))
-        self._resets.clear()  # a template's names may mean other clocks in the next automaton
-        locations = tuple(self._location(scope, parts(tree), indices, alphabet) for tree in trees)
+        self._known = _Translations({}, {}, {}) if scope.bound or scope.aliases else self._outside_templates
+        locations = tuple([self._location(scope, tree.children, indices, alphabet) for tree in trees])
         sends = tuple(action for action in alphabet if self.senders.get(action) == name)
         return Automaton(name, locations, tuple(alphabet), sends=sends)
 
     def _location(
         self, scope: ImiExpressionReader, nodes: list[Any], indices: dict[str, int], alphabet: dict[str, None]
     ) -> Location:
-        marks, name, cost, invariant, *rest = nodes
+        marked, name, cost, invariant, *rest = nodes
+        marks = marked.children if marked else ()
         place = scope.source.place(name)
-        here = InLocation(len(self.names.automata) - 1, indices[name])
-        if cost.children:
+        automaton, index = len(self.names.automata) - 1, indices[name]
+        if cost:
             hint = "remove the [...], or write reward { ... } after the invariant"
             raise scope.source.error("costs on locations are not supported", cost, hint)
-        rates: dict[str, dict[int, Number | RateInterval]] = {"flow": {}, "stop": {}}
+        rates: dict[str, dict[int, Number | RateInterval]] = {}
         delay = None
         edges: list[Edge] = []
         for part in rest:
             if part.data == "edge":
-                taken = TakesEdge(here.automaton, here.location, len(edges))
-                edges.append(self._edge(scope, part.children, indices, alphabet, taken))
+                edges.append(self._edge(scope, part.children, indices, alphabet, (automaton, index, len(edges))))
             elif part.data == "reward":
-                self.rewards.add_rate(scope, part, here)
+                self.rewards.add_rate(scope, part, InLocation(automaton, index))
             elif part.data == "delay":
-                if delay is not None or "urgent" in marks.children:
+                if delay is not None or "urgent" in marks:
                     raise scope.source.error(f"'{name}' is urgent or has a delay already", part)
                 delay = _delay(scope, part.children[0])
             else:
+                stated = rates.setdefault(part.data, {})
                 for entry in part.children:
-                    _add_flow(scope, rates[part.data], *(entry.children if part.data == "flow" else [entry]))
-        if any(rates["flow"].get(clock) for clock in rates["stop"]):
-            warn("a clock is both stopped and given a rate here; as in IMITATOR, it is stopped", place)
-        return Location(
-            str(name),
-            tuple(edges),
-            condition(scope, invariant, place),
-            urgent="urgent" in marks.children,
-            accepting="accepting" in marks.children,
-            flows=tuple(sorted((rates["flow"] | rates["stop"]).items())),
-            delay=delay,
-            place=place,
-        )
+                    _add_flow(scope, stated, *(entry.children if part.data == "flow" else [entry]))
+        flows = _joined(rates.get("flow", {}), rates.get("stop", {}), place) if rates else ()
+        bounds = self._condition(scope, invariant, place, check_convex)
+        return Location(str(name), tuple(edges), bounds, "urgent" in marks, "accepting" in marks, flows, delay, place)
 
     def _edge(
         self,
@@ -183,53 +186,62 @@ class AutomatonReader:
         nodes: list[Any],
         indices: dict[str, int],
         alphabet: dict[str, None],
-        taken: TakesEdge,
+        position: tuple[int, int, int],
     ) -> Edge:
         when, guard, effects, reward, *ends = nodes
-        place = scope.source.place(when)
-        action, updates = None, None
-        for effect in effects.children:
-            if effect.data != "sync":
-                updates = effect
-            elif (action := scope.label(effect.children[0])) not in alphabet:
-                error = unknown_name("action", action, alphabet, scope.source.place(effect))
-                hint = error.hint if error.hint and "did you" in error.hint else "list it after 'actions:'"
-                raise InputError(f"this automaton does not declare the action '{action}'", error.place, hint)
-
-        def target(name: Token) -> int:
-            if name not in indices:
-                raise unknown_name("location", name, indices, scope.source.place(name))
-            return indices[name]
-
-        if reward:
-            self.rewards.add_step(scope, reward, taken, action)
-        if isinstance(ends[0], Token):
-            branches = [Branch(target(ends[0]), self._updates(scope, [updates], place))]
+        source = scope.source
+        place, spelling = source.place(when), source.text[effects.start : effects.end]
+        is_sure = isinstance(ends[0], Token)
+        known = self._known.effects.get(spelling) if is_sure else None
+        if known is None or (known[0] is not None and known[0] not in alphabet):
+            action, written = _action_and_updates(scope, effects, alphabet)
         else:
-            branches = [
-                Branch(target(name), self._updates(scope, [updates, own], place), _probability(scope, weight))
-                for weight, own, _, name in map(parts, ends)
-            ]
+            action, updates = known
+        if reward:
+            self.rewards.add_step(scope, reward, TakesEdge(*position), action)
+        if is_sure:
+            target = indices.get(ends[0]) or _target(scope, ends[0], indices)
+            if known is None:
+                updates = self._updates(scope, [written], place)
+                is_shared = written is None or source.spelling(written) in self._known.updates
+                if is_shared and "/" not in spelling and reads_the_same_anywhere(spelling):  # a division may warn
+                    self._known.effects[spelling] = (action, updates)
+            branches: tuple[Branch, ...] = (Branch(target, updates),)
+        else:
+            branches = tuple(
+                Branch(_target(scope, name, indices), self._updates(scope, [written, own], place), _chance(scope, odds))
+                for odds, own, _, name in map(parts, ends)
+            )
             for branch, (_, _, reward, _) in zip(branches, map(parts, ends), strict=True):
                 if reward:
-                    self.rewards.add_step(scope, reward, taken, action, branch.weight)
-            weights = [branch.weight.value for branch in branches if isinstance(branch.weight, Constant)]
-            if len(weights) == len(branches) and sum(weights) != 1:
-                hint = "numbers are exact, so write 1/3 and not 0.333"
-                raise scope.source.error(f"these probabilities sum to {sum(weights)}, not to 1", ends[0], hint)
-            branches = [each for each in branches if not isinstance(each.weight, Constant) or each.weight.value]
-        check_guard(stated := scope.typed(guard, "bool"), place)
-        return Edge(stated, action, tuple(branches), place)
+                    self.rewards.add_step(scope, reward, TakesEdge(*position), action, branch.weight)
+            branches = _possible(scope, branches, ends[0])
+        return Edge(self._condition(scope, guard, place, check_guard), action, branches, place)
+
+    def _condition(
+        self, scope: ImiExpressionReader, node: Node, place: Place, check: Callable[[Expression, Place], None]
+    ) -> Expression:
+        spelling = scope.source.spelling(node)
+        found = self._known.conditions.get(spelling)
+        if found is None:
+            roundings = self.names.roundings
+            found = scope.typed(node, "bool")
+            if not is_plain_condition(found):
+                check(found, place)
+            elif roundings == self.names.roundings and reads_the_same_anywhere(spelling):
+                self._known.conditions[spelling] = found
+        return found
 
     def _updates(self, scope: ImiExpressionReader, trees: list[Any], place: Place) -> tuple[Statement, ...]:
-        """Generated models reset the same clocks on thousands of edges. That cannot fail, so one translation serves."""
         if not any(trees):
             return ()
-        spelling = _spelling(trees)
-        if (statements := self._resets.get(spelling)) is None:
+        spelling = "".join(map(scope.source.spelling, filter(None, trees)))
+        if (statements := self._known.updates.get(spelling)) is None:
+            roundings = self.names.roundings
             statements = self._translated(scope, trees, place)
-            if place not in self.two_phases and place not in self.inlined and all(map(_is_plain_reset, statements)):
-                self._resets[spelling] = statements
+            is_special = place in self.two_phases or place in self.inlined or roundings != self.names.roundings
+            if not is_special and all(map(is_plain_update, statements)) and reads_the_same_anywhere(spelling):
+                self._known.updates[spelling] = statements
         return statements
 
     def _translated(self, scope: ImiExpressionReader, trees: list[Any], place: Place) -> tuple[Statement, ...]:
@@ -282,23 +294,33 @@ class AutomatonReader:
         return edge.place not in self.two_phases and any(map(double_write, updates))
 
 
-def _spelling(trees: list[Any]) -> str:
-    """The same for syntax trees that differ only in their places."""
-    words, pending = list[str](), list(trees)
-    for node in pending:
-        if isinstance(node, Tree):
-            words += (node.data, str(len(node.children)))
-            pending += node.children
-        else:
-            words.append(node or "")
-    return " ".join(words)
+def _action_and_updates(
+    scope: ImiExpressionReader, effects: Tree, alphabet: dict[str, None]
+) -> tuple[str | None, Tree | None]:
+    action, updates = None, None
+    for effect in effects.children:
+        if effect.data != "sync":
+            updates = effect
+        elif (action := scope.label(effect.children[0])) not in alphabet:
+            error = unknown_name("action", action, alphabet, scope.source.place(effect))
+            hint = error.hint if error.hint and "did you" in error.hint else "list it after 'actions:'"
+            raise InputError(f"this automaton does not declare the action '{action}'", error.place, hint)
+    return action, updates
 
 
-def _is_plain_reset(statement: Statement) -> bool:
-    return isinstance(statement, Assign) and all(
-        isinstance(target, Clock) and isinstance(value, Constant)
-        for target, value in zip(statement.targets, statement.values, strict=True)
-    )
+def _target(scope: ImiExpressionReader, name: Token, indices: dict[str, int]) -> int:
+    if name not in indices:
+        raise unknown_name("location", name, indices, scope.source.place(name))
+    return indices[name]
+
+
+def _possible(scope: ImiExpressionReader, branches: tuple[Branch, ...], first: Node) -> tuple[Branch, ...]:
+    """The branches whose probability may be positive."""
+    weights = [branch.weight.value for branch in branches if isinstance(branch.weight, Constant)]
+    if len(weights) == len(branches) and sum(weights) != 1:
+        hint = "numbers are exact, so write 1/3 and not 0.333"
+        raise scope.source.error(f"these probabilities sum to {sum(weights)}, not to 1", first, hint)
+    return tuple(each for each in branches if not isinstance(each.weight, Constant) or each.weight.value)
 
 
 def condition(scope: ImiExpressionReader, node: Node, place: Place) -> Expression:
@@ -327,6 +349,14 @@ def _add_flow(scope: ImiExpressionReader, flows: dict[int, Number | RateInterval
             raise scope.source.error("this clock is given two different rates", name)
 
 
+def _joined(
+    flowing: dict[int, Number | RateInterval], stopped: dict[int, Number | RateInterval], place: Place
+) -> tuple[tuple[int, Number | RateInterval], ...]:
+    if any(flowing.get(clock) for clock in stopped):
+        warn("a clock is both stopped and given a rate here; as in IMITATOR, it is stopped", place)
+    return tuple(sorted((flowing | stopped).items()))
+
+
 def _delay(scope: ImiExpressionReader, call: Node) -> Draw:
     drawn = replace(scope, draws=True).data(call)
     if not isinstance(drawn, Draw) or any(isinstance(part, Draw) for part in list(drawn.walk())[1:]):
@@ -336,7 +366,7 @@ def _delay(scope: ImiExpressionReader, call: Node) -> Draw:
     return drawn
 
 
-def _probability(scope: ImiExpressionReader, node: Node) -> Expression:
+def _chance(scope: ImiExpressionReader, node: Node) -> Expression:
     weight = scope.discrete(node, "real", "a probability")
     if isinstance(weight, Constant) and not 0 <= weight.value <= 1:
         raise scope.source.error(f"the probability {weight.value} is not between 0 and 1", node)

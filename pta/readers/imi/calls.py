@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any, cast
 
-from lark import Token
-
 from pta.errors import InputError, unknown_name
 from pta.model.expressions import Call, Evaluate, Expression, Function, Operator, Variable, constant
 from pta.model.operations import as_real
@@ -27,7 +25,7 @@ from pta.readers.imi.names import (
 )
 from pta.readers.imi.order import written_slots
 from pta.readers.imi.scope import ImiScope, TypeContext
-from pta.readers.parsing import Node
+from pta.readers.trees import Node, Token
 
 _BUILT_IN: Mapping[str, Operator] = {
     "pow": "pow", "mod": "remainder", "int_div": "quotient",

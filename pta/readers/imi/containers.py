@@ -9,8 +9,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, cast
 
-from lark import Token, Tree
-
 from pta.model.containers import CONTAINER_OPERATORS, MOST_ITEMS, BinaryWord, Container, ContainerOperator
 from pta.model.evaluation import assignments, expressions_read, nodes_read
 from pta.model.expressions import (
@@ -32,7 +30,7 @@ from pta.readers.imi.names import Data, FunctionText, NewArray, cells, leaves
 from pta.readers.imi.order import own_assignments
 from pta.readers.imi.scope import ImiScope, TypeContext
 from pta.readers.imi.sharing import StaleCopyError
-from pta.readers.parsing import Node
+from pta.readers.trees import Node, Token, Tree
 
 _READERS: Mapping[str, ContainerOperator] = {
     "hd": "first", "top": "first", "tl": "rest", "rev": "reverse", "copy": "copy", "length": "length",

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, TypeVar
 
-from lark import Token, Tree
-
 from pta.errors import InputError, unknown_name
 from pta.model import Declaration
 from pta.model.expressions import (
@@ -30,7 +28,8 @@ from pta.readers.imi.includes import Items
 from pta.readers.imi.names import Data, ImiNames, arrange, cell_names, plain_name
 from pta.readers.imi.statements import discrete_type, read_type, values_for
 from pta.readers.linearity import check_linear
-from pta.readers.parsing import MAX_DIGITS, Node, parts, warn
+from pta.readers.parsing import MAX_DIGITS, warn
+from pta.readers.trees import Node, Token, Tree, parts
 
 _MAX_TERMS = 10_000
 _Result = TypeVar("_Result")
@@ -49,7 +48,7 @@ class Declarations:
     has_region: bool = False  # `var init : region;`, which only version 2 allows
 
     def read(self, items: Items) -> None:
-        declared: dict[str, tuple[ImiExpressionReader, Token, Tree[Token], Node | None]] = {}
+        declared: dict[str, tuple[ImiExpressionReader, Token, Tree, Node | None]] = {}
         for source, section in items["variables"]:
             scope = ImiExpressionReader(self.names, source, rounds=False)
             for *entries, type_tree in map(parts, parts(section)):
@@ -84,7 +83,7 @@ class Declarations:
             if name not in self.definitions and name not in self.parameters:
                 raise unknown_name("constant or parameter", name, [*self.definitions, *self.parameters])
 
-    def _declare(self, scope: ImiExpressionReader, name: Token, type_tree: Tree[Token], value: Node | None) -> Data:
+    def _declare(self, scope: ImiExpressionReader, name: Token, type_tree: Tree, value: Node | None) -> Data:
         word, dimensions = read_type(scope, type_tree)
         if word == "action":  # actions have names of their own
             return ()

@@ -6,12 +6,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from lark import Token
-
 from pta.errors import InputError, Place
 from pta.model.expressions import FALSE, Clock, Draw, Expression, constant
 from pta.model.operations import operation
-from pta.readers.parsing import Node, Source, decimal_comma_error
+from pta.readers.parsing import Source, decimal_comma_error
+from pta.readers.trees import Node, Token
 from pta.runtime.files import read_text
 
 _SIGNATURES: Mapping[str, tuple[Literal["uniform", "normal", "exponential"], tuple[str, ...]]] = {

@@ -5,8 +5,6 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from lark import Token
-
 from pta.errors import InputError, unknown_name
 from pta.model.expressions import (
     FALSE,
@@ -27,8 +25,9 @@ from pta.readers.imi.calls import read_call
 from pta.readers.imi.containers import is_list, item_of, joint_type, word_literal
 from pta.readers.imi.names import Data, NewArray, arrange, cells, indexed_name, mapped, shape
 from pta.readers.imi.scope import ImiScope, TypeContext
-from pta.readers.parsing import MAX_NESTING, Node, parts, warn
+from pta.readers.parsing import MAX_NESTING, warn
 from pta.readers.qualified import respelled
+from pta.readers.trees import Node, Token, parts
 
 _RELATIONS: Mapping[str, Operator] = {
     "LESS": "<", "AT_MOST": "<=", "EQUAL": "=", "DIFFERENT": "!=", "AT_LEAST": ">=", "GREATER": ">",
@@ -45,10 +44,16 @@ class ImiExpressionReader(ImiScope):
             return self.lookup(node)
         if node.type != "NUMBER":
             return TRUE if node.type == "TRUE" else FALSE
-        if not node.isdigit() and (exponent := re.search(r"[eE]\d*", node)) and exponent.group() in self.names.data:
-            hint = f"write {node[: exponent.start()]}*{node[exponent.start() :]}, or the number without an exponent"
-            raise self.source.error(f"'{node}' is ambiguous, as '{exponent.group()}' is declared", node, hint)
-        return constant(self.source.number(node))
+        return self.names.numerals.get(node) or self._numeral(node)
+
+    def _numeral(self, token: Token) -> Expression:
+        if "e" not in token and "E" not in token:
+            found = self.names.numerals[token] = constant(self.source.number(token))
+            return found
+        if (exponent := re.search(r"[eE]\d*", token)) and exponent.group() in self.names.data:
+            hint = f"write {token[: exponent.start()]}*{token[exponent.start() :]}, or the number without an exponent"
+            raise self.source.error(f"'{token}' is ambiguous, as '{exponent.group()}' is declared", token, hint)
+        return constant(self.source.number(token))
 
     def lookup(self, name: Token) -> Data:
         if name in self.bound:
@@ -59,8 +64,8 @@ class ImiExpressionReader(ImiScope):
                 return constant(name == "true")
             array, *indices = re.split(r"___(?=\d+(?:___|$))", name)
             if indices and array in self.names.data and all(map(str.isdigit, indices)):
-                numbers = [name.update("NUMBER", index) for index in indices]
-                return self._indexed([name.update(value=array), *numbers], "real")
+                numbers = [name.respelled(index, "NUMBER") for index in indices]
+                return self._indexed([name.respelled(array), *numbers], "real")
             raise unknown_name("name", name, [*self.bound, *self.names.data], self.source.place(name))
         return found() if callable(found) else found
 
@@ -68,6 +73,8 @@ class ImiExpressionReader(ImiScope):
         """The name of an action or an automaton, with its indices worked out."""
         name, *indices = parts(node) or [node]
         base = self.aliases.get(name) or indexed_name(name)
+        if not indices:
+            return base
         return base + "".join(f"[{self.known(index, 'int', 'this index')}]" for index in indices)
 
     def each(self, name: Token, first: Node, last: Node) -> Iterator["ImiExpressionReader"]:
@@ -158,6 +165,7 @@ class ImiExpressionReader(ImiScope):
         if whole and isinstance(result, Constant) and operation("remainder", [dividend, divisor]) != constant(0):
             if not self.rounds:
                 raise self.source.error("this division of ints has a remainder", sign, "write int_div(a, b) to drop it")
+            self.names.roundings += 1
             warn(f"this division of ints is rounded to {result.value}, as in IMITATOR", self.source.place(sign))
         return result
 
@@ -167,7 +175,7 @@ class ImiExpressionReader(ImiScope):
     def _scaled(self, nodes: list[Any], context: TypeContext) -> Data:
         if nodes[0] == "0" and isinstance(nodes[1], Token) and re.fullmatch("b[01]+", nodes[1]):
             return word_literal(self, nodes[1])
-        return self.apply("*", [self.scalar(node, context) for node in nodes], nodes[0])
+        return self.apply("*", (self.scalar(nodes[0], context), self.scalar(nodes[1], context)), nodes[0])
 
     def _array(self, nodes: list[Any], context: TypeContext) -> Data:
         items = NewArray(self.data(node, context) for node in nodes[1:])

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import Any, cast
 
-from lark import Token, Tree
-
 from pta.errors import InputError
 from pta.model.expressions import Function, Return, Statement
 from pta.readers.imi.containers import SharedContainerError, is_change, is_shared
@@ -14,12 +12,12 @@ from pta.readers.imi.order import accesses, own_assignments
 from pta.readers.imi.references import with_shared_arrays
 from pta.readers.imi.sharing import StaleCopyError, check_function
 from pta.readers.imi.statements import BodyReader, discrete_type, read_type
-from pta.readers.parsing import parts
+from pta.readers.trees import Tree, parts
 
 MAX_CALL_DEPTH = 50
 
 
-def read_function(scope: ImiExpressionReader, tree: Tree[Token]) -> Callee:
+def read_function(scope: ImiExpressionReader, tree: Tree) -> Callee:
     name, names = parts(tree)[0], scope.names
 
     def translate(body: BodyReader) -> FunctionText:
@@ -61,7 +59,7 @@ def _all_statements(text: FunctionText) -> list[Statement]:
     return [*text.statements, *map(Return, cells(text.returned))]
 
 
-def _translate(scope: ImiExpressionReader, tree: Tree[Token], body: BodyReader) -> FunctionText:
+def _translate(scope: ImiExpressionReader, tree: Tree, body: BodyReader) -> FunctionText:
     name, formals, result_type, block, returned = parts(tree)
     for formal, formal_type in map(parts, parts(formals)):
         if formal in scope.bound:

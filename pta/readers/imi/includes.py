@@ -5,10 +5,9 @@ import os
 from collections import defaultdict
 from typing import NamedTuple
 
-from lark import Token, Tree
-
-from pta.readers.parsing import Source, parse, parts
+from pta.readers.parsing import Source, parse
 from pta.readers.scanning import scan
+from pta.readers.trees import Tree, parts
 from pta.runtime.files import read_text
 
 MAX_INCLUDE_DEPTH = 32
@@ -16,7 +15,7 @@ MAX_INCLUDE_DEPTH = 32
 
 class IncludedItem(NamedTuple):
     source: Source
-    tree: Tree[Token]
+    tree: Tree
 
 
 Items = defaultdict[str, list[IncludedItem]]  # by the name of their rule, in the order of the text

@@ -13,7 +13,7 @@ from pta.readers.imi.expressions import ImiExpressionReader
 from pta.readers.imi.includes import Items
 from pta.readers.imi.names import Data, ImiNames, arrange, cells, shape
 from pta.readers.imi.statements import values_for
-from pta.readers.parsing import Node, parts
+from pta.readers.trees import Node, parts
 
 
 def _sets(scope: ImiExpressionReader, name: Node, value: Node) -> bool:

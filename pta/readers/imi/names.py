@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from lark import Token, Tree
-
 from pta.errors import InputError, Place
 from pta.model import Model
 from pta.model.expressions import (
@@ -22,6 +20,7 @@ from pta.model.expressions import (
     Variable,
 )
 from pta.readers.parsing import Source
+from pta.readers.trees import Tree
 
 MAX_EXPANSION = 200_000
 
@@ -37,7 +36,7 @@ class FunctionText(NamedTuple):
     """A function as it was written, and as it was translated, with its arrays still whole."""
 
     source: Source
-    tree: Tree[Token]
+    tree: Tree
     formals: tuple[Data, ...]
     statements: tuple[Statement, ...]
     kind: Type | None
@@ -67,6 +66,8 @@ class ImiNames:
     automata: dict[str, tuple[int, dict[str, int]]] = field(default_factory=dict)  # index, and its locations'
     accepting: Expression | None = None  # known to properties only
     expanded: int = 0
+    numerals: dict[str, Expression] = field(default_factory=dict)  # by their spelling
+    roundings: int = 0  # the divisions that were warned of
     texts: dict[Function, FunctionText] = field(default_factory=dict)
     # The model knows only cells. These tell which arrays they came from, by the `id` of a statement or a call,
     # because `v <- u` and `v <- array_copy(u)` translate to equal statements.

@@ -18,7 +18,8 @@ from pta.readers.imi.initial import InitialState
 from pta.readers.imi.names import ImiNames
 from pta.readers.imi.order import edges_that_overwrite_a_partner, edges_that_read_a_partner
 from pta.readers.imi.sharing import check_shared_steps
-from pta.readers.parsing import parts, warn
+from pta.readers.parsing import warn
+from pta.readers.trees import parts
 
 
 def build_network(items: Items, source: str, constants: Mapping[str, Value], parameters: Collection[str]) -> Model:

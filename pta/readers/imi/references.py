@@ -12,8 +12,6 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from lark import Token, Tree
-
 from pta.errors import InputWarning
 from pta.model.evaluation import assignments, expressions_read
 from pta.model.expressions import (
@@ -36,7 +34,7 @@ from pta.readers.imi.names import Data, ImiNames, NewArray, cells, leaves, mappe
 from pta.readers.imi.order import accesses, own_assignments, written_slots
 from pta.readers.imi.sharing import StaleCopyError
 from pta.readers.imi.statements import BodyReader, Translation, data_for
-from pta.readers.parsing import Node, parts
+from pta.readers.trees import Node, Token, Tree, parts
 
 _INLINING_COST = 4  # a node of a function takes about as long to inline as this many cells of an array take to make
 _Body = TypeVar("_Body")
@@ -84,7 +82,7 @@ class _ReferenceReader(BodyReader):
         self._copied = copied
         self._references: list[tuple[Node, Data]] = []  # those in scope, each with the text that made it
 
-    def block(self, scope: ImiExpressionReader, tree: Tree[Token] | None) -> tuple[Statement, ...]:
+    def block(self, scope: ImiExpressionReader, tree: Tree | None) -> tuple[Statement, ...]:
         outer = len(self._references)
         statements = super().block(scope, tree)
         del self._references[outer:]
@@ -166,7 +164,7 @@ class _ReferenceReader(BodyReader):
         )
         if not (slots and writes) or len(nodes) != len(text.formals) or id(name) in self._copied:
             return None
-        names.expand(_INLINING_COST * sum(1 for _ in text.tree.iter_subtrees()), caller.source.place(name))
+        names.expand(_INLINING_COST * len(text.tree.subtrees()), caller.source.place(name))
         _, formals, _, block, returned = parts(text.tree)
         scope, outer = ImiExpressionReader(names, text.source, effects=True, draws=True), len(self._references)
         statements: list[Statement] = []

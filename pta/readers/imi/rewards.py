@@ -3,13 +3,11 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
-from lark import Token, Tree
-
 from pta.model import ONE, RewardItem, Rewards
 from pta.model.expressions import Clock, Expression, InLocation, TakesEdge, constant
 from pta.model.operations import operation
 from pta.readers.imi.expressions import ImiExpressionReader
-from pta.readers.parsing import parts
+from pta.readers.trees import Tree, parts
 
 
 @dataclass
@@ -18,14 +16,14 @@ class RewardReader:
 
     _items: defaultdict[str, list[RewardItem]] = field(default_factory=lambda: defaultdict(list))
 
-    def add_rate(self, scope: ImiExpressionReader, tree: Tree[Token], location: InLocation) -> None:
+    def add_rate(self, scope: ImiExpressionReader, tree: Tree, location: InLocation) -> None:
         for name, amount in _amounts(scope, tree):
             self._items[name].append(RewardItem(location, amount))
 
     def add_step(
         self,
         scope: ImiExpressionReader,
-        tree: Tree[Token],
+        tree: Tree,
         edge: TakesEdge,
         action: str | None,
         chance: Expression = ONE,
@@ -41,7 +39,7 @@ class RewardReader:
         return tuple(Rewards(name, tuple(self._items[name])) for name in sorted(self._items, key=bool))
 
 
-def _amounts(scope: ImiExpressionReader, tree: Tree[Token]) -> list[tuple[str, Expression]]:
+def _amounts(scope: ImiExpressionReader, tree: Tree) -> list[tuple[str, Expression]]:
     amounts: dict[str, Expression] = {}
     for label, node in map(parts, parts(tree)):
         name = "" if label is None else replace(scope, aliases={}).label(label)

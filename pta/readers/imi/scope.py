@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from lark import Token
-
 from pta.model.expressions import (
     Call,
     Clock,
@@ -24,8 +22,10 @@ from pta.model.expressions import (
 from pta.model.operations import common_type, operation, type_name
 from pta.readers.imi.names import Data, ImiNames, cells, shape
 from pta.readers.imi.order import accesses_of
-from pta.readers.parsing import Node, Source
+from pta.readers.parsing import Source
+from pta.readers.trees import Node, Token
 
+_NUMBERS = ("int", "real")
 _ARITHMETIC = frozenset({"sum", "product", "minus", "scaled", "array"})
 
 # IMITATOR's numerals take the type of what surrounds them, so `7/2` is 3 among ints and 3.5 elsewhere.
@@ -112,12 +112,14 @@ class ImiScope(ABC):
 
     def compare(self, relation: Operator, left: Data, right: Data, sign: Token) -> Expression:
         if not isinstance(left, tuple) and not isinstance(right, tuple):
-            if left.type == right.type == "bool" and relation not in ("=", "!="):  # False is less than True
+            if relation in ("=", "!=") or (left.type in _NUMBERS and right.type in _NUMBERS):
+                return operation(relation, (left, right), self.source.place(sign))
+            if left.type == right.type == "bool":  # False is less than True
                 left, right = (self.apply("if", [side, constant(1), constant(0)], sign) for side in (left, right))
-            elif isinstance(left.type, Compound) and left.type.shape == "binary" and relation not in ("=", "!="):
+            elif isinstance(left.type, Compound) and left.type.shape == "binary":
                 place, words = self.source.place(sign), (left, self.converted(right, left.type, sign))
                 left, right = (Operation("unsigned", (word,), "int", place) for word in words)
-            elif "bool" in (left.type, right.type) and relation not in ("=", "!="):
+            elif "bool" in (left.type, right.type):
                 hint = "write a < b & b < c for a < b < c"
                 raise self.source.error(f"type error: '{sign}' compares a Boolean with a number", sign, hint)
             return self.apply(relation, [left, right], sign)
@@ -143,8 +145,11 @@ class ImiScope(ABC):
             elif not isinstance(node, Token) and node.data == "call" and node.children[0] == "pow":
                 pending += node.children[1:2]
             else:
-                self.names.expand(1, self.source.place(node))
-                found.update(_innermost(cell.type) for cell in cells(replace(self, inline=None).data(node, "real")))
+                if not isinstance(node, Token):  # nested divisions translate their parts again and again
+                    self.names.expand(1, self.source.place(node))
+                scope = replace(self, inline=None) if self.inline else self
+                for cell in cells(scope.data(node, "real")):
+                    found.add(_innermost(cell.type))
         return "int" if found == {"int"} else "real"
 
     def repeatable(self, values: Iterable[Expression], node: Node, role: str) -> None:

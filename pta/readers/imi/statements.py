@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from lark import Token, Tree
-
 from pta.model.containers import MOST_ITEMS
 from pta.model.expressions import (
     Assign,
@@ -29,14 +27,14 @@ from pta.readers.imi.containers import CHANGING, container_statement, refuse_sha
 from pta.readers.imi.expressions import ImiExpressionReader
 from pta.readers.imi.names import ArrayAssignment, Data, arrange, cells, leaves, mapped, shape
 from pta.readers.linearity import check_linear
-from pta.readers.parsing import Node, parts
+from pta.readers.trees import Node, Token, Tree, parts
 
 Translation = Callable[[ImiExpressionReader], Sequence[Statement]]
 
 DISCRETE_TYPES: dict[str, Type] = {"int": "int", "bool": "bool", "rational": "real", "rat": "real", "discrete": "real"}
 
 
-def read_type(scope: ImiExpressionReader, tree: Tree[Token]) -> tuple[Token | Compound, tuple[int, ...]]:
+def read_type(scope: ImiExpressionReader, tree: Tree) -> tuple[Token | Compound, tuple[int, ...]]:
     """The word that names a type, and the sizes of its array dimensions, outermost first."""
     nodes = parts(tree)
     if tree.data == "compound_type" and isinstance(nodes[0], Token):
@@ -105,7 +103,7 @@ def assigning(scope: ImiExpressionReader, target: Data, name: Node, value: Node)
         case Tree(data="call", children=[Token() as function, Token(type="NAME") as container]):
             if function in ("stack_pop", "queue_pop") and function not in scope.names.functions:
                 change = container_statement(scope, function, [container])
-                top = Tree("call", [function.update(value=function.replace("pop", "top")), container])
+                top = Tree("call", [function.respelled(function.replace("pop", "top")), container])
                 return [assignment(scope, target, name, top), *change]
     return [assignment(scope, target, name, value)]
 
@@ -122,11 +120,11 @@ class BodyReader:
         first, self.slots = self.slots, self.slots + math.prod(dimensions)
         return arrange((Variable(slot, kind, local=True) for slot in range(first, self.slots)), dimensions)
 
-    def block(self, scope: ImiExpressionReader, tree: Tree[Token] | None) -> tuple[Statement, ...]:
+    def block(self, scope: ImiExpressionReader, tree: Tree | None) -> tuple[Statement, ...]:
         return self.open_block(scope, tree)[0]
 
     def open_block(
-        self, scope: ImiExpressionReader, tree: Tree[Token] | None
+        self, scope: ImiExpressionReader, tree: Tree | None
     ) -> tuple[tuple[Statement, ...], ImiExpressionReader]:
         """The statements, and the scope at their end."""
         statements: list[Statement] = []
@@ -158,7 +156,7 @@ class BodyReader:
         """What must run before a function returns, and what it returns."""
         return (), data_for(scope, node, kind, dimensions)
 
-    def _statement(self, node: Tree[Token], scope: ImiExpressionReader) -> Sequence[Statement]:
+    def _statement(self, node: Tree, scope: ImiExpressionReader) -> Sequence[Statement]:
         nodes = parts(node)
         if node.data == "assignment":
             self.primed |= nodes[1].type in ("PRIME", "EQUAL")

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-from lark import Token
-
 from pta.errors import InputError, Place, unknown_name
 from pta.model.expressions import FALSE, TRUE, Constant, Expression, Operation, Operator, Type, Value, constant
 from pta.model.operations import EXACT, as_real, operation, type_name
 from pta.readers.parsing import MAX_NESTING, Source
+from pta.readers.trees import Token
 
 MAX_EXPRESSION_SIZE = 1_000_000  # operators and operands, once formulas are expanded
 

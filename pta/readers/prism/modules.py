@@ -7,8 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
-from lark import Token
-
 from pta.errors import InputError, Place, unknown_name
 from pta.model import (
     ONE,
@@ -40,6 +38,7 @@ from pta.readers.parsing import Source, parse
 from pta.readers.prism.expressions import Syntax, constant_type
 from pta.readers.prism.names import MissingValue, PrismNames, Renamed
 from pta.readers.prism.timing import TimingRules
+from pta.readers.trees import Token
 
 _KINDS: dict[str, ModelKind] = {
     "dtmc": "dtmc", "probabilistic": "dtmc", "ctmc": "ctmc", "stochastic": "ctmc",

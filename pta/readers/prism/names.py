@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from lark import Token
-
 from pta.errors import InputError, Place, unknown_name
 from pta.model.expressions import COMPARISONS, Clock, Constant, Expression, Operation, Parameter, Value, Variable
 from pta.readers.parsing import Source
 from pta.readers.prism.expressions import ExpressionReader, Syntax, constant_type, convert_constant
+from pta.readers.trees import Token
 
 
 class MissingValue(InputError):

@@ -14,7 +14,7 @@ from pta.model.expressions import FALSE, TRUE, Clock, Constant, Expression, Oper
 from pta.model.operations import operation
 from pta.model.steps import write_set
 from pta.readers.linearity import check_convex
-from pta.readers.parsing import parts
+from pta.readers.trees import parts
 from pta.readers.uppaal.arithmetic import Operators
 from pta.readers.uppaal.code import CodeLowering
 from pta.readers.uppaal.data import within

@@ -10,8 +10,6 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from lark import Token, Tree
-
 from pta.errors import InputError
 from pta.model.clock_usage import clocks_in
 from pta.model.evaluation import assignments, is_timed
@@ -35,7 +33,7 @@ from pta.model.expressions import (
     constant,
 )
 from pta.model.operations import operation
-from pta.readers.parsing import parts
+from pta.readers.trees import Token, Tree, new_token, parts
 from pta.readers.uppaal.arithmetic import ONE
 from pta.readers.uppaal.data import (
     VOID,
@@ -54,7 +52,7 @@ from pta.readers.uppaal.lowering import Frame
 from pta.readers.uppaal.names import Formal, Namespace, UserFunction
 
 NOTHING = single(VOID, TRUE)
-OLD_CONSTANT: Any = Tree("type", [Token("CONST", "const"), Tree("built_in", [Token("INT", "int")])])
+OLD_CONSTANT: Any = Tree("type", [new_token("CONST", "const"), Tree("built_in", [new_token("INT", "int")])])
 
 
 class _Exit(NamedTuple):
@@ -78,7 +76,7 @@ def _missing_result(function: UserFunction) -> Datum:
 
 
 def _has(node: Any, *kinds: str) -> bool:
-    return isinstance(node, Tree) and any(each.data in kinds for each in node.iter_subtrees())
+    return isinstance(node, Tree) and any(each.data in kinds for each in node.subtrees())
 
 
 def _always_returns(node: Any) -> bool:
@@ -289,7 +287,7 @@ class CodeLowering(ExpressionLowering):
         body = parts(function.body)
         if len(body) != 1 or body[0].data != "return" or function.result == VOID or parts(body[0])[1] is None:
             return None
-        if _has(body[0], "assignment", "call") or any(body[0].scan_values(lambda token: token in ("++", "--"))):
+        if _has(body[0], "assignment", "call") or any(token in ("++", "--") for token in body[0].tokens()):
             return None
         if any(cell.children for datum in given for cell in datum.cells):
             return None

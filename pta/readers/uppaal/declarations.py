@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from lark import Token
-
 from pta.errors import InputError, Place
 from pta.model import Channel, Declaration
 from pta.model.expressions import Clock, Constant, Expression, Variable, constant
 from pta.model.operations import as_real
-from pta.readers.parsing import parts
+from pta.readers.trees import Token, parts
 from pta.readers.uppaal.code import OLD_CONSTANT, CodeLowering, default_value
 from pta.readers.uppaal.data import DEFAULT_RANGE, Basic, DataType, Datum, leaves
 from pta.readers.uppaal.names import Namespace, Owner, UserFunction

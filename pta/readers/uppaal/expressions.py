@@ -10,8 +10,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from lark import Token, Tree
-
 from pta.errors import InputError, unknown_name
 from pta.model.evaluation import is_timed
 from pta.model.expressions import (
@@ -26,7 +24,8 @@ from pta.model.expressions import (
     Variable,
     constant,
 )
-from pta.readers.parsing import MAX_NESTING, parts
+from pta.readers.parsing import MAX_NESTING
+from pta.readers.trees import Token, Tree, parts
 from pta.readers.uppaal.arithmetic import MATHEMATICS, ONE, UNSUPPORTED_FUNCTIONS, Operators
 from pta.readers.uppaal.data import (
     BOOLEAN,
@@ -146,7 +145,7 @@ class ExpressionLowering(Lowering):
             raise unknown_name("field", name, known, self.source.place(selector))
         return found
 
-    def _call(self, callee: Any, arguments: Tree[Token]) -> Datum:
+    def _call(self, callee: Any, arguments: Tree) -> Datum:
         if isinstance(callee, Token) and self.names.find(callee) is None:
             if callee in UNSUPPORTED_FUNCTIONS:
                 raise self.source.error(f"the function '{callee}' is not supported", callee)

@@ -5,8 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from lark import Token
-
 from pta.errors import Place, unknown_name
 from pta.model.evaluation import Environment, compile_expression, is_timed, nodes_read
 from pta.model.expressions import (
@@ -22,7 +20,7 @@ from pta.model.expressions import (
     Variable,
     constant,
 )
-from pta.readers.parsing import parts
+from pta.readers.trees import Token, parts
 from pta.readers.uppaal.arithmetic import Operators
 from pta.readers.uppaal.data import (
     ArrayOf,

@@ -52,8 +52,8 @@ class UserFunction:
     @cached_property
     def may_change(self) -> set[str]:
         """The names that its body assigns to, or hands to another function."""
-        targets = [node.children[0] for node in self.body.find_data("assignment")]
-        targets += (node for node in self.body.iter_subtrees() if node.data == "arguments" or is_increment(node))
+        targets = [node.children[0] for node in self.body.subtrees() if node.data == "assignment"]
+        targets += (node for node in self.body.subtrees() if node.data == "arguments" or is_increment(node))
         found = set()
         while targets:
             target = targets.pop()

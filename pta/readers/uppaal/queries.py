@@ -5,8 +5,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from lark import Token, Tree
-
 from pta.errors import InputError, Place, unknown_name
 from pta.model import Model
 from pta.model.expressions import (
@@ -36,7 +34,7 @@ from pta.model.properties import (
     leads_to,
 )
 from pta.model.valuations import NO_CONSTANTS
-from pta.readers.parsing import parts
+from pta.readers.trees import Token, Tree, parts
 from pta.readers.uppaal.code import CodeLowering
 from pta.readers.uppaal.data import CLOCK, ArrayOf, Datum, plain, single
 from pta.readers.uppaal.names import Inventory, Namespace, Processes, built_in_names
@@ -153,7 +151,7 @@ def _names_of(model: Model) -> Namespace:
 
 @dataclass
 class _QueryLowering(CodeLowering):
-    def properties(self, tree: Tree[Token]) -> list[Property]:
+    def properties(self, tree: Tree) -> list[Property]:
         text, place = _one_line(self.source.text), self.source.at(1, 1)
         if tree.data != "extremum":
             formula = getattr(self, f"_{tree.data}")(*tree.children)

@@ -20,11 +20,6 @@ _UNSUPPORTED = {
 class Excerpt(Source):
     """A text whose places say which part of the model they lie in."""
 
-    part = ""
-
-    def at(self, line: int, column: int) -> Place:
-        return super().at(line, column)._replace(part=self.part)
-
     def of(self, part: str) -> "Excerpt":
         other = copy.copy(self)
         other.part = part

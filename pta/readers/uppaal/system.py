@@ -6,14 +6,12 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from lark import Token
-
 from pta.errors import InputError, Place, unknown_name
 from pta.model import Automaton, Model
 from pta.model.evaluation import is_timed
 from pta.model.expressions import Clock, Constant, InLocation, Value, constant
 from pta.model.operations import operation
-from pta.readers.parsing import parts
+from pta.readers.trees import Token, parts
 from pta.readers.uppaal.automata import AutomatonLowering
 from pta.readers.uppaal.data import Datum, leaves, plain, single
 from pta.readers.uppaal.declarations import DeclarationLowering

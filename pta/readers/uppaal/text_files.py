@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from lark import Token
-
 from pta.errors import unknown_name
-from pta.readers.parsing import parts
+from pta.readers.trees import Token, parts
 from pta.readers.uppaal.syntax import (
     EdgeSyntax,
     Excerpt,

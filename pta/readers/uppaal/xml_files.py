@@ -7,7 +7,8 @@ from typing import NoReturn
 from xml.parsers import expat
 
 from pta.errors import InputError, Place
-from pta.readers.parsing import character_error, parts
+from pta.readers.parsing import character_error
+from pta.readers.trees import parts
 from pta.readers.uppaal.syntax import (
     EdgeSyntax,
     Excerpt,
