@@ -4,7 +4,7 @@ A state's zones range over the parameters, then that state's live clocks in orde
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -68,6 +68,17 @@ class ZoneTransformer:
         self._moves: dict[Move, list[tuple[Step, Jump]]] = {}
         self._stays: dict[State, Stay] = {}
         self._drifts: dict[object, Drift] = {}
+        self._wanted: Callable[[State], Piece] = lambda _: ()
+
+    def keep_to(self, wanted: Callable[[State], Piece]) -> None:
+        """From now on, steps and delays leave out the clock values that are not wanted in a state.
+
+        They are constraints on its live clocks, which a delay can break but never mend.
+        """
+        self._wanted, self._moves, self._drifts = wanted, {}, {}
+
+    def wanted(self, state: State) -> Piece:
+        return self.local(self._wanted(state), state.live)
 
     def _pick(self, numbers: Sequence[Number], live: ClockIndices) -> list[Number]:
         return [*numbers[: self.kept], *[numbers[self.kept + clock] for clock in live]]
@@ -126,7 +137,9 @@ class ZoneTransformer:
     def _jump(self, step: Step) -> Jump:
         source, target = step.move.source, step.target
         held = (source.invariant or ()) + step.move.guard
-        after = [before_resets(part, step.resets, self.kept) for part in target.invariant or ()]
+        after = [
+            before_resets(part, step.resets, self.kept) for part in (target.invariant or ()) + self._wanted(target)
+        ]
         needs = tuple([part for part in after if part not in held and not _is_true(part)])
         key = (source.live, needs, step.resets, target.live)
         jump = self._jumps.get(key)
@@ -188,16 +201,13 @@ class ZoneTransformer:
     def delay(self, state: State, entry: Polyhedron) -> Polyhedron:
         drift = self._drifts.get(state)
         if drift is None:
-            stay, ahead = self.stay(state), self._thresholds.ahead(state) if self._thresholds else ()
-            loose = [
-                (i, sign) for i, a in enumerate(ahead) for sign, past in ((1, a.lower), (-1, a.upper)) if past == ()
-            ]
-            key = (stay, *loose)
-            if key not in self._drifts:
+            stay, loose = self.stay(state), self._thresholds.loose(state) if self._thresholds else ()
+            key = (stay.directions, loose, limit := stay.invariant + self.wanted(state))
+            if (drift := self._drifts.get(key)) is None:
                 directions = [self.axis(index, len(state.live), sign) for index, sign in loose]
                 directions += [(*[0] * self.kept, *rates) for rates in stay.directions]
-                self._drifts[key] = Drift(directions, stay.invariant)
-            drift = self._drifts[state] = self._drifts[key]
+                drift = self._drifts[key] = Drift(directions, limit)
+            self._drifts[state] = drift
         return drift.apply(entry)
 
 

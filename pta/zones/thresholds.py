@@ -9,13 +9,13 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from operator import getitem
+from operator import getitem, or_
 from typing import NamedTuple, TypeGuard
 
 from pta.linear import Constraint, Piece
 from pta.memo import Memo
 from pta.model import Location
-from pta.model.clock_usage import CarriedBack, clocks_in, comparisons, falling_clocks, updates_of
+from pta.model.clock_usage import CarriedBack, clocks_in, comparisons, conditions_of, falling_clocks, updates_of
 from pta.model.evaluation import assignments, expressions_read, is_timed, nodes_read
 from pta.model.expressions import Clock, Constant, Expression, Operation, Parameter, Select, Variable, constant
 from pta.model.operations import operation
@@ -26,6 +26,8 @@ from pta.model.semantics import Network, State
 # Whether a bound is a lower one, and where the clock is past it for good; None if that cannot be said.
 _Mark = tuple[bool, Constraint | None]
 _VARYING: _Mark = (False, Constraint((), 0, ">="))  # stands for the bounds that depend on variables
+_LOWER, _UPPER, _BOTH = 1, 2, 3
+_SIDES = {"<": _UPPER, "<=": _UPPER, "=": _BOTH, ">=": _LOWER, ">": _LOWER}
 
 
 class Ahead(NamedTuple):
@@ -69,7 +71,7 @@ def _strongest(marks: set[_Mark]) -> frozenset[_Mark]:
 
 def _is_plain(condition: Expression) -> TypeGuard[Operation]:
     """A clock against a number or a parameter: most guards are, and long models have thousands."""
-    if not isinstance(condition, Operation) or condition.operator not in ("<", "<=", "=", ">=", ">"):
+    if not isinstance(condition, Operation) or condition.operator not in _SIDES:
         return False
     left, right = condition.operands
     return isinstance(left, Clock) and isinstance(right, Constant | Parameter)
@@ -110,11 +112,41 @@ class Thresholds:
         self._seen: set[State] = set()
         self._at = [Memo(functools.partial(self._marks_at, automaton)) for automaton in range(len(self._carried))]
         self._ahead: dict[object, tuple[Ahead, ...]] = {}
+        self._sides = [Memo(functools.partial(self._sides_at, automaton)) for automaton in range(len(self._carried))]
+        self._loose: dict[tuple[int, tuple[int, ...]], tuple[tuple[int, int], ...]] = {}
 
     def _marks_at(self, automaton: int, place: int) -> frozenset[tuple[int, _Mark]]:
         """They are worked out on demand: a search may see a handful of a generated model's thousands of locations."""
         clocks, ahead = self._network.clocks_of(self._network.live[automaton][place]), self._carried[automaton].ahead
         found = self._at[automaton][place] = frozenset([(c, mark) for c in clocks for mark in ahead(place, c)])
+        return found
+
+    def _sides_at(self, automaton: int, place: int) -> int:
+        """Two bits for each clock: whether a lower bound lies ahead, and whether an upper one does.
+
+        Mostly the location itself has both, and then those further on need not be looked at.
+        """
+        sides = 0
+        if live := self._network.live[automaton][place]:
+            for condition in conditions_of(self._network.outlines[automaton].automaton.locations[place]):
+                if _is_plain(condition):
+                    sides |= _SIDES[condition.operator] << 2 * condition.operands[0].index  # type: ignore[attr-defined]
+            for clock in self._network.clocks_of(live):
+                for mark in self._carried[automaton].ahead(place, clock) if ~sides >> 2 * clock & _BOTH else ():
+                    sides |= (_BOTH if mark == _VARYING else _LOWER if mark[0] else _UPPER) << 2 * clock
+        self._sides[automaton][place] = sides
+        return sides
+
+    def loose(self, state: State) -> tuple[tuple[int, int], ...]:
+        """The live clocks, by position, that have no lower bound ahead (with 1), or no upper bound (with -1)."""
+        key = (sides := functools.reduce(or_, filter(None, map(getitem, self._sides, state.places)), 0), state.live)
+        if (found := self._loose.get(key)) is None:
+            found = self._loose[key] = tuple(
+                (index, sign)
+                for index, clock in enumerate(state.live)
+                for sign, side in ((1, _LOWER), (-1, _UPPER))
+                if not (sides >> 2 * clock & side or self._network.always_live >> clock & 1)
+            )
         return found
 
     def _all_marks(self) -> Iterator[tuple[int, _Mark]]:

@@ -81,6 +81,8 @@ class RunQuestion:
         else:
             self._kind, goals = Reachability, (sought,)
         self.zones = OpenZones(model, goals, reductions)
+        if self._kind is Reachability:
+            self.zones.look_ahead()
 
     @cached_property
     def _refusing(self) -> OpenZones:

@@ -31,6 +31,7 @@ class Reachability(Search):
     def place(self, state: State, zone: Any, parent: Parent) -> int:
         if state in self.known or not self._is_goal(state.environment()):
             return super().place(state, zone, parent)
+        self.has_found = True
         if self.ledger.leads(part := shadow(zone.polyhedron, self.ledger.allowed.dimension)):
             retrace = partial(trace_at, self.domain, self.parents_of, parent)
             self.ledger.example = Example(part, self.trace_through(parent), retrace=retrace)

@@ -3,7 +3,8 @@
 import heapq
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pta.geometry.polyhedra import Polyhedron
@@ -15,13 +16,15 @@ from pta.zones.polyhedral import Solid
 from synthesis.exploration.graph import ZoneGraph
 from synthesis.properties.candidates import Candidate, Candidates, Parent
 from synthesis.properties.ledger import Ledger
+from synthesis.properties.outlook import Outlook
 from synthesis.properties.zones import OpenZones
 
 if TYPE_CHECKING:
     from synthesis.properties.points import PointProver
 
 _TURN = 40  # expansions of the scout at a time
-_SHORT_TURN = 2
+_SHORTEST_TURN, _SHORT_TURN, _EFFORT_OF_A_TURN = 2, 10, 3  # where other work is done between turns
+_TRIES_FOR_EACH_STEP = 4  # of the way to the goal, in the first turn of a guided scout
 _USUAL_EFFORT = 30  # of expanding a state: its moves, times the generators of its zone
 _WIDE, _HEAVY, _NARROW_NEED = 200, 5, 1 / 8
 _FEW_DIMENSIONS = 5  # in which a zone has too few generators for counting them to pay
@@ -55,6 +58,8 @@ class Search(ZoneGraph):
         self._serials = itertools.count()
         self._depths: list[int] = []
         self._merged_parents: list[tuple[Parent, ...]] = []
+        self.guide: Outlook | None = None  # then a scout follows the zones that may reach the goal soonest
+        self.has_found = False  # a goal
         self._budget = 0
         self._in_vain = 0
         self._placed: dict[State, int] = {}
@@ -127,6 +132,8 @@ class Search(ZoneGraph):
         """The lowest goes first."""
         state = candidate.state
         stage, serial = self.domain.stage(state), next(self._serials)
+        if scout and self.guide:
+            return self.guide.soonest(state, candidate.zone), self.guide.steps(state), -serial
         if scout:
             distance, spent = self.domain.distance(state.locations), self.domain.spent(state, candidate.zone)
             return distance, -stage, spent, -candidate.depth, -serial
@@ -191,15 +198,14 @@ class Filling:
         self._clear_at = _FIRST_CLEARING if clearing and ledger.allowed.affine_dimension() else math.inf
         self.ledger, self.main = ledger, kind(zones, ledger, False, merging)
         self.ended: Search | None = None  # the search that made the ledger final
-        self._turns = [(self.main, _TURN * self.main.turns_for_each_of_the_scout)]
-        if zones.reductions.scouting:
-            self._turns.insert(0, (kind(zones, ledger, True, merging), _TURN))
-        for search, _ in reversed(self._turns):
+        self._new_scout = partial(kind, zones, ledger, True, merging)
+        self._scout = self._new_scout() if zones.reductions.scouting else None
+        self._guided: Search | None = None
+        for search in filter(None, (self.main, self._scout)):
             search.begin()
         self._native_from = self.main.native_from()
         self._prover: PointProver | None = None
-        if self._native_from < math.inf:  # the native core gets its turn after each of these, so they are short
-            self._turns = [(search, _SHORT_TURN) for search, nodes in self._turns for _ in range(nodes // _SHORT_TURN)]
+        self._stint = _SHORTEST_TURN if self._native_from < math.inf else _SHORT_TURN if zones.outlook else math.inf
         self._at_a_point = self._native_from < math.inf and not ledger.allowed.affine_dimension()
         self._effort = 0.0  # of the states that were expanded with polyhedra
 
@@ -208,13 +214,40 @@ class Filling:
         """The work so far. Its unit is the expansion of one state with polyhedra."""
         return self.ledger.states + (self._prover.work if self._prover else 0)
 
+    def _round(self) -> Iterator[tuple[Search, int]]:
+        """Whose turn it is, and for how many states."""
+        ratio = self.main.turns_for_each_of_the_scout
+        # While so few zones wait, the main search gets as deep as the scout would.
+        if self._scout and (len(self.main.queue) > ratio or not self._scout.states or ratio == 1):
+            yield from self._stints(self._scout, _TURN)
+        if self._guided and not self._guided.has_found:
+            yield from self._stints(self._guided, _TURN)
+        yield from self._stints(self.main, _TURN * ratio)
+
+    def _stints(self, search: Search, nodes: int) -> Iterator[tuple[Search, int]]:
+        """One turn, in parts, so that the native core and the outlook get theirs in between."""
+        outlook = search.domain.outlook
+        while nodes > 0 and not (search is self._guided and search.has_found):
+            yield search, (stint := int(min(nodes, self._stint)))
+            nodes -= stint
+            if outlook:
+                outlook.advance(stint)
+            if outlook and outlook.is_timed and self._scout and not self._guided:
+                self._guided = self._new_scout()
+                self._guided.guide = outlook
+                self._guided.begin()
+                yield from self._stints(self._guided, _TRIES_FOR_EACH_STEP * outlook.steps(search.states[0]))
+
     def _native_turn(self, expanded: Sequence[Solid], limits: Limits) -> bool:
         # With few zones waiting, the search is likely to end soon, or to be one long trace. Light states count less.
         need = 1 if self._at_a_point or len(self.main.queue) > _WIDE else _NARROW_NEED
+        before = self._effort
         for state, zone in expanded:
             size = zone.generator_count() if zone.dimension > _FEW_DIMENSIONS else zone.dimension
             effort = max(len(state.moves) * size / _USUAL_EFFORT, 1)
             self._effort += effort if effort > _HEAVY else need * effort
+        light = _EFFORT_OF_A_TURN * len(expanded) > _SHORT_TURN * (self._effort - before)
+        self._stint = _SHORT_TURN if light else _SHORTEST_TURN
         if self._effort < self._native_from:
             return False
         if self._prover is None:
@@ -228,7 +261,7 @@ class Filling:
         """Expand about so many more states. True if the ledger is now final. Raises `LimitReached`."""
         ledger, enough = self.ledger, self._work + states
         while not self.ended and self._work < enough:
-            for search, nodes in self._turns:
+            for search, nodes in self._round():
                 before = len(search.states)
                 if limits.states is not None:
                     limits.check(ledger.states + 1)

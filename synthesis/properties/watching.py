@@ -66,6 +66,7 @@ class GoalQuestion(RunQuestion):
         observed, found = with_goal_edge(model, goal, in_time)
         super().__init__(observed, operation("and", [found, _at_best(goal)]), reductions)
         self._model, self._observed, self._kind = model, True, AcceleratedReachability
+        self.zones.look_ahead(operation("and", [goal, in_time]))
 
 
 class CourseQuestion(RunQuestion):
@@ -86,11 +87,14 @@ class CourseQuestion(RunQuestion):
     def _zones(self, hopeful: bool) -> OpenZones:
         course, watched = self._course, self._course.watching(self._sliced)
         goal = watched.phase(Phase.FOUND)
-        if not (course.endless or self._reads_deadlock or self._only_loops):
+        if ends_at_goal := not (course.endless or self._reads_deadlock or self._only_loops):
             # The search may then steer by the goal, and leave out what cannot lead there.
             goal = operation("and", [goal, _at_best(course.goal)])
         unfold = partial(CourseProduct, course, watched.kept, len(self._model.clocks), hopeful=hopeful)
-        return OpenZones(watched.model, (goal,), self._reductions, not hopeful, unfold)
+        zones = OpenZones(watched.model, (goal,), self._reductions, not hopeful, unfold)
+        if ends_at_goal:
+            zones.look_ahead(TRUE if course.trigger else course.goal)  # a trigger starts the timer anew
+        return zones
 
     @cached_property
     def _refusing(self) -> OpenZones:

@@ -12,14 +12,15 @@ from pta.geometry.polyhedra import Polyhedron, polyhedron
 from pta.geometry.polyhedra.motion import Intersection, lean, shadow
 from pta.linear import Piece
 from pta.model import Model
-from pta.model.expressions import Expression
-from pta.model.semantics import Network, State, Step
+from pta.model.expressions import TRUE, Expression
+from pta.model.semantics import Move, Network, State, Step
 from pta.model.slicing import without_idle_variables
 from pta.zones.dynamics import Jump, ZoneTransformer
 from pta.zones.polyhedral import PolyhedralZones, Solid
 from pta.zones.scope import Area, Scope
 from pta.zones.thresholds import Thresholds
 from synthesis.properties.goals import distance_to, stages, without_dead_ends
+from synthesis.properties.outlook import Outlook
 
 _ZONES_BEFORE_HALVING = 60
 
@@ -35,6 +36,7 @@ class Reductions:
     widening: bool = True  # forget how far a clock is past the bounds ahead
     slicing: bool = True  # leave out dead ends, and variables that nothing depends on
     scouting: bool = True  # spend a share of the work going deep, towards the goal
+    foresight: bool = True  # leave out what the locations alone show to miss the goal, or its deadline
     native: bool = True  # once a search for a goal is large, let the native core settle points and widen its answers
     integers: bool = False  # leave out valuations that are not whole: the answer is exact only on the others
 
@@ -68,6 +70,12 @@ class OpenZones(PolyhedralZones):
         self._seen = Counter[tuple[State, Piece]]()
         self.thresholds = Thresholds(network, refusals)
         self.dynamics = ZoneTransformer(network, self.thresholds if reductions.widening else None)
+        self.outlook: Outlook | None = None
+
+    def look_ahead(self, known: Expression = TRUE) -> None:
+        """From now on, serve only searches that end at the goal. `known` holds whenever that is first met."""
+        if self.reductions.foresight:
+            self.outlook = Outlook(self.dynamics, self.goals[0], self.distance, known)
 
     def _overhang_is_avoided(self, zone: Polyhedron, other: Polyhedron, force: bool) -> bool:
         """The scope is everything, so nothing lies outside it."""
@@ -82,8 +90,8 @@ class OpenZones(PolyhedralZones):
 
     def spent(self, state: State, zone: Polyhedron) -> Fraction | int:
         """How far the clocks have run that only have deadlines ahead."""
-        direction = [0] * self.dynamics.kept + [int(ahead.lower == ()) for ahead in self.thresholds.ahead(state)]
-        least = zone.minimum(direction) if any(direction) else None
+        rising = [index for index, sign in self.thresholds.loose(state) if sign > 0]
+        least = rising and zone.minimum([0] * self.dynamics.kept + [int(i in rising) for i in range(len(state.live))])
         return least.value if least else 0
 
     def allowed(self, within: Piece = ()) -> Polyhedron:
@@ -107,6 +115,7 @@ class OpenZones(PolyhedralZones):
         if self._start is None or allowed.is_empty():
             return None
         entry = Intersection(allowed.constraints() if allowed.keeps_vertices else ()).apply(self._start[0])
+        entry = entry and Intersection(self.dynamics.wanted(self.network.initial)).apply(entry)
         return None if entry is None else Solid(self.network.initial, lean(entry))
 
     def initial(self) -> None:
@@ -115,11 +124,13 @@ class OpenZones(PolyhedralZones):
     def successors(self, state: State, zone: Any) -> list[tuple[Step, Any]]:
         """Before any delay, as that is often enough to tell that they are not new."""
         enabled = self._wholly_enabled if self.reductions.integers else self.dynamics.enabled
-        return [
-            (step, Solid(step.target, jump.map.apply(inside))) for step, jump, inside in enabled(state, zone.polyhedron)
-        ]
+        moves = self.outlook.moves(state) if self.outlook else state.moves
+        steps = enabled(state, zone.polyhedron, moves)
+        return [(step, Solid(step.target, jump.map.apply(inside))) for step, jump, inside in steps]
 
-    def _wholly_enabled(self, state: State, zone: Polyhedron) -> Iterator[tuple[Step, Jump, Polyhedron]]:
+    def _wholly_enabled(
+        self, state: State, zone: Polyhedron, moves: Iterable[Move]
+    ) -> Iterator[tuple[Step, Jump, Polyhedron]]:
         """Each step keeps only the integer hull of its valuations, and a bounded box has finitely many such hulls.
 
         Zones that keep coming for one hull are halved. So an endless trace ends up with a single valuation, and the
@@ -133,7 +144,7 @@ class OpenZones(PolyhedralZones):
         cuts = halves(before) if self._seen[key] > _ZONES_BEFORE_HALVING else []
         single = not before.affine_dimension()
         for part in filter(None, [Intersection([cut]).apply(zone) for cut in cuts] or [zone]):
-            for step, jump, inside in self.dynamics.enabled(state, part):
+            for step, jump, inside in self.dynamics.enabled(state, part, moves):
                 if single or inside is zone:
                     yield step, jump, inside
                 elif hull := self.in_question(shadow(inside, count)):

@@ -10,7 +10,6 @@ import functools
 import math
 from collections.abc import Hashable, Iterable, Sequence
 from fractions import Fraction
-from operator import neg
 from typing import Any, NamedTuple
 
 from pta.geometry.polyhedra.library import ppl
@@ -29,6 +28,12 @@ _CUTS_BETWEEN_COUNTS = 2
 def _native(part: Constraint) -> Any:
     form = ppl.Linear_Expression(part.coefficients, part.constant)
     return form >= 0 if part.relation == ">=" else form > 0 if part.relation == ">" else form == 0
+
+
+@functools.cache
+def _axes(dimension: int) -> list[Any]:
+    """Each coordinate, and then its negation."""
+    return [ppl.Linear_Expression([*[0] * axis, sign], 0) for sign in (1, -1) for axis in range(dimension)]
 
 
 def _coordinates(generator: Any, dimension: int) -> Point:
@@ -169,26 +174,8 @@ class Polyhedron:
 
     def extent(self, grid: int) -> list[float]:
         """The least value of each coordinate, and then of its negation, in whole steps of 1 / grid, rounded down."""
-        corners: dict[int, list[Any]] = {}  # by their divisor, so that only the extremes need dividing
-        endless: list[Any] = []
-        for each in self._native.minimized_generators():
-            if each.is_line_or_ray():
-                endless.append(each)
-            else:
-                corners.setdefault(int(each.divisor()), []).append(each.coefficients())
-        boxes: list[list[float]] = []
-        for divisor, rows in corners.items():
-            columns = list(zip(*rows, strict=True))
-            ends = [*map(min, columns), *map(neg, map(max, columns))]
-            boxes.append([int(end) * grid // divisor for end in ends])
-        least = boxes[0] if len(boxes) == 1 else list(map(min, zip(*boxes, strict=True)))
-        for each in endless:
-            for axis, step in enumerate(each.coefficients()):
-                if step:
-                    least[axis if step < 0 else self.dimension + axis] = -math.inf
-                    if each.is_line():
-                        least[axis] = least[self.dimension + axis] = -math.inf
-        return least
+        ends = map(self._native.minimize, _axes(self.dimension))
+        return [int(end["inf_n"] * grid // end["inf_d"]) if end["bounded"] else -math.inf for end in ends]
 
     def directions(self) -> list[Point]:
         """The directions in which the polyhedron is unbounded, sorted. A line gives two."""

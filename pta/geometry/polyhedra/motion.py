@@ -12,6 +12,7 @@ from pta.linear import Constraint, Number
 ExactVector = tuple[Number, ...]
 
 _ORIGIN = ppl.point()
+_is_strict = ppl.Constraint.is_strict_inequality
 
 
 def _whole(numbers: Sequence[Number]) -> tuple[list[int], int]:
@@ -58,40 +59,39 @@ def lean(polyhedron: Polyhedron) -> Polyhedron:
 
     The operations of this module are about twice as fast on that representation, and keep it while they can.
     """
-    faces = Intersection(polyhedron.constraints())
-    if not faces._closed:
+    faces = polyhedron.constraints()
+    if any(face.relation == ">" for face in faces):
         return polyhedron
     result = Polyhedron.__new__(Polyhedron)
     result.dimension, result._native = polyhedron.dimension, ppl.C_Polyhedron(polyhedron.dimension, "universe")
-    result._native.add_constraints(faces._system)
+    for face in faces:
+        result._native.add_constraint(_native(face))
     return result
 
 
 class Intersection:
     """An intersection with some constraints."""
 
-    __slots__ = ("_closed", "_faces", "_system", "constraints")
+    __slots__ = ("_faces", "constraints")
 
     def __init__(self, constraints: Iterable[Constraint]) -> None:
         self.constraints = tuple(constraints)
-        self._closed = all(part.relation != ">" for part in self.constraints)
-        self._system = ppl.Constraint_System()
         self._faces = list(map(_native, self.constraints))
-        for face in self._faces:
-            self._system.insert(face)
 
     def apply(self, polyhedron: Polyhedron) -> Polyhedron | None:
         """The part of a non-empty polyhedron that satisfies the constraints, or None if there is no such part."""
         # Most guards hold on all of a zone or on none of it, and a look at its vertices is far cheaper than a copy.
+        cutting, relation_with = [], polyhedron._native.relation_with
         for face in self._faces:
-            if not (relation := polyhedron._native.relation_with(face)).implies(_INCLUDED):
+            if not (relation := relation_with(face)).implies(_INCLUDED):
                 if relation.implies(_DISJOINT):
                     return None
-                break
-        else:
+                cutting.append(face)
+        if not cutting:
             return polyhedron
-        result = twin(polyhedron, self._closed)
-        result._native.add_constraints(self._system)
+        result = twin(polyhedron, not any(map(_is_strict, cutting)))
+        for face in cutting:
+            result._native.add_constraint(face)
         return None if result._native.is_empty() else result
 
 
@@ -144,21 +144,22 @@ class Map:
 class Drift:
     """Extends a polyhedron along some directions, as far as the constraints `limit` allow. Time elapse is one."""
 
-    __slots__ = ("_limit", "_rays")
+    __slots__ = ("_closed", "_limit", "_rays")
 
     def __init__(self, directions: Iterable[ExactVector], limit: Iterable[Constraint] = ()) -> None:
         self._rays = [_ray(direction) for direction in directions if any(direction)]
-        self._limit = Intersection(limit)
+        self._limit = list(map(_native, limit))
+        self._closed = not any(map(_is_strict, self._limit))
 
     def apply(self, polyhedron: Polyhedron) -> Polyhedron:
         """The polyhedron must satisfy the constraints, and not be empty."""
         if not self._rays:
             return polyhedron
-        result = twin(polyhedron, self._limit._closed)
+        result = twin(polyhedron, self._closed)
         for ray in self._rays:
             result._native.add_generator(ray)
-        if self._limit.constraints:
-            result._native.add_constraints(self._limit._system)
+        for face in self._limit:
+            result._native.add_constraint(face)
         return result
 
 
