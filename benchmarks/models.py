@@ -1,5 +1,7 @@
 """Families of models whose size can be turned up. IMITATOR reads them too."""
 
+from collections.abc import Sequence
+
 from pta.readers.builder import ModelBuilder
 
 
@@ -56,4 +58,31 @@ def relay(runners: int) -> ModelBuilder:
         runner = model.automaton(f"runner{i}").location("waiting").location("running", "x <= p").location("done")
         runner.edge("waiting", "running", f"turn = {i}", updates="x <- 0")
         runner.edge("running", "done", "x >= 1", updates=f"turn <- {i + 1}")
+    return model
+
+
+def task_set(tasks: Sequence[tuple[int, int, int | str]], preemptive: bool) -> ModelBuilder:
+    """Periodic tasks on one processor, in falling priority: each has its least and greatest cost, and its period.
+
+    A period may be a parameter's name. `missed` is set when a task is not done at its next release.
+    """
+    numbers, periods = range(len(tasks)), [period for _, _, period in tasks]
+    works = [f"work{i}" for i in numbers] if preemptive else ["work"] * len(tasks)
+    clocks = [*(f"age{i}" for i in numbers), *dict.fromkeys(works)]
+    flags = dict.fromkeys([*(f"ready{i}" for i in numbers), "missed"], True) | {"missed": False}
+    model = ModelBuilder(clocks, [period for period in periods if isinstance(period, str)], flags)
+    processor = model.automaton("processor").location("choosing", urgent=True)
+    timer = model.automaton("timer").location("on", " & ".join(f"age{i} <= {periods[i]}" for i in numbers))
+    stopped = dict.fromkeys(works, 0) if preemptive else {}
+    processor.location("idle", rates=stopped)
+    processor.edge("choosing", "idle", " & ".join(f"not ready{i}" for i in numbers))
+    for i, (least, most, period) in enumerate(tasks):
+        processor.location(f"runs{i}", f"{works[i]} <= {most}", rates={c: 0 for c in stopped if c != works[i]})
+        first = " & ".join([*(f"not ready{j}" for j in range(i)), f"ready{i}"])
+        processor.edge("choosing", f"runs{i}", first, updates="" if preemptive else "work <- 0")
+        processor.edge(f"runs{i}", "choosing", f"{works[i]} >= {least}", updates=f"ready{i} <- False; {works[i]} <- 0")
+        release = f"missed <- missed | ready{i}; ready{i} <- True; age{i} <- 0"
+        timer.edge("on", "on", f"age{i} = {period}", action="release", updates=release)
+        processor.edge(f"runs{i}", "choosing" if preemptive else f"runs{i}", f"{works[i]} < {most}", action="release")
+    processor.edge("idle", "choosing", action="release")
     return model

@@ -2,6 +2,8 @@
 
 import functools
 import math
+from collections.abc import Iterator
+from itertools import islice
 from operator import neg
 from typing import Any
 
@@ -59,6 +61,35 @@ def _rounded_inwards(side: Constraint) -> Constraint:
 
 def _only(point: Point) -> Polyhedron:
     return Polyhedron(len(point), point_piece(point))
+
+
+def _whole_ranges(polyhedron: Polyhedron) -> list[range]:
+    """The whole values of each coordinate in the closure of a bounded polyhedron."""
+    columns = zip(*polyhedron.vertices(), strict=True)
+    return [range(math.ceil(min(values)), math.floor(max(values)) + 1) for values in columns]
+
+
+def points_of_box(polyhedron: Polyhedron) -> float:
+    """How many integer points its bounding box has."""
+    return math.inf if polyhedron.directions() else math.prod(r.stop - r.start for r in _whole_ranges(polyhedron))
+
+
+def integer_points(polyhedron: Polyhedron, first: Point = ()) -> Iterator[Point]:
+    """Those of a bounded polyhedron, in order. `first` are the coordinates that it has fixed."""
+    size, axis = polyhedron.dimension, len(first)
+    for value in () if polyhedron.is_empty() else _whole_ranges(polyhedron)[axis]:
+        if axis + 1 < size:
+            yield from integer_points(polyhedron.where(axis_bound(size, axis, "=", value)), (*first, value))
+        elif polyhedron.holds((*first, value)):
+            yield (*first, value)
+
+
+def has_more_points(polyhedron: Polyhedron, count: int) -> bool:
+    """Whether it has more integer points than so many. One that is unbounded is taken to."""
+    if (most := points_of_box(polyhedron)) <= count or most == math.inf:
+        return most > count
+    hull = integer_hull(polyhedron)  # a long sliver may have few points, and many planes without any
+    return hull is not None and any(islice(integer_points(hull), count, None))
 
 
 def integer_hull(polyhedron: Polyhedron) -> Polyhedron | None:

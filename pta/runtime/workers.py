@@ -11,6 +11,8 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
+from contextvars import ContextVar
+from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
 
 from pta.errors import InputError, InputWarning
@@ -24,6 +26,13 @@ _CONNECT_SECONDS = 15
 _WAIT_SECONDS = 0.2
 _HANDOVER_SECONDS = 2  # past the deadline, for tasks to hand back what they have finished
 _prepared = threading.local()  # Dask runs tasks in threads, and a context is not safe to share
+_at_hand: ContextVar["Workers | None"] = ContextVar("workers", default=None)
+
+
+def workers_at_hand() -> "Workers | None":
+    """Those of the `with` block that this runs in, if they are other processes. It serves work that lies too deep to be
+    handed any."""
+    return _at_hand.get()
 
 
 def _run(token: bytes, recipe: bytes, function: Callable[[Any, Item], Result], item: Item, limits: Limits) -> Result:
@@ -44,6 +53,7 @@ def _start_worker(states: Any) -> None:
             os._exit(1)
 
     watcher.set(lambda count: setattr(states, "value", count))
+    _at_hand.set(None)  # a forked process has its parent's
     threading.Thread(target=follow_parent, daemon=True).start()
 
 
@@ -55,17 +65,17 @@ class Workers:
 
     def __init__(self, jobs: int = 1, cluster: str | None = None, limits: Limits = NO_LIMITS) -> None:
         self.count, self._enforcement = jobs, limits.enforced()
-        self._executor: Any = None
+        self.are_elsewhere = bool(cluster) or jobs > 1
         self._client: Any = None
         self._deaths: tuple[type[Exception], ...] = ()
         self._states: Any = None  # the latest count of a local worker, in shared memory
         if cluster:
             with limits.enforced():
                 self._connect(cluster)
-        elif jobs > 1:
-            self._start_pool()
 
-    def _start_pool(self) -> None:
+    @cached_property
+    def _executor(self) -> Any:
+        """Local processes, which start only when there is a task for them."""
         import multiprocessing
         from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
@@ -73,7 +83,7 @@ class Workers:
         method = multiprocessing.get_start_method(allow_none=True) or multiprocessing.get_all_start_methods()[0]
         context = multiprocessing.get_context("fork" if method == "fork" else "spawn")
         self._states, self._deaths = context.RawValue("q"), (BrokenExecutor,)
-        self._executor = ProcessPoolExecutor(self.count, context, _start_worker, (self._states,))
+        return ProcessPoolExecutor(self.count, context, _start_worker, (self._states,))
 
     def _connect(self, address: str) -> None:
         try:
@@ -99,10 +109,10 @@ class Workers:
         A worker process that is started here inherits the signal mask. So it never sees Ctrl-C, which only this process
         handles.
         """
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, ())
+        executor, mask = self._executor, signal.pthread_sigmask(signal.SIG_BLOCK, ())
         try:
             signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-            return self._executor.submit(_run, *task, in_force())
+            return executor.submit(_run, *task, in_force())
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
@@ -119,14 +129,16 @@ class Workers:
 
     def __enter__(self) -> Self:
         self._enforcement.__enter__()
+        self._outer = _at_hand.set(self if self.are_elsewhere else None)
         return self
 
     def __exit__(self, *_: object) -> None:
+        _at_hand.reset(self._outer)
         self._enforcement.__exit__(None, None, None)
         if self._client:
             self._executor.shutdown(wait=False)
             self._client.close()
-        elif self._executor:
+        elif "_executor" in vars(self):
             for process in list(self._executor._processes.values()):  # no public way before Python 3.14
                 process.kill()
             self._executor.shutdown(cancel_futures=True)
@@ -142,7 +154,7 @@ class Job(Generic[Context]):
     def __init__(self, workers: Workers, prepare: Callable[..., Context], arguments: tuple[Any, ...]) -> None:
         self._workers, self._prepare, self._arguments = workers, prepare, arguments
         self._token = os.urandom(16)
-        self._recipe = pickle.dumps((prepare, arguments)) if workers._executor else b""
+        self._recipe = pickle.dumps((prepare, arguments)) if workers.are_elsewhere else b""
         self._context: Context | None = None
 
     @property
@@ -167,7 +179,7 @@ class Job(Generic[Context]):
                 waiting.extend(item for _, item in zip(range(1), more, strict=False))
             return bool(waiting)
 
-        if self._workers._executor is None:
+        if not self._workers.are_elsewhere:
             while available():
                 yield function(self.context, waiting.popleft())
             return

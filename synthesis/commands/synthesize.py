@@ -111,7 +111,9 @@ def main(
         _check_view(query, model, axes, at)
     with console.progress_bar() as progress, no_garbage_collection(for_good=True):
         answers = list(
-            synthesize_each(model, wanted, within=ranges, integers=integers, limits=limits, progress=progress)
+            synthesize_each(
+                model, wanted, within=ranges, integers=integers, jobs=jobs, limits=limits, progress=progress
+            )
         )
     try:
         report_each(answers, as_json, output)

@@ -1,172 +1,196 @@
-"""Reachability settled point by point, by the native zone core. Each answer is widened to a polyhedron.
+"""A search settled point by point. The next points are those that no answer covers yet.
 
-A trace to the goal is followed again with exact polyhedra, which gives all the valuations that can take it. A proof
-that there is none holds around its point. The next point is one that no answer covers yet. That may never end, and
-neither may the search with polyhedra, so the two take turns.
+Over real values that may never end, and neither may the search with polyhedra, so the two take turns. Points are chosen
+in batches and their answers are taken in order, so workers change how soon an answer comes, and nothing else.
 """
 
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import suppress
+import math
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, suppress
+from functools import cached_property
+from itertools import takewhile
 
+from pta.geometry.lattice import halves, has_more_points, integer_points, points_of_box
 from pta.geometry.points import generic_point, integer_point
 from pta.geometry.polyhedra import Polyhedron
-from pta.geometry.polyhedra.motion import shadow
-from pta.geometry.regions import subtract
-from pta.linear import Point
-from pta.model.evaluation import compile_expression
-from pta.model.semantics import Step
-from pta.model.usage import holds_containers
+from pta.geometry.regions import subtract, subtract_all
+from pta.linear import Point, point_piece
 from pta.runtime.limits import Limits
-from pta.zones.native.kernel import kernel_for
-from pta.zones.native.moves import step_keys
-from pta.zones.native.packing import packings
-from pta.zones.native.search import PointOutcome, PointSearch
+from pta.runtime.workers import Job, workers_at_hand
 from pta.zones.native.variables import Unsupported
-from pta.zones.polyhedral import Solid
-from synthesis.properties.ledger import Example, Ledger
+from synthesis.properties.ledger import Ledger
+from synthesis.properties.settling import Effort, ExactSearch, PointAnswer, PointTask, Settler, Settling
 from synthesis.properties.zones import OpenZones
 
 # Work is counted in states that are expanded with polyhedra, of about half a millisecond each.
-_WORK_OF_A_ZONE = 1 / 250  # that the native core expands
-_WORK_OF_A_POINT, _WORK_OF_A_TERM, _WORK_OF_A_COMPARISON = 6, 0.05, 0.2
+_WORK_OF_A_CUT = 4  # that takes an answer out of the open pieces
 _WORK_OF_AN_EDGE = 0.5  # to generate its code
 # The native loop may work this many times as much as the polyhedra. The more points it has needed, the likelier it is
 # that they have no end, so its share then falls. The work around it gains nothing by being native, and gets little
 # unless one point is all there is.
 _NATIVE_SHARE, _POINTS_AT_FULL_SHARE = 8, 8
 _OTHER_SHARE = 1 / 4
-_SLICE = 5000
-_USUAL_SUCCESSORS = 8
+_SURE_SHARE = 16  # whole points in a box are sure to end, so the polyhedra get only a small part of what those may take
 _MOST_PIECES = 500
-_MOST_TWINS = 16  # traces with the same keys
-
-_Effort = tuple[float, float]  # in the native loop, and around it
+_BATCH, _LISTED_BATCH = 16, 64  # points, each of its own piece; and all those of one piece
+_PATIENCE = 2  # proofs in a row that hold at one whole point only, after which points are listed
+_WORK_BEFORE_WORKERS, _LEAST_WORK_OF_A_TASK = 1500, 4
+_MOST_WORK_OF_A_TASK = 50  # times the usual: this process takes over a longer one, since it can stop at any time
+_TASKS_AHEAD = 4
 
 
 class PointProver:
-    def __init__(self, zones: OpenZones, ledger: Ledger) -> None:
-        self._zones, self._ledger, allowed = zones, ledger, ledger.allowed
-        units = [[*[0] * axis, 1] for axis in range(allowed.dimension)]
-        self._axes = [
-            axis
-            for axis, unit in enumerate(units)
-            if not allowed.maximum(unit) or allowed.maximum(unit) != allowed.minimum(unit)
-        ]
-        self._packings = list(packings(len(self._axes)))
-        self._open = [allowed]
+    def __init__(self, zones: OpenZones, ledger: Ledger, exact: ExactSearch | None = None) -> None:
+        self._zones, self._ledger, self._exact = zones, ledger, exact
+        self._open = [ledger.allowed]
         self._points = 0
+        self._narrow = 0  # how many proofs in a row have held at one whole point only
+        self._to_list = 0  # how many points are to be settled singly, before widening is tried again
         self.work = 0.0
         self._owed = 0.0  # the work that the polyhedra must have done before it goes on
         self._limits = Limits()
         self._steps = self._work()
 
+    @cached_property
+    def _settler(self) -> Settler:
+        return Settler(self._zones, self._ledger.allowed.constraints(), self._exact)
+
+    @cached_property
+    def _most_points(self) -> float:
+        return points_of_box(self._ledger.allowed) if self._zones.reductions.integers else math.inf
+
     def turn(self, work: float, limits: Limits) -> bool:
         """Catch up with the polyhedra, which have done so much work in all. True if the ledger is now final."""
+        ledger = self._ledger
         with limits.enforced() as self._limits:
-            while self._open and not self._ledger.finished and self._owed < work:
-                self._limits.check(min(self._ledger.all_states, limits.states or self._ledger.all_states))
-                if (step := next(self._steps, None)) is None:
+            while self._open and not ledger.finished and self._owed < work:
+                self._limits.check(min(ledger.all_states, limits.states or ledger.all_states))
+                if (effort := next(self._steps, None)) is None:
                     break
-                native, other = step
-                self.work += native + other
-                share = max(_NATIVE_SHARE / max(self._points / _POINTS_AT_FULL_SHARE, 1), 1)
-                self._owed += native / share + other / (_OTHER_SHARE if self._axes else 1)
-        return self._ledger.finished or not (self._open or self._ledger.needs_every_trace)
+                self._charge(effort)
+        return ledger.finished or not (self._open or ledger.needs_every_trace)
 
-    def _work(self) -> Iterator[_Effort]:
-        """Settle one point after another, and yield the effort spent. It ends early if the native core cannot take the
-        model."""
-        yield 0, sum(len(port.edges) for port in self._zones.network.table.ports) * _WORK_OF_AN_EDGE
-        if holds_containers(self._zones.network.model, self._zones.goals):
+    def _charge(self, effort: Effort) -> None:
+        self._ledger.native_states += effort.states
+        self.work += effort.total
+        if self._most_points == math.inf:
+            share = max(_NATIVE_SHARE / max(self._points / _POINTS_AT_FULL_SHARE, 1), 1)
+            around = (effort.other + effort.exact) / (_OTHER_SHARE if self._settler.axes else 1)
+            self._owed += effort.native / share + around
             return
+        # Where proofs hold at single points only, the polyhedra must split their zones as finely, and are far slower.
+        self._owed += effort.exact + (effort.native / _NATIVE_SHARE + effort.other) / (
+            _SURE_SHARE if self._narrow else 1
+        )
+        if self._points > _POINTS_AT_FULL_SHARE:
+            self._owed = min(self._owed, self.work * (1 + self._most_points / self._points) / 2 / _SURE_SHARE)
+
+    def _work(self) -> Iterator[Effort]:
+        """Settle one batch after another, and yield the effort spent. It ends at a point that it cannot settle."""
+        if not self._ledger.allowed.keeps_vertices:
+            return
+        yield Effort(other=sum(len(port.edges) for port in self._zones.network.table.ports) * _WORK_OF_AN_EDGE)
         with suppress(Unsupported):
-            while self._open and len(self._open) < _MOST_PIECES and self._ledger.allowed.keeps_vertices:
-                if not self._ledger.wants(piece := self._open[0]):
+            while self._open and (len(self._open) < _MOST_PIECES or self._most_points < math.inf):
+                if not self._ledger.wants(self._open[0]):
                     del self._open[0]
+                elif self._to_list > 0 and not self._open[0].directions():
+                    yield from self._list_a_piece()
+                else:
+                    yield from self._widen_a_batch()
+
+    def _point_of(self, piece: Polyhedron, number: int) -> Point:
+        point = integer_point(piece) if self._zones.reductions.integers else None
+        return point or generic_point(piece, self._zones.thresholds.largest_constant, self._points + number)
+
+    def _widen_a_batch(self) -> Iterator[Effort]:
+        """Thinner pieces wait, since the answers for the others often cover them."""
+        width, ledger = self._open[0].affine_dimension(), self._ledger
+        widest = takewhile(lambda piece: piece.affine_dimension() == width, self._open[:_BATCH])
+        points = [self._point_of(piece, number) for number, piece in enumerate(filter(ledger.wants, widest))]
+
+        def is_open(point: Point) -> bool:
+            return any(piece.holds(point) for piece in self._open)
+
+        def found_at(point: Point) -> Polyhedron | None:
+            return next((part for part in ledger.found if part.holds(point)), None)
+
+        with closing(self._each(points, True, lambda point: is_open(point) and not found_at(point))) as batch:
+            for point, settling in batch:
+                if not is_open(point):
                     continue
-                point = integer_point(piece) if self._zones.reductions.integers else None
-                point = point or generic_point(piece, self._zones.thresholds.largest_constant, self._points)
-                known = next((part for part in self._ledger.found if part.holds(point)), None)
-                self._points += known is None
-                faces = (known or (yield from self._settle(point))).constraints()
-                rests = ((part, rest) for part in self._open for rest in subtract(part, faces))
-                left = list(
-                    filter(None, (rest if rest is part else self._zones.in_question(rest) for part, rest in rests))
-                )
-                self._open = sorted(left, key=lambda part: -part.affine_dimension())
-                yield 0, _WORK_OF_A_POINT + len(left) / 10
+                if (part := found_at(point)) is None:
+                    answer = yield from settling
+                    part = self._enter(point, answer)
+                    if not answer.is_found:
+                        ledger.cleared.append(part)
+                        self._note_width(part)
+                rests = ((piece, rest) for piece in self._open for rest in subtract(piece, part.constraints()))
+                left = filter(None, (rest if rest is piece else self._zones.in_question(rest) for piece, rest in rests))
+                self._open = sorted(left, key=lambda piece: -piece.affine_dimension())
+                yield Effort(other=_WORK_OF_A_CUT + len(self._open) / 10)
+                if self._to_list > 0:
+                    return
 
-    def _settle(self, point: Point) -> Generator[_Effort, None, Polyhedron]:
-        """Returns a polyhedron around the point that the ledger now knows the answer for."""
-        zones, ledger, learnt = self._zones, self._ledger, b""
-        while self._packings:
-            kernel = kernel_for(zones.network, zones.goals[0], zones.thresholds, self._packings[0])
-            yield 0, len(kernel.lowering.terms) * _WORK_OF_A_TERM
-            try:
-                search = PointSearch(kernel, ledger.allowed, self._axes, point, learnt)
-                learnt = search.learnt
-                outcome = yield from self._finish(search)
-            except OverflowError:
-                learnt = b""
-                del self._packings[0]
-                continue
-            if outcome is PointOutcome.PROVED:
-                ledger.cleared.append(search.region)
-                return search.region
-            keys = search.trace(to_goal=outcome is PointOutcome.GOAL)
-            yield 0, len(keys) / 2
-            if part := self._confirm(keys, point):
-                return part
-            if learnt == search.learnt:
-                raise Unsupported("a trace or a fault that the exact semantics does not have")
-            learnt = search.learnt  # extrapolation had overlooked a bound
-        raise Unsupported("very large numbers, or very many parameters")
+    def _note_width(self, proved: Polyhedron) -> None:
+        if self._zones.reductions.integers:
+            self._narrow = 0 if has_more_points(proved, 1) else self._narrow + 1
+            self._to_list = 2**self._narrow if self._narrow >= _PATIENCE else 0
 
-    def _finish(self, search: PointSearch) -> Generator[_Effort, None, PointOutcome]:
-        while True:
-            expanded, nodes, most = search.expanded, search.nodes, self._limits.states
-            if most is not None and nodes > most:
-                raise Unsupported("more states than the limit allows")
-            comparisons = search.comparisons
-            outcome = search.advance(_SLICE if most is None else min(_SLICE, (most - nodes) // _USUAL_SUCCESSORS + 1))
-            self._ledger.native_states += search.nodes - nodes
-            yield (
-                (search.expanded - expanded) * _WORK_OF_A_ZONE,
-                (search.comparisons - comparisons) * _WORK_OF_A_COMPARISON,
-            )
-            if outcome is not PointOutcome.UNFINISHED:
-                return outcome
+    def _list_a_piece(self) -> Iterator[Effort]:
+        """Settle each whole point of a small piece, with no attempt to widen a proof."""
+        while has_more_points(piece := self._open[0], _LISTED_BATCH):
+            self._open[:1] = filter(None, (self._zones.in_question(piece.where(half)) for half in halves(piece)))
+        points, proved, ledger = list(integer_points(piece)), set[Point](), self._ledger
 
-    def _confirm(self, keys: Sequence[int], point: Point) -> Polyhedron | None:
-        """The valuations that reach the goal by these moves, if the point is one. A fault at their end is raised."""
-        zones, ledger = self._zones, self._ledger
-        is_goal = compile_expression(zones.goals[0])
-        for entry, trace in self._follow(keys, point):
-            part = zones.in_question(shadow(entry.polyhedron, len(point)))
-            if part is None or not part.holds(point):
-                continue
-            if is_goal(entry.state.environment()):
-                if ledger.leads(part):
-                    ledger.example = Example(part, trace)
-                return part
-            for step, _ in zones.successors(entry.state, Solid(entry.state, zones.dynamics.delay(*entry))):
-                is_goal(step.target.environment())
-                zones.dynamics.stay(step.target)
-        return None
+        def is_wanted(point: Point) -> bool:
+            only = Polyhedron(len(point), point_piece(point))
+            return not any(part.holds(point) for part in ledger.found) and ledger.wants(only)
 
-    def _follow(self, keys: Sequence[int], point: Point) -> list[tuple[Solid, list[Step]]]:
-        first = self._zones.first(self._ledger.allowed)
-        ends: list[tuple[Solid, list[Step]]] = [(first, [])] if first else []
-        for key in keys:
-            self._limits.check()
-            ends = [(after, [*trace, step]) for entry, trace in ends for step, after in self._steps_by(key, entry)]
-            if len(ends) > 1:
-                ends = [end for end in ends if shadow(end[0].polyhedron, len(point)).holds(point)][:_MOST_TWINS]
-        return ends
+        with closing(self._each(points, False, is_wanted)) as batch:
+            for point, settling in batch:
+                if is_wanted(point):
+                    self._to_list -= 1
+                    if (answer := (yield from settling)).is_found:
+                        self._enter(point, answer)
+                    else:
+                        self._points += 1
+                        proved.add(point)
+        rests = subtract_all(piece, (part.constraints() for part in ledger.found)) if proved else []
+        ledger.cleared += [rest for rest in rests if proved.issuperset(integer_points(rest))]
+        del self._open[0]
+        yield Effort(other=_WORK_OF_A_CUT)
 
-    def _steps_by(self, key: int, entry: Solid) -> Iterator[tuple[Step, Solid]]:
-        dynamics = self._zones.dynamics
-        moves = [move for move in entry.state.moves if key in step_keys(move).values()]
-        for step, jump, inside in dynamics.enabled(entry.state, dynamics.delay(*entry), moves):
-            if step_keys(step.move)[step.branches] == key:
-                yield step, Solid(step.target, jump.map.apply(inside))
+    def _enter(self, point: Point, answer: PointAnswer) -> Polyhedron:
+        self._points += 1
+        part = Polyhedron(len(point), answer.part)
+        if answer.is_found and self._ledger.leads(part) and answer.keys is not None:
+            self._ledger.example = self._settler.example(answer.keys, point)
+        return part
+
+    # Workers
+
+    @cached_property
+    def _job(self) -> Job[Settler] | None:
+        zones, allowed, workers = self._zones, self._ledger.allowed.constraints(), workers_at_hand()
+        question = zones.network.model, zones.goals, zones.reductions
+        return workers.job(Settler.afresh, *question, allowed, self._exact) if workers else None
+
+    def _each(
+        self, points: Sequence[Point], widens: bool, is_needed: Callable[[Point], bool]
+    ) -> Generator[tuple[Point, Settling], None, None]:
+        """Each point, with the work that settles it. Workers may have done that work ahead, or in vain."""
+        tasks = [PointTask(point, widens, self._limits.states) for point in points]
+        usual = self.work / max(self._points, 1)
+        if not (tasks[1:] and self.work > _WORK_BEFORE_WORKERS and usual > _LEAST_WORK_OF_A_TASK and self._job):
+            yield from ((task.point, self._settler.settle(task)) for task in tasks)
+            return
+        jobs = ((task, _MOST_WORK_OF_A_TASK * usual) if is_needed(task.point) else None for task in tasks)
+        with closing(self._job.map(Settler.recorded, jobs, _TASKS_AHEAD)) as records:
+            for task, record in zip(tasks, records, strict=True):
+                yield task.point, _replayed(*record) if record else self._settler.settle(task)
+
+
+def _replayed(efforts: Sequence[Effort], answer: PointAnswer) -> Settling:
+    yield from efforts
+    return answer

@@ -19,6 +19,7 @@ from pta.readers.inputs import GivenConstants, GivenRanges, ModelOrPath, as_rang
 from pta.readers.syntaxes import PropertySources
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import NO_LIMITS, LimitReached, Limits
+from pta.runtime.workers import Workers
 from synthesis.properties.ledger import OptimumLedger
 from synthesis.properties.zones import ALL_REDUCTIONS, Reductions
 from synthesis.proving.claims import require_timed
@@ -56,6 +57,7 @@ def synthesize_each(
     within: GivenRanges = None,
     integers: bool = False,
     constants: GivenConstants = None,
+    jobs: int = 1,
     limits: Limits = NO_LIMITS,
     time_limit: float | None = None,
     state_limit: int | None = None,
@@ -80,7 +82,8 @@ def synthesize_each(
     def answer(found: Property) -> SynthesisResult | FunctionResult:
         if reductions.integers and not _suits_integers(found):
             raise InputError("this cannot be kept to whole values", found.place, "leave --integers out")
-        result = search(found)
+        with Workers(jobs):
+            result = search(found)
         if isinstance(result, SynthesisResult):
             result = replace(result, within=ranges)
         if isinstance(result, SynthesisResult) and reductions.integers:
@@ -114,6 +117,7 @@ def synthesize(
     within: GivenRanges = None,
     integers: bool = False,
     constants: GivenConstants = None,
+    jobs: int = 1,
     limits: Limits = NO_LIMITS,
     time_limit: float | None = None,
     state_limit: int | None = None,
@@ -123,7 +127,7 @@ def synthesize(
     """The valuations for which a property holds, or for `sup` and `inf` a function of them.
 
     `query` is text or a file, in any syntax. A limit or Ctrl-C gives an approximation that says on which side it errs.
-    With `integers`, the answer is about whole values of the parameters only.
+    With `integers`, the answer is about whole values of the parameters only. It does not depend on `jobs`.
     """
     limits = limits.narrowed(time_limit, state_limit)
     answers = synthesize_each(
@@ -132,6 +136,7 @@ def synthesize(
         within=within,
         integers=integers,
         constants=constants,
+        jobs=jobs,
         limits=limits,
         reductions=reductions,
         progress=progress,

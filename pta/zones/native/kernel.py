@@ -134,7 +134,7 @@ class Kernel:
         end = self.atoms.top.get()
         with code.when(self.matrix.constrain(first, end)) as start_else:
             with code.when(~urgent), code.when(~self._moves.hurried()):
-                self.matrix.delay(first, end)
+                self._moves.delay(first, end)
             self._place(key)
             start_else()
             self._note_empty()

@@ -47,6 +47,7 @@ class WorkMatrix:
         self.cycle = code.array(INT, arithmetic.words(1))  # the bound below zero that last made the zone empty
         # For each clock, the bound on its negation past which it has left behind every lower bound; then every upper.
         self.thresholds = code.array(INT, arithmetic.words(2 * size))
+        self.running = code.array(INT, arithmetic.words(size))  # for each clock, 0 if it is stopped
         self._floors = code.array(INT, arithmetic.words(size))
         self.signature = code.array(INT, min(-(-size // max(64 // size, 1)), _MOST_SIGNATURE_WORDS))
         self.constrain = code.routine(INT, INT, result=BOOL)(self._constrain)
@@ -105,6 +106,25 @@ class WorkMatrix:
             ceilings = arithmetic.plus(self._row(atoms.columns[atom]), atoms.bounds.load(atom))
             self.entries.store(0, arithmetic.least(self._row(0), ceilings))
         self.entries.store(0, self.packing.zero)
+
+    def delay_running(self, first: Term, end: Term) -> None:
+        """Like `delay`, for the clocks that are `running`. The result may need sums of three clocks, so the matrix may
+        hold more than runs reach. It holds no more if the delay starts from a single valuation."""
+        code, arithmetic, atoms = self.code, self.arithmetic, self._atoms
+        running, longest = arithmetic.at(self.running.base()), arithmetic.at(self._floors.base())
+        longest.store(0, self.packing.infinity)
+        with code.count(first, end) as atom:
+            row, column = atoms.rows[atom].get(), atoms.columns[atom].get()
+            with code.when(running.load(row).equals(0).any() & running.load(column).differs(0).any()):
+                room = arithmetic.plus(self._entry(column, row), atoms.bounds.load(atom))
+                longest.store(0, arithmetic.least(longest.load(0), room))
+        moving = running.load(0, self.size).differs(0)
+        with code.count(0, self.size) as row, code.when(running.load(row).equals(0).any()):
+            old = self._row(row)
+            self.entries.store(row * self.size, old.replaced(moving, self.packing.infinity))
+            with code.when(arithmetic.finite(longest.load(0)).any()):
+                self.entries.store(row * self.size, old.replaced(moving, arithmetic.plus(old, longest.load(0))))
+        self.constrain(first, end)
 
     def extrapolate(self) -> None:
         """Forget how far clocks are past their `thresholds`: the LU extrapolation of `pta.zones.extrapolation`."""

@@ -10,19 +10,20 @@ from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
 from pta.model import SUM_TOLERANCE, Edge
-from pta.model.clock_usage import runs_at_rate_one
 from pta.model.evaluation import expressions_read, nodes_read
-from pta.model.expressions import FALSE, TRUE, Constant, Expression, Statement
+from pta.model.expressions import FALSE, TRUE, Constant, Expression, Statement, constant
 from pta.model.semantics import Move, Network
 from pta.model.steps import PlacedEdge, Synchronisation, write_set
 from pta.native.code import Code, Routine
 from pta.native.terms import BOOL, INT, Operand, Term
 from pta.zones.native.lowering import ClockLowering, convex_cases
 from pta.zones.native.matrix import Atoms, WorkMatrix
+from pta.zones.native.packing import Lanes
 from pta.zones.native.variables import DiscreteState, Unsupported
 
 Listed = TypeVar("Listed")
 _FAULTY = -1  # in place of the first atom of a guard whose evaluation failed
+_UNSTATED = 2  # in place of the rate of a clock that no location gives one, and that runs
 
 
 def _branch_key(placed: PlacedEdge, branch: int) -> int:
@@ -61,8 +62,9 @@ def refuse_unsupported(network: Network) -> None:
     model, table = network.model, network.table
     if type(network) is not Network:
         raise Unsupported("states that the step table does not describe")
-    if not runs_at_rate_one(model):
-        raise Unsupported("clocks that stop, drift or are copied")
+    rates = (rate for automaton in model.automata for at in automaton.locations for _, rate in at.flows)
+    if not all(isinstance(rate, Expression) or rate in (0, 1) for rate in rates):
+        raise Unsupported("clocks that drift")
     if table.has_priorities:
         raise Unsupported("priorities")
     if model.simultaneous_updates and any(map(_order_matters, table.synchronisations)):
@@ -189,6 +191,32 @@ class NativeMoves:
                 code.jump(false, ~self._holds(number))
             urgent.set(urgent | self._urgent[here])
         return urgent
+
+    def delay(self, first: Term, end: Term) -> None:
+        """Let time pass within the invariant, which is a range of atoms."""
+        code, matrix = self.code, self._matrix
+        locations = [location for automaton in self._network.model.automata for location in automaton.locations]
+        if all(rate == 1 for location in locations for _, rate in location.flows):
+            matrix.delay(first, end)
+            return
+        rates: dict[Expression, int] = {}
+
+        def flow(clock: int, rate: object) -> int:
+            stated = rate if isinstance(rate, Expression) else constant(int(rate == 1))
+            return _number(rates, stated) * matrix.size + clock + 1
+
+        flows = Lists(code, [[flow(*each) for each in location.flows] for location in locations])
+        running, value = matrix.arithmetic.at(matrix.running.base()), code.local(INT, 0)
+        running.store(0, _UNSTATED, matrix.size)
+        running.store(0, 0)
+        with self.each_location() as here, flows.each(here) as pair:
+            for number in code.switch(pair // matrix.size, len(rates)):
+                value.set(self._state.compiler.scope().value(list(rates)[number]))
+            before = running.load(clock := pair % matrix.size).word()
+            code.fail_if(value.differs(0) & value.differs(1), "a rate other than 0 and 1", None)
+            code.fail_if(before.differs(_UNSTATED) & before.differs(value), "two rates at once", None)
+            running.store(clock, Lanes(code, 64, None, value.name()).resized(matrix.packing.bits))
+        matrix.delay_running(first, end)
 
     def hurried(self) -> Term:
         """Whether the guards allow a move on an urgent channel."""

@@ -94,6 +94,11 @@ class PointSearch:
         """The number of comparisons that the proof rests on."""
         return len(self._accepted)
 
+    @property
+    def is_widening(self) -> bool:
+        """Whether the point itself is proved, and the check for other valuations is under way."""
+        return bool(self._machine[self._kernel.checking])
+
     def _make_room(self) -> None:
         machine, store = self._machine, self._kernel.store
         try:

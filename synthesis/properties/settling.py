@@ -1,0 +1,238 @@
+"""The answer at one point of the parameters, widened to a polyhedron around it.
+
+A trace to the goal is followed again with exact polyhedra, which gives all the valuations that can take it. A proof of
+the native core that there is none holds around its point. An answer depends on nothing but the question and the point,
+so any process can work it out.
+"""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+from pta.errors import InputError
+from pta.geometry.lattice import has_more_points
+from pta.geometry.polyhedra import Polyhedron
+from pta.geometry.polyhedra.motion import shadow
+from pta.linear import Piece, Point, point_piece, written
+from pta.model import Model
+from pta.model.evaluation import compile_expression
+from pta.model.expressions import Expression
+from pta.model.semantics import Step
+from pta.model.usage import holds_containers
+from pta.runtime.limits import Limits, in_force
+from pta.zones.native.kernel import kernel_for
+from pta.zones.native.moves import step_keys
+from pta.zones.native.packing import packings
+from pta.zones.native.search import PointOutcome, PointSearch
+from pta.zones.native.variables import Unsupported
+from pta.zones.polyhedral import Solid
+from synthesis.properties.ledger import Example, Ledger
+from synthesis.properties.zones import OpenZones, Reductions
+
+# Work is counted in states that are expanded with polyhedra, of about half a millisecond each.
+_WORK_OF_A_ZONE = 1 / 250  # that the native core expands
+_WORK_OF_A_START, _WORK_OF_A_TERM, _WORK_OF_A_COMPARISON = 2, 0.05, 0.2
+_SLICE, _EXACT_SLICE = 5000, 20  # zones at a time
+_USUAL_SUCCESSORS = 8
+_MOST_TWINS = 16  # traces with the same keys
+
+
+class Effort(NamedTuple):
+    native: float = 0  # in the generated loop
+    other: float = 0
+    states: int = 0
+    exact: float = 0  # in a search with polyhedra
+
+    @property
+    def total(self) -> float:
+        return self.native + self.other + self.exact
+
+
+class PointTask(NamedTuple):
+    point: Point
+    widens: bool = True  # whether a proof is checked for other valuations too
+    most_states: int | None = None
+
+
+class PointAnswer(NamedTuple):
+    part: Piece  # holds the point, and has the same answer
+    is_found: bool
+    keys: Sequence[int] | None = None  # of the steps of a trace that shows it
+
+
+class Stepwise(Protocol):
+    """A search with polyhedra."""
+
+    @property
+    def states(self) -> Sequence[object]: ...
+
+    def begin(self) -> None: ...
+
+    def turn(self, nodes: int, limits: Limits) -> bool: ...
+
+
+ExactSearch = Callable[[OpenZones, Ledger], Stepwise]
+Settling = Generator[Effort, None, PointAnswer]
+
+
+class Settler:
+    """Settles points of `allowed`. Where only whole values count, `exact` takes those that the native core cannot."""
+
+    def __init__(self, zones: OpenZones, allowed: Piece, exact: ExactSearch | None) -> None:
+        size = len(zones.network.parameters)
+        self._zones, self._allowed, self._exact = zones, Polyhedron(size, allowed), exact
+        self.axes = [axis for axis in range(size) if self._varies(axis)]
+        self._has_kernel = not holds_containers(zones.network.model, zones.goals)
+        self._confirmed: tuple[Point, Example] | None = None  # the latest
+
+    @classmethod
+    def afresh(
+        cls, model: Model, goals: Sequence[Expression], reductions: Reductions, allowed: Piece, exact: ExactSearch
+    ) -> "Settler":
+        """For another process. The model is sliced already."""
+        return cls(OpenZones(model, goals, replace(reductions, slicing=False)), allowed, exact)
+
+    def _varies(self, axis: int) -> bool:
+        greatest = self._allowed.maximum(unit := [*[0] * axis, 1])
+        return not greatest or greatest != self._allowed.minimum(unit)
+
+    def settle(self, task: PointTask) -> Settling:
+        """Yields the effort as it is spent. Raises `Unsupported` if there is no way to an answer."""
+        with suppress(Unsupported):
+            return (yield from self._natively(task))
+        if not (self._exact and self._zones.reductions.integers and self.axes):
+            raise Unsupported("a point that only the search of all valuations can settle")
+        with suppress(Unsupported):
+            if task.widens:
+                return (yield from self._natively(task._replace(widens=False)))
+        return (yield from self._exactly(task, self._exact))
+
+    def recorded(self, job: tuple[PointTask, float] | None) -> tuple[list[Effort], PointAnswer] | None:
+        """All that `settle` yields and returns. None if it fails, or takes more than so much work."""
+        if job is None:
+            return None
+        (task, left), efforts = job, []
+        steps = self.settle(task)
+        try:
+            while left > 0:
+                in_force().check(1)
+                efforts.append(effort := next(steps))
+                left -= effort.total
+        except StopIteration as end:
+            return efforts, end.value
+        except (Unsupported, InputError):
+            pass
+        return None
+
+    # With the native core
+
+    def _natively(self, task: PointTask) -> Settling:
+        zones, point, axes = self._zones, task.point, self.axes if task.widens else []
+        for packing in packings(len(axes)) if self._has_kernel else ():
+            try:
+                kernel = kernel_for(zones.network, zones.goals[0], zones.thresholds, packing)
+            except Unsupported:
+                self._has_kernel &= bool(axes)  # the narrowest bounds may still fit
+                raise
+            learnt = b""
+            with suppress(OverflowError):
+                while True:
+                    yield Effort(other=_WORK_OF_A_START + len(kernel.lowering.terms) * _WORK_OF_A_TERM)
+                    search = PointSearch(kernel, self._allowed, axes, point, learnt)
+                    learnt = search.learnt
+                    outcome = yield from self._finish(search, task.most_states)
+                    if outcome in (PointOutcome.PROVED, PointOutcome.UNFINISHED):
+                        is_wide = axes and outcome is PointOutcome.PROVED
+                        return PointAnswer(
+                            written(search.region.constraints()) if is_wide else point_piece(point), False
+                        )
+                    keys = search.trace(to_goal=outcome is PointOutcome.GOAL)
+                    yield Effort(other=len(keys) / 2)
+                    if example := self.example(keys, point):
+                        return PointAnswer(written(example.part.constraints()), True, keys)
+                    if learnt == search.learnt:
+                        raise Unsupported("a trace or a fault that the exact semantics does not have")
+                    learnt = search.learnt  # extrapolation had overlooked a bound
+        raise Unsupported("very large numbers, very many parameters, or containers")
+
+    def _finish(self, search: PointSearch, most: int | None) -> Generator[Effort, None, PointOutcome]:
+        """`UNFINISHED` if the point is proved, and widening that proof costs more than its whole points would."""
+        work, proving = float(_WORK_OF_A_START), 0.0
+        while True:
+            expanded, nodes, comparisons = search.expanded, search.nodes, search.comparisons
+            if most is not None and nodes > most:
+                raise Unsupported("more states than the limit allows")
+            outcome = search.advance(_SLICE if most is None else min(_SLICE, (most - nodes) // _USUAL_SUCCESSORS + 1))
+            native = (search.expanded - expanded) * _WORK_OF_A_ZONE
+            other = (search.comparisons - comparisons) * _WORK_OF_A_COMPARISON
+            yield Effort(native, other, search.nodes - nodes)
+            if outcome is not PointOutcome.UNFINISHED:
+                return outcome
+            work += native + other
+            if search.is_widening and self._zones.reductions.integers:
+                proving = proving or _WORK_OF_A_START + search.nodes * _WORK_OF_A_ZONE
+                if not has_more_points(search.region, int(work / proving)):
+                    return outcome
+
+    # With polyhedra
+
+    @cached_property
+    def _single_zones(self) -> OpenZones:
+        zones = self._zones
+        reductions = replace(zones.reductions, slicing=False, integers=False, native=False)
+        return OpenZones(zones.network.model, zones.goals, reductions)
+
+    def _exactly(self, task: PointTask, exact: ExactSearch) -> Settling:
+        only = point_piece(task.point)
+        ledger = Ledger(self._single_zones.allowed(only), one=True)
+        search, is_final = exact(self._single_zones, ledger), False
+        search.begin()
+        while not is_final:
+            before = len(search.states)
+            if task.most_states is not None and before > task.most_states:
+                raise Unsupported("more states than the limit allows")
+            is_final = search.turn(_EXACT_SLICE, Limits(in_force().deadline))
+            yield Effort(states=len(search.states) - before, exact=len(search.states) - before)
+        if ledger.example:
+            keys = [step_keys(step.move)[step.branches] for step in ledger.example.trace]
+            yield Effort(other=len(keys) / 2)
+            if example := self.example(keys, task.point):  # the trace of a merged zone may be impossible here
+                return PointAnswer(written(example.part.constraints()), True, keys)
+        return PointAnswer(only, bool(ledger.found))
+
+    def example(self, keys: Sequence[int], point: Point) -> Example | None:
+        """The valuations that reach the goal by these moves, if the point is one. A fault at their end is raised."""
+        if self._confirmed and self._confirmed[0] == point:
+            return self._confirmed[1]
+        zones = self._zones
+        is_goal = compile_expression(zones.goals[0])
+        for entry, trace in self._follow(keys, point):
+            part = zones.in_question(shadow(entry.polyhedron, len(point)))
+            if part is None or not part.holds(point):
+                continue
+            if is_goal(entry.state.environment()):
+                self._confirmed = point, Example(part, trace)
+                return self._confirmed[1]
+            for step, _, _ in zones.dynamics.enabled(entry.state, zones.dynamics.delay(*entry)):
+                is_goal(step.target.environment())
+                zones.dynamics.stay(step.target)
+        return None
+
+    def _follow(self, keys: Sequence[int], point: Point) -> list[tuple[Solid, list[Step]]]:
+        first = self._zones.first(self._allowed)
+        ends: list[tuple[Solid, list[Step]]] = [(first, [])] if first else []
+        for key in keys:
+            in_force().check()
+            ends = [(after, [*trace, step]) for entry, trace in ends for step, after in self._steps_by(key, entry)]
+            if len(ends) > 1:
+                ends = [end for end in ends if shadow(end[0].polyhedron, len(point)).holds(point)][:_MOST_TWINS]
+        return ends
+
+    def _steps_by(self, key: int, entry: Solid) -> Iterator[tuple[Step, Solid]]:
+        dynamics = self._zones.dynamics
+        moves = [move for move in entry.state.moves if key in step_keys(move).values()]
+        for step, jump, inside in dynamics.enabled(entry.state, dynamics.delay(*entry), moves):
+            if step_keys(step.move)[step.branches] == key:
+                yield step, Solid(step.target, jump.map.apply(inside))
