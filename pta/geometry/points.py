@@ -1,11 +1,15 @@
 """Choosing reference points: central, so that few things coincide there, and with small numbers."""
 
+from contextlib import suppress
 from fractions import Fraction
-from operator import mul
+from itertools import chain
+from operator import mul, sub
 
 from pta.geometry.polyhedra import Polyhedron, find_point
-from pta.linear import Point, in_piece, interior
+from pta.linear import Piece, Point, in_piece, interior
+from pta.runtime.limits import Budget, OverBudget
 
+_TRIES = 100  # about as long as a call of isl
 _DENOMINATORS = (1, 2, 4, 10, 20, 100, 1000, 10**4, 10**6)
 
 
@@ -17,12 +21,49 @@ def _rounded(point: Point, denominator: int) -> Point:
 
 def integer_point(polyhedron: Polyhedron) -> Point | None:
     """An integer point of a polyhedron that is not empty, or None."""
-    centre = polyhedron.rough_centre()
-    if centre is not None and polyhedron.holds(centre):
-        return centre
+    if box := polyhedron.integer_box():
+        centre, ranges = box
+        if not all(ranges):
+            return None
+        if polyhedron.holds(centre):
+            return centre
+        # Most tiles are small, and trying their few values is much quicker than loading and asking isl.
+        with suppress(OverBudget):
+            return _enumerated(polyhedron.constraints(), ranges)
     from pta.geometry.lattice import sample
 
     return sample(polyhedron.dimension, polyhedron.description())
+
+
+def _enumerated(piece: Piece, ranges: list[range]) -> Point | None:
+    """An integer point of a piece within a box. Each axis in turn takes the values that the later axes leave it."""
+    sides = [side for part in piece for side in part.inequalities()]
+    axes, budget = sorted(range(len(ranges)), key=lambda axis: ranges[axis].stop - ranges[axis].start), Budget(_TRIES)
+    columns = [[side.coefficients[axis] for side in sides] for axis in axes]
+    most = [[c * ranges[axis][-(c > 0)] for c in column] for axis, column in zip(axes, columns, strict=True)]
+
+    def search(depth: int, slacks: list[int]) -> dict[int, int] | None:
+        """`slacks` are the sides' values if all axes from `depth` on are as favourable as they can be."""
+        if depth == len(axes):
+            return {}
+        budget.spend(1)
+        column, slacks = columns[depth], list(map(sub, slacks, most[depth]))
+        low, high = ranges[axes[depth]][0], ranges[axes[depth]][-1]
+        for slope, slack in zip(column, slacks, strict=True):
+            if slope > 0:
+                low = max(low, -(slack // slope))
+            elif slope:
+                high = min(high, slack // -slope)
+        middle = (low + high) // 2
+        for value in chain(range(middle, high + 1), range(middle - 1, low - 1, -1)) if low <= high else ():
+            found = search(depth + 1, [slack + slope * value for slope, slack in zip(column, slacks, strict=True)])
+            if found is not None:
+                return found | {axes[depth]: value}
+        return None
+
+    best = [side.constant - (side.relation == ">") + sum(parts) for side, *parts in zip(sides, *most, strict=True)]
+    found = search(0, best)
+    return None if found is None else tuple(found[axis] for axis in range(len(ranges)))
 
 
 def rational_point(polyhedron: Polyhedron) -> Point | None:

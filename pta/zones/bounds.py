@@ -4,13 +4,12 @@ A bound is a small integer. Sums and minima are looked up as `plus[a][b]` and `l
 miss. A term is the tuple (coefficient of each parameter..., constant, strict), and is also a bound.
 """
 
-import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
-from operator import add, mul, sub
+from operator import add, itemgetter, mul, sub
 from typing import Any
 
-from pta.linear import Constraint, Number, Piece, Point, constraint
+from pta.linear import Constraint, Number, Piece, constraint
 from pta.memo import Memo
 from pta.zones.scope import Scope
 
@@ -18,6 +17,15 @@ ParameterTerm = tuple[Number, ...]
 
 INFINITY = 0  # the minimum of no terms
 ZERO = 1
+
+
+class _Comparison:
+    """When one term is at least as tight as another (`below`), and when the other is (`above`)."""
+
+    __slots__ = ("above", "below", "times_settled")
+
+    def __init__(self, below: Constraint, above: Constraint) -> None:
+        self.below, self.above, self.times_settled = below, above, 0
 
 
 class BoundTable:
@@ -33,14 +41,14 @@ class BoundTable:
         self.simplest: Memo[int, int] = Memo(self._simplify)
         self.conditions: Memo[int, Piece | None] = Memo(self._conditions)
         self._term_numbers: dict[ParameterTerm, int] = {}
+        self._comparisons: list[dict[int, _Comparison]] = []
         self._set_numbers: dict[tuple[int, ...], int] = {(): self._add((), ())}
-        self._comparisons: dict[tuple[int, int], tuple[Constraint, Constraint]] = {}
-        self._equal: dict[tuple[int, int], bool] = {}
+        self._by_difference: dict[ParameterTerm, _Comparison] = {}
+        self.equals: Memo[tuple[int, int], bool] = Memo(self._equal)
         self._pruned: dict[frozenset[int], int] = {}
         self._values: Memo[int, tuple[Number, bool] | None] = Memo(self._value)
         self._prints: Memo[int, int] = Memo(self._print)
-        self._point: Point | None = None
-        self._scaled: tuple[int, ...] = ()  # the point and 1, times a common denominator
+        scope.tables_at_point += self._values, self._prints
         self.term((0,) * (len(scope.point) + 2))
 
     def _add(self, members: tuple[int, ...], term: ParameterTerm) -> int:
@@ -53,6 +61,7 @@ class BoundTable:
         minima[INFINITY] = minima[number] = number
         self.plus.append(sums)
         self.least.append(minima)
+        self._comparisons.append({})
         if len(members) < 2:
             self.simplest[number] = number
         return number
@@ -65,55 +74,70 @@ class BoundTable:
 
     def _store(self, table: dict[Any, int], key: Any, bound: int) -> int:
         """Cache a result. A minimum of several terms may be simpler on a smaller scope, so it is kept only for now."""
-        (self.scope.remember if self.terms[bound] else self.scope.remember_for_now)(table, key, bound)
+        table[key] = bound
+        (self.scope.lasting if self.terms[bound] else self.scope.passing).append((table, key))
         return bound
 
     def _sum(self, first: int, second: int) -> int:
-        one, other = self.terms[first], self.terms[second]
+        one, other, plus = self.terms[first], self.terms[second], self.plus
         if one and other:
             total = list(map(add, one, other))
             total[-1] = one[-1] or other[-1]
-            result = self.plus[first][second] = self.plus[second][first] = self.term(tuple(total))
-            return result
-        if first == INFINITY:
-            self.plus[first][second] = INFINITY
-            return INFINITY
-        sums = [self.plus[a][b] for a in self.members[first] for b in self.members[second]]
-        return self._store(self.plus[first], second, self.minimum_of(sums))
+            result = self.term(tuple(total))
+        elif first == INFINITY:
+            result = INFINITY
+        elif one or other:  # adding a term to all members leaves them as far apart as they were, on any scope
+            shifted = map(plus[first if one else second].__getitem__, self.members[second if one else first])
+            result = self._set(sorted(set(shifted)))
+        else:
+            sums = [plus[a][b] for a in self.members[first] for b in self.members[second]]
+            return self._store(plus[first], second, self.minimum_of(sums))
+        plus[first][second] = plus[second][first] = result
+        return result
 
     def _minimum(self, first: int, second: int) -> int:
-        one, other = self.terms[first], self.terms[second]
-        if first == INFINITY:
-            self.least[first][second] = second
-            return second
-        if not (one and other):
-            return self._store(self.least[first], second, self.minimum_of(self.members[first] + self.members[second]))
-        if one[:-2] == other[:-2]:
-            result = first if (one[-2], -one[-1]) <= (other[-2], -other[-1]) else second
-            self.least[first][second] = self.least[second][first] = result
-            return result
-        below, above = self._comparison(first, second)
-        truth = self.scope.truth(below)
+        table, scope = self.least[first], self.scope
+        comparison = self._comparisons[first].get(second)
+        if comparison is None:
+            one, other = self.terms[first], self.terms[second]
+            if first == INFINITY:
+                table[second] = second
+                return second
+            if not (one and other):
+                return self._store(table, second, self.minimum_of(self.members[first] + self.members[second]))
+            if one[:-2] == other[:-2]:
+                result = first if (one[-2], -one[-1]) <= (other[-2], -other[-1]) else second
+                table[second] = self.least[second][first] = result
+                return result
+            comparison = self._comparison(first, second)
+        truth = scope.truths[comparison.below]
         if truth:
             result = first
-        elif truth is False or self.scope.truth(above):
+        elif truth is False or scope.truths[comparison.above]:
             result = second
         else:
-            result = self._set(sorted((first, second)))
-        return self._store(self.least[first], second, result)
+            result = table[second] = self._set([first, second] if first < second else [second, first])
+            scope.passing.append((table, second))
+            return result
+        table[second] = result
+        scope.lasting.append((table, second))
+        return result
 
-    def _comparison(self, first: int, second: int) -> tuple[Constraint, Constraint]:
-        """Two conditions on the parameters: the first term is at least as tight as the second, and the converse."""
-        pair = self._comparisons.get((first, second))
-        if pair is None:
-            *difference, rest, strictness = map(sub, self.terms[second], self.terms[first])
-            below = constraint(difference, rest, ">" if strictness > 0 else ">=")
-            pair = self._comparisons[first, second] = below, below.mirrored(">" if strictness < 0 else ">=")
-        return pair
+    def _comparison(self, first: int, second: int) -> _Comparison:
+        comparison = self._comparisons[first].get(second)
+        if comparison is None:
+            difference = tuple(map(sub, self.terms[second], self.terms[first]))
+            if (comparison := self._by_difference.get(difference)) is None:
+                *coefficients, rest, strictness = difference
+                below = constraint(coefficients, rest, ">" if strictness > 0 else ">=")
+                comparison = _Comparison(below, below.mirrored(">" if strictness < 0 else ">="))
+                self._by_difference[difference] = comparison
+            self._comparisons[first][second] = comparison
+        return comparison
 
     def at_most(self, first: int, second: int) -> Constraint:
         """The condition on the parameters under which the first term is at least as tight as the second."""
-        return self._comparison(first, second)[0]
+        return self._comparison(first, second).below
 
     def _set(self, members: list[int]) -> int:
         if len(members) == 1:
@@ -153,17 +177,21 @@ class BoundTable:
 
     def tighter(self, first: int, second: int) -> bool:
         """Whether the first bound is at least as tight as the second, everywhere in the scope."""
-        ours = self.members[first]
-        return all(
-            any(self.least[our][term] == our for our in ours) or (len(ours) > 1 and self._implied(term, ours))
-            for term in self.members[second]
-        )
+        ours, truths = self.members[first], self.scope.truths
+        for term in self.members[second]:
+            # Where two terms are equal, `least` may give either, so it cannot answer this.
+            for our in ours:
+                if our == term or truths[self._comparison(our, term).below]:
+                    break
+            else:
+                if len(ours) < 2 or not self._implied(term, ours):
+                    return False
+        return True
 
-    def equal(self, first: int, second: int) -> bool:
-        answer = self._equal.get((first, second))
-        if answer is None:
-            answer = self.tighter(first, second) and self.tighter(second, first)
-            (self.scope.remember if answer else self.scope.remember_for_now)(self._equal, (first, second), answer)
+    def _equal(self, pair: tuple[int, int]) -> bool:
+        first, second = pair
+        answer = self.equals[pair] = self.tighter(first, second) and self.tighter(second, first)
+        (self.scope.lasting if answer else self.scope.passing).append((self.equals, pair))
         return answer
 
     def _conditions(self, cycle: int) -> Piece | None:
@@ -172,48 +200,43 @@ class BoundTable:
         A negative cycle makes a zone empty. Conditions that the scope implies are left out. The result is None if the
         cycle is negative on the whole scope.
         """
+        scope, table = self.scope, self.conditions
         found: Piece = ()
         for term in self.members[cycle]:
-            if (truth := self.scope.truth(needed := self.at_most(ZERO, term))) is False:
-                self.scope.remember(self.conditions, cycle, None)
+            needed = (self._comparisons[ZERO].get(term) or self._comparison(ZERO, term)).below
+            if (truth := scope.truths[needed]) is False:
+                table[cycle] = None
+                scope.lasting.append((table, cycle))
                 return None
             if not truth:
                 found += (needed,)
-        (self.scope.remember_for_now if found else self.scope.remember)(self.conditions, cycle, found)
+        table[cycle] = found
+        (scope.passing if found else scope.lasting).append((table, cycle))
         return found
 
-    def _follow_point(self) -> None:
-        if self._point is not self.scope.point:
-            self._point = self.scope.point
-            scale = math.lcm(*[value.denominator for value in self._point])
-            self._scaled = (*[int(value * scale) for value in self._point], scale)
-            self._values.clear()
-            self._prints.clear()
-
     def _value(self, bound: int) -> tuple[Number, bool] | None:
+        value: tuple[Number, bool] | None
         if term := self.terms[bound]:
-            value = (sum(map(mul, self._scaled, term)), not term[-1])
-            self._values[bound] = value
-            return value
-        self._values[bound] = min(filter(None, map(self._values.__getitem__, self.members[bound])), default=None)
-        return self._values[bound]
+            value = (sum(map(mul, self.scope.scaled_point, term)), not term[-1])
+        else:
+            value = min(filter(None, map(self._values.__getitem__, self.members[bound])), default=None)
+        self._values[bound] = value
+        return value
 
     def _print(self, bound: int) -> int:
-        self._prints[bound] = hash(self._values[bound] or ())
-        return self._prints[bound]
+        found = self._prints[bound] = hash(self._values[bound] or ())
+        return found
 
     def value(self, bound: int) -> tuple[Number, bool] | None:
         """A bound at the reference point: its number, and whether it is non-strict. None stands for infinity.
 
         All numbers are multiplied by the common denominator of the point, so they are good only for comparisons.
         """
-        self._follow_point()
         return self._values[bound]
 
-    def fingerprint(self, bounds: Iterable[int]) -> int:
+    def fingerprint(self, bounds: Sequence[int]) -> int:
         """A hash of the values at the reference point."""
-        self._follow_point()
-        return hash(tuple(map(self._prints.__getitem__, bounds)))
+        return hash(itemgetter(*bounds)(self._prints))
 
     def tightest_term(self, bound: int) -> int:
         """A term that gives a finite bound its value at the reference point."""

@@ -7,6 +7,8 @@ another clock is left alone, since the method is unsound there.
 
 import functools
 from collections.abc import Callable, Sequence
+from itertools import compress
+from operator import ne
 from typing import Any, NamedTuple
 
 from pta.linear import Constraint, Piece
@@ -16,6 +18,7 @@ from pta.zones.bounds import INFINITY, ZERO, BoundTable
 from pta.zones.thresholds import Thresholds
 
 _Terms = tuple[int, ...]
+ClockLimits = tuple[tuple[int, _Terms, _Terms], ...]
 
 
 class _ClockRule(NamedTuple):
@@ -51,7 +54,7 @@ class Extrapolation:
         """The terms over the parameters that these constraints compare a clock with."""
         return tuple(sorted({self._opposite(bound) for part in past for _, _, bound in self._clock_bounds(part)}))
 
-    def limits(self, state: State) -> tuple[tuple[int, _Terms, _Terms], ...]:
+    def limits(self, state: State) -> ClockLimits:
         """Each index of the matrix that need not stay exact, with the lower and upper bounds (L and U) ahead of it."""
         aheads = enumerate(self._thresholds.ahead(state), 1)
         return tuple(
@@ -107,11 +110,11 @@ class Extrapolation:
         return bounds.minimum_of([term for term in bounds.members[entry] if not self._past(term, beyond, force)])
 
     def widener(
-        self, limits: Sequence[tuple[int, _Terms, _Terms]], size: int, force: bool
-    ) -> Callable[[Sequence[int]], list[int] | None]:
-        """A function from a closed matrix to the extrapolated one, which is closed too; to None if nothing changes."""
+        self, limits: ClockLimits, invariant: Sequence[tuple[int, int, int]], size: int, force: bool
+    ) -> Callable[[tuple[int, ...]], tuple[int, ...]]:
+        """A function from a closed matrix within an invariant to the extrapolated one, of which both hold too."""
         plus, least, depth_of = self._bounds.plus, self._bounds.least, self._depths[force].__getitem__
-        indices = range(size)
+        indices, unbounded = range(size), [INFINITY] * size
         clocks = [
             (
                 clock,
@@ -120,8 +123,10 @@ class Extrapolation:
             )
             for clock, lower, upper in limits
         ]
+        kept = [(i * size + j, bound) for i, j, bound in invariant if i != j]
+        places = [(i * size + j, i * size, j) for i in indices for j in indices]
 
-        def widen(zone: Sequence[int]) -> list[int] | None:
+        def widen(zone: tuple[int, ...]) -> tuple[int, ...]:
             depths, matrix = list(map(depth_of, zone[:size])), list(zone)
             for clock, floors, entries, row in clocks:
                 past_lower, floor = floors[zone[clock]]
@@ -129,11 +134,15 @@ class Extrapolation:
                     if entry := matrix[position]:
                         matrix[position] = INFINITY if past_lower else entries[depths[other]][entry]
                 if floor is not None:
-                    matrix[clock::size] = [INFINITY] * size
+                    matrix[clock::size] = unbounded
                     matrix[clock], matrix[clock * size + clock] = floor, ZERO
+            for position, bound in kept:
+                if matrix[position] != zone[position]:
+                    matrix[position] = least[matrix[position]][bound]
             # An entry that was not widened is still as tight as any path, so closing need not look at it.
-            changed = [(at, at - at % size, at % size) for at, entry in enumerate(zone) if matrix[at] != entry]
-            for via in indices if changed else ():
+            if not (changed := list(compress(places, map(ne, matrix, zone)))):
+                return zone
+            for via in indices:
                 onward = via * size
                 for position, start, column in changed:
                     if (
@@ -143,6 +152,6 @@ class Extrapolation:
                         and start != onward
                     ):
                         matrix[position] = least[matrix[position]][plus[head][tail]]
-            return matrix if changed else None
+            return tuple(matrix)
 
         return widen

@@ -9,9 +9,10 @@ import functools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import compress, filterfalse, starmap
+from itertools import filterfalse
 from math import isqrt
-from operator import itemgetter, ne
+from operator import itemgetter
+from typing import NamedTuple
 
 from pta.errors import InputError
 from pta.linear import Constraint, Number, Piece, constraint
@@ -24,6 +25,8 @@ from pta.zones.extrapolation import Extrapolation
 from pta.zones.scope import Scope
 
 _MOST_KEPT = 10_000  # effects, and plans of states that were expanded only once: a huge graph seldom needs them again
+# An effect's cache of results starts with this credit. A miss costs 1, a hit earns more, and at 0 the cache is dropped.
+_CACHE_CREDIT, _CREDIT_OF_A_HIT = 64, 4
 
 Matrix = tuple[int, ...]
 ClockDifference = tuple[int, int, int]  # i, j, and the bound on clock i minus clock j
@@ -49,6 +52,7 @@ class _MatrixEffect:
     # A cache of successor zones. It is made only once two steps share this effect, since a single step never meets the
     # same zone twice.
     results: dict[Matrix, Matrix | None] | None = None
+    credit: int = _CACHE_CREDIT
 
 
 class _MatrixPlan:
@@ -102,39 +106,44 @@ class Matrices:
         Gives the matrix, and the conditions on the parameters under which it is not empty. Where those fail, its
         entries mean nothing. Gives None if it is empty on the whole scope. This never shrinks the scope.
         """
-        bounds, size = self.bounds, isqrt(len(zone))
+        matrix = list(map(self.bounds.simplest.__getitem__, zone))
+        conditions = self._tighten(matrix, needs)
+        return None if conditions is None else (matrix, conditions)
+
+    def _tighten(self, matrix: list[int], needs: Iterable[ClockDifference]) -> Piece | None:
+        """`restrict`, in place."""
+        bounds, all_paths = self.bounds, _paths(len(matrix))
         plus, least = bounds.plus, bounds.least
-        matrix = list(map(bounds.simplest.__getitem__, zone))
         conditions: Piece = ()
         for i, j, bound in needs:
-            with_bound, row_i, row_j = plus[bound], i * size, j * size
-            needed = bounds.conditions[with_bound[matrix[row_j + i]]]
-            if needed is None:
+            with_bound = plus[bound]
+            forth, back, columns, rows = all_paths[i][j]
+            if needed := bounds.conditions[with_bound[matrix[back]]]:
+                conditions += needed
+            elif needed is None:
                 return None
-            conditions += needed
-            if i == j or least[matrix[row_i + j]][bound] == matrix[row_i + j]:
+            old = matrix[forth]
+            if i == j or (new := least[old][bound]) == old:
                 continue
+            matrix[forth] = new
             # A path through the new bound from i to j can tighten an entry only if it also tightens the entry from i to
             # that column, and the entry from that row to j.
             onward = []
-            for column in range(size):
-                if column != i and (tail := matrix[row_j + column]):
-                    tail, old = with_bound[tail], matrix[row_i + column]
-                    if least[old][tail] != old:
+            for column, from_j, from_i in columns:
+                if tail := matrix[from_j]:
+                    tail, old = with_bound[tail], matrix[from_i]
+                    if (new := least[old][tail]) != old:
+                        matrix[from_i] = new
                         onward.append((column, tail))
-            for row in range(0, len(matrix), size):
-                if row != row_j and (head := matrix[row + i]):
-                    with_head, old = plus[head], matrix[row + j]
-                    if least[old][with_head[bound]] != old:
+            for row, start, to_i, to_j in rows:
+                if head := matrix[to_i]:
+                    old = matrix[to_j]
+                    if (new := least[old][with_bound[head]]) != old:
+                        matrix[to_j], with_head = new, plus[head]
                         for column, tail in onward:
-                            if column * size != row:
-                                matrix[row + column] = least[matrix[row + column]][with_head[tail]]
-        return matrix, conditions
-
-    def constrain(self, zone: Sequence[int], needs: Iterable[ClockDifference]) -> list[int] | None:
-        """Like `restrict`, but the scope shrinks so that the result is empty on all of it or on none."""
-        found = self.restrict(zone, needs)
-        return found[0] if found and (not found[1] or self.scope.decide(found[1])) else None
+                            if column != row:
+                                matrix[start + column] = least[matrix[start + column]][with_head[tail]]
+        return conditions
 
     def _ceilings(self, state: State) -> tuple[tuple[int, int], ...] | None:
         if state.urgent:
@@ -149,11 +158,10 @@ class Matrices:
         """Let time pass in a zone that satisfies its invariant. Only the upper bounds change."""
         if ceilings is not None:
             plus, least, size = self.bounds.plus, self.bounds.least, isqrt(len(matrix))
-            sums = [(clock, plus[bound]) for clock, bound in ceilings]
             for row in range(size, len(matrix), size):
                 upper = INFINITY
-                for clock, with_bound in sums:
-                    upper = least[upper][with_bound[matrix[row + clock]]]
+                for clock, bound in ceilings:
+                    upper = least[upper][plus[bound][matrix[row + clock]]]
                 matrix[row] = upper
         return tuple(matrix)
 
@@ -198,14 +206,16 @@ class Matrices:
             effect = _MatrixEffect(*key)
             if len(self._effects) < _MOST_KEPT:
                 self._effects[key] = effect
-        elif effect.results is None:
+        elif effect.results is None and effect.credit:
             effect.results = {}
         return effect
 
     def _apply(self, zone: Matrix, effect: _MatrixEffect) -> Matrix | None:
-        restricted = self.constrain(zone, effect.needs)
-        if restricted is None:
-            return None
+        restricted: Sequence[int] = zone
+        if effect.needs:
+            conditions = self._tighten(restricted := list(zone), effect.needs)
+            if conditions is None or (conditions and not self.scope.decide(conditions)):
+                return None
         matrix = list(effect.rearrange(restricted))
         for clock, value, negation in effect.shifts:
             size = isqrt(len(matrix))
@@ -219,7 +229,7 @@ class Matrices:
         try:
             steps = plan.move.steps
         except InputError:  # an update that fails is an error only if its guard can hold
-            if self.constrain(zone, plan.guard) is None:
+            if (found := self.restrict(zone, plan.guard)) is None or not self.scope.decide(found[1]):
                 return []
             raise
         plan.effects = [(step, self._effect(step)) for step in steps if step.target.invariant is not None]
@@ -231,6 +241,8 @@ class Matrices:
             plans = [_MatrixPlan(move, self.differences(move.guard, state.live)) for move in state.moves]
             self._plans[state] = plans if len(self._plans) < _MOST_KEPT or state in self._plans else None
         plus, conditions, size = self.bounds.plus, self.bounds.conditions, len(state.live) + 1
+        if size > 1:
+            zone = itemgetter(*zone)(self.bounds.simplest)
         found = []
         for plan in plans:
             for i, j, bound in plan.guard:  # most moves fail here, before their targets are even built
@@ -243,6 +255,11 @@ class Matrices:
                     elif (result := effect.results.get(zone, ())) == ():
                         result = self._apply(zone, effect)
                         self.scope.remember(effect.results, zone, result)
+                        effect.credit -= 1
+                        if not effect.credit:
+                            effect.results = None
+                    else:
+                        effect.credit += _CREDIT_OF_A_HIT
                     if result:
                         found.append((step, result))
         return found
@@ -251,8 +268,11 @@ class Matrices:
         return self.bounds.fingerprint(zone)
 
     def equal(self, first: Matrix, second: Matrix) -> bool:
-        equal = self.bounds.equal
-        return all(starmap(equal, compress(zip(first, second, strict=True), map(ne, first, second))))
+        equals = self.bounds.equals
+        for pair in zip(first, second):  # noqa: B905, SIM110
+            if pair[0] != pair[1] and not equals[pair]:
+                return False
+        return True
 
     def equalise(self, first: Matrix, second: Matrix) -> bool:
         bounds = self.bounds
@@ -260,7 +280,7 @@ class Matrices:
         return all(bounds.value(a) == bounds.value(b) for a, b in pairs) and self.scope.decide(
             bounds.at_most(bounds.tightest_term(one), term)
             for pair in sorted(pairs)
-            if not bounds.equal(*pair)
+            if not bounds.equals[pair]
             for one, other in (pair, pair[::-1])
             for term in bounds.members[other]
         )
@@ -273,18 +293,14 @@ class Matrices:
     def _widening(self, state: State, force: bool) -> Memo[Matrix, Matrix]:
         """Each zone of a state, extrapolated. States with the same bounds ahead and the same invariant share this."""
         limits, invariant = self._extrapolation.limits(state), self.differences(state.invariant or (), state.live)
-        size, least = len(state.live) + 1, self.bounds.least
+        size = len(state.live) + 1
         if (key := (limits, invariant, size, force)) not in self._widenings:
-            widen = self._extrapolation.widener(limits, size, force)
-            remember = self.scope.remember if force else self.scope.remember_for_now
+            widen = self._extrapolation.widener(limits, invariant, size, force)
+            entries = self.scope.lasting if force else self.scope.passing
 
             def compute(zone: Matrix) -> Matrix:
-                matrix = widen(zone)
-                if matrix and any(least[(entry := matrix[i * size + j])][bound] != entry for i, j, bound in invariant):
-                    found = self.restrict(matrix, invariant)
-                    assert found is not None
-                    matrix = found[0]
-                remember(memo, zone, widened := tuple(matrix) if matrix else zone)
+                widened = memo[zone] = widen(zone)
+                entries.append((memo, zone))
                 return widened
 
             memo = self._widenings[key] = Memo(compute)
@@ -331,3 +347,27 @@ def _as_set(state: State) -> frozenset[Constraint]:
 def _rearranger(origins: tuple[int, ...], size: int) -> Callable[[Sequence[int]], Sequence[int]]:
     """Picks the matrix whose i-th clock is a copy of the old one at `origins[i]`."""
     return itemgetter(*[i * size + j for i in origins for j in origins]) if len(origins) > 1 else lambda _: (ZERO,)
+
+
+class _Paths(NamedTuple):
+    """The positions in a matrix that a new bound on clock i minus clock j concerns."""
+
+    forth: int  # from i to j
+    back: int
+    columns: list[tuple[int, int, int]]  # each other index, with the positions from j and from i to it
+    rows: list[tuple[int, int, int, int]]  # each other index, with its row's start, and the positions to i and to j
+
+
+@functools.lru_cache(maxsize=64)
+def _paths(entries: int) -> list[Memo[int, _Paths]]:
+    """By i and j, for a matrix with so many entries."""
+    size = isqrt(entries)
+
+    def find(i: int, j: int) -> _Paths:
+        others = [other for other in range(size) if other != i and other != j]
+        columns = [(other, j * size + other, i * size + other) for other in others]
+        rows = [(other, other * size, other * size + i, other * size + j) for other in others]
+        return tables[i].setdefault(j, _Paths(i * size + j, j * size + i, columns, rows))
+
+    tables = [Memo(functools.partial(find, i)) for i in range(size)]
+    return tables

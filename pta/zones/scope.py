@@ -5,6 +5,7 @@ the scope shrinks, what was cut off is kept as a `Fork`, from which the algorith
 scopes of all forks partition the first one, and shared beginnings are computed once.
 """
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -12,8 +13,11 @@ from pta.geometry import polyhedra
 from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.regions import subtract_all
 from pta.linear import Constraint, Piece, Point, in_piece, written
+from pta.memo import Memo
 
 _MOST_HOLES = 24
+
+_Entry = tuple[dict[Any, Any], Any]  # a cache, and a key in it
 
 
 class Area(NamedTuple):
@@ -114,11 +118,18 @@ class Scope:
         self.lessons = 0
         self.most_holes: int | None = _MOST_HOLES
         self._spellings: dict[Constraint, Constraint] = {}
-        self._note_faces()
-        self._lasting: list[tuple[dict[Any, Any], Any]] = []
-        self._passing: list[tuple[dict[Any, Any], Any]] = []
-        self._truths: dict[Constraint, bool | None] = {}
+        self._strict_faces: dict[Constraint, None] = {}  # those met on the way to this area
+        self.scaled_point = _scaled(point)
+        self.tables_at_point: list[dict[Any, Any]] = []  # caches that are emptied when the reference point moves
+        # The entries of other caches, by how long they hold. A hot loop adds to these itself, which saves it a call.
+        self.lasting: list[_Entry] = []
+        self.passing: list[_Entry] = []
+        # True if a condition holds on all of the polyhedron, False if on none of it, and None otherwise. Unlike
+        # `decide`, asking never shrinks the scope.
+        self.truths: Memo[Constraint, bool | None] = Memo(self._find_truth)
+        self.truth = self.truths.__getitem__
         self._answers: dict[Piece, bool] = {}
+        self._note_faces()
 
     def remember(self, table: dict[Any, Any], key: Any, value: Any) -> None:
         """Cache a result that holds on the whole polyhedron, and so on any part of it.
@@ -126,22 +137,16 @@ class Scope:
         The entry is removed when the scope is resumed from a fork that was made before it.
         """
         table[key] = value
-        self._lasting.append((table, key))
+        self.lasting.append((table, key))
 
     def remember_for_now(self, table: dict[Any, Any], key: Any, value: Any) -> None:
         """Cache a result that might be sharper on a smaller polyhedron. It is removed when the polyhedron changes."""
         table[key] = value
-        self._passing.append((table, key))
+        self.passing.append((table, key))
 
-    def truth(self, condition: Constraint) -> bool | None:
-        """True if a condition holds on all of the polyhedron, False if on none of it, and None otherwise.
-
-        Unlike `decide`, this never shrinks the scope.
-        """
-        if condition in self._truths:
-            return self._truths[condition]
-        truth = self.area.polyhedron.truth(condition)
-        (self.remember_for_now if truth is None else self.remember)(self._truths, condition, truth)
+    def _find_truth(self, condition: Constraint) -> bool | None:
+        truth = self.truths[condition] = self.area.polyhedron.truth(condition)
+        (self.passing if truth is None else self.lasting).append((self.truths, condition))
         return truth
 
     def decide(self, conditions: Iterable[Constraint]) -> bool:
@@ -163,6 +168,7 @@ class Scope:
         for condition in cutting:
             if (reduced := condition.reduced()) not in self._spellings:
                 self._spellings[reduced], self._spellings[reduced.negated()] = condition, condition.negated()
+            self._note_strict(reduced if reduced.relation == ">" else reduced.negated())
         faces = self._essential(cutting)
         if faces is None:
             return False
@@ -201,8 +207,9 @@ class Scope:
                 # To exclude a single vertex or edge, PPL invents a strict constraint. If a constraint that came from
                 # the model excludes the same, that one is shown in its place.
                 others = polyhedra.polyhedron(polyhedron.dimension, parts[:index] + parts[index + 1 :])
-                known = (face for face in self._spellings if face.relation == ">" and polyhedron.entails(face))
-                parts[index] = next((face for face in known if others.narrowed([face]).entails(part)), part)
+                excluded = others.narrowed([part.negated()])
+                known = (face for face in self._strict_faces if excluded.truth(face) is False)
+                parts[index] = next(filter(polyhedron.entails, known), part)
         return written(self._spellings.get(part, part) for part in parts)
 
     def make_convex(self) -> None:
@@ -215,14 +222,12 @@ class Scope:
             self._move(Area(part))
 
     def _fork(self, conditions: Piece, inside: bool, remaining: Area) -> None:
-        self.forks.append(Fork(self.area, conditions, inside, len(self._lasting), self.position()))
+        self.forks.append(Fork(self.area, conditions, inside, len(self.lasting), self.position()))
         self._move(remaining)
 
     def _move(self, area: Area) -> None:
         if area.polyhedron is not self.area.polyhedron:
-            for table, key in self._passing:
-                table.pop(key, None)
-            self._passing.clear()
+            _forget(self.passing)
         self.area = area
 
     def resume(self, area: Area, point: Point, remembered: int = 0) -> None:
@@ -230,14 +235,40 @@ class Scope:
 
         The first `remembered` cached results are kept. By default none is, so the area may be anywhere.
         """
-        for table, key in self._lasting[remembered:]:
-            table.pop(key, None)
-        del self._lasting[remembered:]
+        _forget(self.lasting, remembered)
         self._move(area)
-        self.point = point
+        self.point, self.scaled_point = point, _scaled(point)
+        for table in self.tables_at_point:
+            table.clear()
         if not remembered:
             self._note_faces()
 
+    def close(self) -> None:
+        """Let go of the forks and the cached results, most of which would otherwise wait for the cycle collector."""
+        for entries in (self.lasting, self.passing):
+            for table, _ in entries:
+                table.clear()
+            entries.clear()
+        self.forks, self.position = [], lambda: None
+
     def _note_faces(self) -> None:
         for part in self.area.polyhedron.description():
-            self._spellings.setdefault(part.reduced(), part.reduced())
+            self._spellings.setdefault(reduced := part.reduced(), reduced)
+            if part.relation == ">":
+                self._note_strict(reduced)
+
+    def _note_strict(self, face: Constraint) -> None:
+        if face not in self._strict_faces:
+            self.remember(self._strict_faces, face, None)
+
+
+def _forget(entries: list[_Entry], kept: int = 0) -> None:
+    for table, key in entries[kept:]:
+        table.pop(key, None)
+    del entries[kept:]
+
+
+def _scaled(point: Point) -> tuple[int, ...]:
+    """The point and the number 1, multiplied by their common denominator."""
+    scale = math.lcm(*[value.denominator for value in point])
+    return (*[int(value * scale) for value in point], scale)

@@ -161,7 +161,7 @@ class SegmentZones(PolyhedralZones):
         for floor in bounds.members[lower]:
             for ceiling in bounds.members[upper]:
                 room = bounds.plus[ceiling][floor]
-                if bounds.least[room][ZERO] == room:
+                if bounds.tighter(room, ZERO):
                     return ceiling
         if effect.onward and (term := bounds.terms[lower := bounds.simplest[lower]]) and not term[-1]:
             return self._times(-1)[lower]
@@ -237,7 +237,7 @@ class SegmentZones(PolyhedralZones):
     def equal(self, first: Any, second: Any) -> bool:
         if isinstance(first, Solid) or isinstance(second, Solid):
             return super().equal(self._solid(first), self._solid(second))
-        return all(a == b or self.bounds.equal(a, b) for a, b in zip(first.origin, second.origin, strict=True))
+        return all(a == b or self.bounds.equals[a, b] for a, b in zip(first.origin, second.origin, strict=True))
 
     def equalise(self, first: Any, second: Any) -> bool:
         if isinstance(first, Solid) or isinstance(second, Solid):

@@ -6,7 +6,6 @@ model can produce twins without end. `Stage` lists the ever stronger means by wh
 
 from collections.abc import Hashable
 from enum import IntEnum
-from itertools import islice
 from typing import NamedTuple
 
 from pta.model.semantics import State, Step
@@ -19,7 +18,7 @@ EXACT_STATES = 3_000
 CLASS_STATES = 20_000  # where the whole class is wanted, which shrinking makes much harder to find
 # ...and this many for each discrete state, so that a model is not shrunk merely for being large.
 ZONES_PER_STATE = 25
-_STATES_BETWEEN_CHECKS = 64
+_STATES_BETWEEN_REVIEWS = 64  # of whether the graph keeps growing
 _MOST_TWINS = 6  # once a zone has this many twins, the scope may shrink to merge it with one
 
 
@@ -50,9 +49,7 @@ class ZoneGraph:
         self._forcing = False
         self._lessons = 0
         self._nodes: dict[State, dict[Zone, int]] = {}
-        # For each state: how many nodes are grouped, the groups by fingerprint, and the zone that was last looked for
-        # with its fingerprint, as it has likely become a node since.
-        self._twins: dict[State, tuple[int, dict[Hashable, list[int]], Zone, Hashable]] = {}
+        self._twins: dict[State, dict[Hashable, list[Zone]]] = {}  # the zones of a state, by their fingerprints
 
     @property
     def transitions(self) -> int:
@@ -101,17 +98,19 @@ class ZoneGraph:
         if not states and (zone := domain.initial()) is not None:
             self.place(domain.network.initial, zone, None)
         while (node := len(arcs)) < len(states) or self.admit():
-            self._settled = len(states)
+            state, self._settled = states[node], len(states)
             limits.check(len(states))
             # The graph is stale if a new clock bound was learnt since it was begun, here or in the area of another
             # fork.
-            if self.stage and self.learn(states[node]) != self._lessons:
+            if self.stage and self.learn(state) != self._lessons:
                 return self.stage
-            if not node % _STATES_BETWEEN_CHECKS and self._keeps_growing():
+            if not node % _STATES_BETWEEN_REVIEWS and self._keeps_growing():
                 return Stage(self.stage + 1)
             self.work += 1
-            successors = domain.successors(states[node], zones[node])
-            arcs.append([(step, self.place(step.target, zone, (node, step))) for step, zone in successors])
+            leaving = []
+            for step, zone in domain.successors(state, zones[node]):
+                leaving.append((step, self.place(step.target, zone, (node, step))))
+            arcs.append(leaving)
         self._settled = len(states)
         return None
 
@@ -146,24 +145,26 @@ class ZoneGraph:
         return len(self.states) - 1
 
     def _find(self, state: State, zone: Zone) -> int | None:
-        domain, zones, nodes = self.domain, self.zones, self._nodes[state]
-        if zone in nodes:
-            return nodes[zone]
-        sorted_so_far, groups, last_sought, its_print = self._twins.get(state) or (0, {}, None, None)
-        if sorted_so_far < len(nodes):
-            for node in list(islice(reversed(nodes.values()), len(nodes) - sorted_so_far))[::-1]:
-                fingerprint = its_print if zones[node] is last_sought else domain.fingerprint(zones[node])
-                groups.setdefault(fingerprint, []).append(node)
-        self._twins[state] = len(nodes), groups, zone, (fingerprint := domain.fingerprint(zone))
-        twins = groups.get(fingerprint, [])
-        # Comparing with all the twins would take quadratic time, and a missed match only costs one more state.
-        if len(twins) > 2 * _MOST_TWINS:
-            twins = twins[:_MOST_TWINS] + twins[-_MOST_TWINS:]
-        for node in twins:
-            if domain.equal(zones[node], zone):
-                return node
-        if self._forcing and len(twins) >= _MOST_TWINS:
-            return next((node for node in twins if domain.equalise(zones[node], zone)), None)
+        """The node with an equal zone. If there is none, the zone is noted as one that is about to get a node."""
+        nodes = self._nodes[state]
+        if (node := nodes.get(zone)) is not None:
+            return node
+        domain, groups = self.domain, self._twins.get(state)
+        if groups is None:
+            groups = self._twins[state] = {}
+            for known in nodes:
+                groups.setdefault(domain.fingerprint(known), []).append(known)
+        twins = groups.setdefault(domain.fingerprint(zone), [])
+        if twins:
+            # Comparing with all the twins would take quadratic time, and a missed match only costs one more state.
+            some = twins if len(twins) <= 2 * _MOST_TWINS else twins[:_MOST_TWINS] + twins[-_MOST_TWINS:]
+            for twin in some:
+                if domain.equal(twin, zone):
+                    return nodes.get(twin)
+            for twin in some if self._forcing and len(twins) >= _MOST_TWINS else ():
+                if domain.equalise(twin, zone):
+                    return nodes.get(twin)
+        twins.append(zone)
         return None
 
     def _keeps_growing(self) -> bool:

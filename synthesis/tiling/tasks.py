@@ -87,6 +87,7 @@ def tile_areas(tiler: Tiler, batch: Batch) -> TilingOutcome:
     largest = max((tile.states for tile in outcome.tiles), default=math.inf)
     outcome.cost = round(outcome.work * min(work_of_a_state(tiler.network.model), 1 + largest / _SMALL_GRAPH))
     rest += [as_task(*pending) for pending in sweep.pending()]
+    sweep.scope.close()
     if on_grid:
         outcome.rest, outcome.holes = _batches(rest, 1), _batches([as_task(*each) for each in sweep.skipped])
     else:  # what was forked early is large, and goes first

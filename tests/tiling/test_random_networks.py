@@ -77,7 +77,7 @@ def tiny_budgets(monkeypatch):
     """Makes small networks go through extrapolation and shrinking."""
     for name, value in [("PLAIN_STATES", 0), ("EXACT_STATES", 0), ("ZONES_PER_STATE", 0), ("_MOST_TWINS", 1)]:
         monkeypatch.setattr(exploration, name, value)
-    monkeypatch.setattr(exploration, "_STATES_BETWEEN_CHECKS", 2)
+    monkeypatch.setattr(exploration, "_STATES_BETWEEN_REVIEWS", 2)
 
 
 @pytest.mark.parametrize("seed", range(10_000, 10_000 + 60 * ROUNDS))

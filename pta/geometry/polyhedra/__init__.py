@@ -114,14 +114,19 @@ class Polyhedron:
         generator = ppl.point(ppl.Linear_Expression([int(value * scale) for value in point], 0), scale)
         return bool(self._native.relation_with(generator).implies(_SUBSUMES))
 
-    def rough_centre(self) -> Point | None:
-        """An integer point near the middle, perhaps outside. None if that is not cheap to tell."""
-        corners = [
-            [(int(c) << 8) // divisor for c in generator.coefficients()]
-            for generator in self._native.minimized_generators()
-            if not generator.is_line_or_ray() and (divisor := int(generator.divisor()))
-        ]
-        return tuple([(sum(values) // len(corners) + 128) >> 8 for values in zip(*corners, strict=True)])
+    def integer_box(self) -> tuple[Point, list[range]] | None:
+        """An integer point near the middle, perhaps outside, and the whole values along each axis.
+
+        None if the polyhedron is unbounded, or if that is not cheap to tell.
+        """
+        spanning = list(self._native.minimized_generators())
+        if any(each.is_line_or_ray() for each in spanning):
+            return None
+        corners = [(each.coefficients(), int(each.divisor())) for each in spanning]
+        scale = math.lcm(*[divisor for _, divisor in corners])
+        columns = list(zip(*[[int(c) * (scale // divisor) for c in row] for row, divisor in corners], strict=True))
+        centre = tuple([(2 * sum(values) // (len(corners) * scale) + 1) // 2 for values in columns])
+        return centre, [range(-(-min(values) // scale), max(values) // scale + 1) for values in columns]
 
     def entails(self, part: Constraint) -> bool:
         return bool(self._native.relation_with(_native(part)).implies(_INCLUDED))
@@ -144,14 +149,14 @@ class Polyhedron:
 
     def constraints(self) -> Piece:
         """A list with no redundant member."""
-        return tuple(
-            Constraint(
-                (*map(int, part.coefficients()), *[0] * (self.dimension - part.space_dimension())),
-                int(part.inhomogeneous_term()),
-                "=" if part.is_equality() else ">" if part.is_strict_inequality() else ">=",
-            ).reduced()  # PPL leaves a common factor in some strict ones
-            for part in self._native.minimized_constraints()
-        )
+        found, zeros = [], (0,) * self.dimension
+        for part in self._native.minimized_constraints():
+            coefficients, constant = (*map(int, part.coefficients()), *zeros), int(part.inhomogeneous_term())
+            if part.is_strict_inequality():  # PPL leaves a common factor in some of these
+                found.append(Constraint(coefficients[: self.dimension], constant, ">").reduced())
+            else:
+                found.append(Constraint(coefficients[: self.dimension], constant, "=" if part.is_equality() else ">="))
+        return tuple(found)
 
     def description(self) -> Piece:
         """Like `constraints`, but with redundant members where removing them is costly."""
@@ -241,7 +246,7 @@ class _System(Polyhedron):
     def holds(self, point: Point) -> bool:
         return in_piece(self._rows, point)
 
-    def rough_centre(self) -> None:
+    def integer_box(self) -> None:
         return None
 
     def affine_dimension(self) -> int:
