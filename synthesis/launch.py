@@ -1,8 +1,10 @@
 """Where each command starts. This loads next to nothing, so that Ctrl-C is in hand before the slow imports."""
 
+import atexit
 import gc
 import os
 import signal
+import sys
 import threading
 from functools import partial
 from importlib import import_module
@@ -32,8 +34,22 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
     retry.start()
 
 
+def _leave_at_once(succeeded: threading.Event) -> None:
+    """End the process without freeing its objects one by one, which takes a tenth of a short job.
+
+    Simulation may have run a user's own code, which may count on that to close its files.
+    """
+    if succeeded.is_set() and "smc" not in sys.modules:
+        for stream in (sys.stdout, sys.stderr):
+            if stream and not stream.closed:
+                stream.flush()
+        os._exit(0)
+
+
 def launch(module: str) -> None:
     """Run the command `main` of a module, as the whole of this process."""
+    succeeded = threading.Event()
+    atexit.register(_leave_at_once, succeeded)  # it runs after all the handlers that are registered later
     try:
         if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job ignores it
             signal.signal(signal.SIGINT, _interrupt)
@@ -42,6 +58,10 @@ def launch(module: str) -> None:
         gc.freeze()
         gc.enable()
         command.main()
+    except SystemExit as end:
+        if not end.code:
+            succeeded.set()
+        raise
     except KeyboardInterrupt:
         from pta.runtime.console import stop
 

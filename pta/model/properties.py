@@ -3,10 +3,11 @@
 Formulas extend `Expression`, so Boolean operations and atoms nest in them freely.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from pta.errors import InputError, Place
+from pta.immutable import immutable
 from pta.linear import Number
 from pta.model.expressions import Expression, Operation, Type, Value
 from pta.model.operations import operation
@@ -18,7 +19,7 @@ from pta.model.operations import operation
 Runs = Literal["divergent", "stepping", "maximal"]
 
 
-@dataclass(frozen=True)
+@immutable
 class Bound:
     """When an operator applies, in time or in steps. Its ends may mention parameters, never variables."""
 
@@ -29,7 +30,7 @@ class Bound:
     steps: bool = False  # always so in a dtmc or an mdp
 
 
-@dataclass(frozen=True)
+@immutable
 class Threshold:
     relation: Literal["<", "<=", ">=", ">"]
     value: Number
@@ -45,7 +46,7 @@ class Formula(Expression):
         return "bool"
 
 
-@dataclass(frozen=True)
+@immutable
 class Temporal(Formula):
     operator: Literal["X", "F", "G", "U"]
     operands: tuple[Expression, ...]
@@ -70,7 +71,7 @@ class Measure(Formula):
         return "bool" if getattr(self, "threshold", None) else "real"
 
 
-@dataclass(frozen=True)
+@immutable
 class Probability(Measure):
     """`P`, `Pmin` or `Pmax`."""
 
@@ -83,7 +84,7 @@ class Probability(Measure):
         return (self.path,)
 
 
-@dataclass(frozen=True)
+@immutable
 class Steady(Measure):
     """`S [ condition ]`."""
 
@@ -95,7 +96,7 @@ class Steady(Measure):
         return (self.condition,)
 
 
-@dataclass(frozen=True)
+@immutable
 class Reward(Measure):
     """`R [ C<=argument ]`, `R [ C ]`, `R [ I=argument ]`, `R [ F argument ]` or `R [ S ]`, of `rewards[structure]`."""
 
@@ -115,7 +116,7 @@ def maximises(query: Probability | Reward) -> bool:
     return query.optimum == "max" if query.optimum or not query.threshold else "<" in query.threshold.relation
 
 
-@dataclass(frozen=True)
+@immutable
 class Filter(Formula):
     """PRISM's `filter(operator, operand, states)`, over the reachable states."""
 
@@ -139,7 +140,7 @@ class Filter(Formula):
         return self.operator not in ("argmin", "argmax", "print", "printall")
 
 
-@dataclass(frozen=True)
+@immutable
 class Quantified(Formula):
     """`A [ path ]`, on every run, or `E [ path ]`, on some run."""
 
@@ -158,12 +159,12 @@ def leads_to(cause: Expression, effect: Expression, runs: Runs, bound: Bound | N
     return Quantified("A", Temporal("G", (answered,)), runs)
 
 
-@dataclass(frozen=True)
+@immutable
 class Deadlocked(Formula):
     """A condition on a state with its clock values: no step is possible, now or after any delay."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Recurrence(Formula):
     """A run takes infinitely many steps, and passes through each of the conditions again and again.
 
@@ -178,7 +179,7 @@ class Recurrence(Formula):
         return self.conditions
 
 
-@dataclass(frozen=True)
+@immutable
 class Extremum(Formula):
     """The least upper bound, or the greatest lower one, of `value` in the reachable states where `condition` holds."""
 
@@ -191,7 +192,7 @@ class Extremum(Formula):
         return (self.condition, self.value)
 
 
-@dataclass(frozen=True)
+@immutable
 class Peak(Formula):
     """The mean, over runs, of the greatest or least value that `value` has until the bound is passed."""
 
@@ -206,7 +207,7 @@ class Peak(Formula):
         return (self.value, self.clock) if self.clock else (self.value,)
 
 
-@dataclass(frozen=True)
+@immutable
 class Pattern(Formula):
     """One of IMITATOR's observer patterns. `actions` are in the order in which the pattern's text names them.
 
@@ -233,14 +234,14 @@ class Pattern(Formula):
         return self.has_obligation and self.runs == "divergent"
 
 
-@dataclass(frozen=True)
+@immutable
 class Freedom(Formula):
     """No run reaches a state in which no step will ever be possible (deadlock), or time cannot diverge (timelock)."""
 
     of: Literal["deadlock", "timelock"]
 
 
-@dataclass(frozen=True)
+@immutable
 class Synthesis(Formula):
     """One of IMITATOR's algorithms that choose among valuations, and so are neither true nor false of one.
 
@@ -257,14 +258,14 @@ class Synthesis(Formula):
     point: tuple[Number, ...] = ()
 
 
-@dataclass(frozen=True)
+@immutable
 class Refused(Formula):
     """Stands for a property of a file that could not be read, so that the others can still be answered."""
 
     error: InputError = field(compare=False)
 
 
-@dataclass(frozen=True)
+@immutable
 class Property:
     """A formula with the text that the user wrote for it."""
 
@@ -285,7 +286,7 @@ def declaration(name: str, value: Value) -> str:
     return f"const {kind} {name} = {str(value).lower()}; "
 
 
-@dataclass(frozen=True)
+@immutable
 class Objective:
     """An expression over the parameters, or a query with `=?`, to make least or greatest among the good points."""
 

@@ -1,7 +1,5 @@
 """Writing graphs: DOT always, and a picture where Graphviz is installed."""
 
-import shutil
-import subprocess
 import warnings
 from pathlib import Path
 
@@ -31,6 +29,9 @@ def write_graph(dot: str, path: Path) -> None:
         write_atomically(path, dot)
         return
     write_atomically(path.with_suffix(".dot"), dot)
+    import shutil
+    import subprocess
+
     if not shutil.which("dot"):
         warnings.warn("Graphviz is not installed, so graphs are written as .dot only", InputWarning, stacklevel=1)
         return

@@ -14,7 +14,7 @@ from dataclasses import astuple, dataclass
 
 _WORK_BETWEEN_CHECKS = 50
 _SECONDS_BETWEEN_LOOKS = 0.1  # at the memory
-_next_look = time.monotonic() + 3 * _SECONDS_BETWEEN_LOOKS  # a short command never looks
+_next_look = time.monotonic() + 6 * _SECONDS_BETWEEN_LOOKS  # a short command never looks
 
 
 class LimitReached(Exception):

@@ -1,6 +1,5 @@
 """What property synthesis found."""
 
-import html
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -16,6 +15,7 @@ from pta.model.properties import Property
 from pta.model.valuations import Valuation, exact_point
 from pta.readers.syntaxes import require_read
 from pta.runtime.limits import LimitReached, why_stopped
+from synthesis.reports.worded import Worded
 
 if TYPE_CHECKING:
     from synthesis.runs import TimedRun
@@ -31,19 +31,6 @@ _SOUNDNESS = {
     "under": "An under-approximation (every valuation shown is right, others may be too)",
     "over": "An over-approximation (no valuation is missing, some shown may be wrong)",
 }
-
-
-class Worded:
-    """An answer that shows itself in words, also in a notebook."""
-
-    def words(self) -> str:
-        raise NotImplementedError
-
-    def __str__(self) -> str:
-        return self.words()
-
-    def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(self.words())}</pre>"
 
 
 class BestValue(NamedTuple):

@@ -21,7 +21,8 @@ from synthesis.proving.claims import check_properties, require_timed
 from synthesis.proving.extrema import Bounding
 from synthesis.proving.proof import Proof
 from synthesis.proving.provers import Evidence, Prover, SchedulerProver, allowed_in
-from synthesis.queries.answers import Unanswered, Worded, answer_each, stop_of, the_only
+from synthesis.queries.answers import Unanswered, answer_each, stop_of, the_only
+from synthesis.reports.worded import Worded
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pta.linear import Number, Point, Region, in_piece, piece_texts, piece_words, region_texts
 from pta.model.valuations import Valuation, exact_point
 from synthesis.proving.extrema import Height, ValuePiece
-from synthesis.queries.answers import Worded
+from synthesis.reports.worded import Worded
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

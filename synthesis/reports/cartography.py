@@ -1,6 +1,5 @@
 """The result that `cartography` returns."""
 
-import html
 import io
 import os
 import warnings
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from pta.errors import InputWarning
 from synthesis.maps.layers import Colouring
+from synthesis.reports.worded import preformatted
 from synthesis.reports.words import cartography_words
 from synthesis.results import MapData
 from synthesis.results.coverage import LOST_TILES, with_gaps_uncovered
@@ -55,7 +55,7 @@ class Cartography(MapData):
     def _repr_html_(self) -> str:
         self.figure().savefig(picture := io.BytesIO(), format="png", dpi=90)
         source = f"data:image/png;base64,{b64encode(picture.getvalue()).decode()}"
-        return f'<img alt="The map" src="{source}"><pre>{html.escape(str(self))}</pre>'
+        return f'<img alt="The map" src="{source}">{preformatted(str(self))}'
 
 
 def compare_maps(before: MapData | str | os.PathLike[str], after: MapData | str | os.PathLike[str]) -> "MapComparison":

@@ -1,6 +1,5 @@
 """The inverse method: widening a reference point into a tile of valuations with the same traces."""
 
-import html
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -22,6 +21,7 @@ from pta.zones.scope import Area
 from synthesis.exploration.graph import CLASS_STATES, EXACT_STATES, Stage, ZoneGraph
 from synthesis.exploration.sweep import Sweep, admissible
 from synthesis.exploration.traces import difference, trace_set_dot
+from synthesis.reports.worded import Worded
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,7 +51,7 @@ class Leeway(NamedTuple):
 
 
 @dataclass(frozen=True)
-class InverseResult:
+class InverseResult(Worded):
     model: Model = field(repr=False)
     point: Point
     tile: Piece
@@ -122,12 +122,6 @@ class InverseResult:
             for label, value, leeway in zip(labels, self.point, self.leeway().values(), strict=True):
                 lines.append(f"  {label:{max(map(len, labels))}}   {leeway.words(Fraction(value))}")
         return "\n".join(lines)
-
-    def __str__(self) -> str:
-        return self.words()
-
-    def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(self.words())}</pre>"
 
     def figure(self, axes: tuple[str, ...] | None = None) -> "Figure":
         """A matplotlib figure of the region, sliced through the reference point."""
