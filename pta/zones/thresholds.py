@@ -104,7 +104,7 @@ class Thresholds:
     """
 
     def __init__(self, network: Network, refusals: bool = False, learning: bool = False) -> None:
-        self._network, self._refusals, self._learning = network, refusals, learning
+        self._network, self.refusals, self._learning = network, refusals, learning
         self._falling = falling_clocks(network.model)
         self._stated: dict[object, list[tuple[int, _Mark]]] = {}
         self._carried = [CarriedBack(each.automaton, self._stated_marks, _strongest) for each in network.outlines]
@@ -183,7 +183,7 @@ class Thresholds:
                     if fixed is None:
                         yield from ((clock, _VARYING) for clock in clocks_in([comparison]))
                         continue
-                    stated = operation("=", fixed.operands) if either_way or restrains or self._refusals else fixed
+                    stated = operation("=", fixed.operands) if either_way or restrains or self.refusals else fixed
                     if (marks := self._stated.get(stated)) is None:
                         parts = self._network.constraints(stated, self._network.initial) or ()
                         marks = self._stated[stated] = list(self._marks_of(parts, stated is not fixed))
@@ -221,7 +221,7 @@ class Thresholds:
     @functools.cached_property
     def _as_written(self) -> "Thresholds":
         """The thresholds that the model states, without those that follow from the range of a variable."""
-        return Thresholds(self._network, self._refusals, learning=True) if self._network.model.variables else self
+        return Thresholds(self._network, self.refusals, learning=True) if self._network.model.variables else self
 
     def learn(self, state: State) -> bool:
         """Note the bounds that a state's variables set on clocks. True if one is new."""

@@ -9,7 +9,6 @@ from typing import Any
 
 from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.polyhedra.motion import shadow
-from pta.geometry.regions import subtract
 from pta.linear import Piece
 from pta.model.semantics import State
 from pta.zones.polyhedral import Solid
@@ -17,10 +16,13 @@ from synthesis.backward.zeno import can_idle
 from synthesis.properties.candidates import Parent
 from synthesis.properties.ledger import Example, Ledger
 from synthesis.properties.search import Search
+from synthesis.properties.stuck import stuck_parts
 from synthesis.properties.zones import OpenZones
 
 
 class Deadlocks(Search):
+    has_native_twin = True
+
     def counts(self, state: State) -> bool:
         """Whether being stuck in this state is what is sought."""
         return True
@@ -36,18 +38,7 @@ class Deadlocks(Search):
         return True
 
     def _stuck_parts(self, state: State, zone: Polyhedron) -> list[Polyhedron]:
-        dynamics = self.domain.dynamics
-        backwards = dynamics.backwards(state)
-        ways_out = []
-        for _, _, enabled in dynamics.enabled(state, zone):
-            if enabled is zone or (before := backwards.apply(enabled)).includes(zone):
-                return []
-            ways_out.append(before)
-        parts = [zone]
-        for before in ways_out:
-            faces = before.constraints()
-            parts = [rest for part in parts if not before.includes(part) for rest in subtract(part, faces)]
-        return parts
+        return stuck_parts(self.domain.dynamics, state, zone)
 
 
 class SeemsStuck(Exception):
@@ -65,6 +56,8 @@ class SeemingDeadlocks(Deadlocks):
 
 class DeadEnds(Deadlocks):
     """Those in a state that `owes`. Runs are followed only through states that are `watched`."""
+
+    has_native_twin = False
 
     def __init__(
         self,

@@ -1,28 +1,19 @@
 """The valuations for which a goal is reachable."""
 
-import math
 from functools import cached_property, partial
 from typing import Any
 
 from pta.geometry.polyhedra.motion import shadow
-from pta.model.clock_usage import runs_at_rate_one
 from pta.model.evaluation import Evaluator, compile_expression
-from pta.model.semantics import Network, State
+from pta.model.semantics import State
 from synthesis.properties.candidates import Parent
 from synthesis.properties.ledger import Example
 from synthesis.properties.search import Search
 from synthesis.properties.unmerging import trace_at
 
-STATES_BEFORE_NATIVE = 160  # they take about as long as compiling does
-_WAIT_WITH_PARAMETERS = 3  # then the points may be many, and help less surely
-
 
 class Reachability(Search):
-    def native_from(self) -> float:
-        network = self.domain.network
-        if not self.reductions.native or type(network) is not Network or not runs_at_rate_one(network.model):
-            return math.inf
-        return STATES_BEFORE_NATIVE * (_WAIT_WITH_PARAMETERS if self.ledger.allowed.affine_dimension() else 1)
+    has_native_twin = True
 
     @cached_property
     def _is_goal(self) -> Evaluator:

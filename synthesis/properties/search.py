@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.polyhedra.motion import prepare_for_copies
-from pta.model.semantics import State, Step
+from pta.model.clock_usage import runs_at_rate_one
+from pta.model.semantics import Network, State, Step
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import Limits, no_garbage_collection
 from pta.zones.polyhedral import Solid
@@ -22,6 +23,8 @@ from synthesis.properties.zones import OpenZones
 if TYPE_CHECKING:
     from synthesis.properties.points import PointProver
 
+STATES_BEFORE_NATIVE = 160  # they take about as long as compiling does
+_WAIT_IF_UNSURE = 3  # with parameters the points may be many, and with stopwatches a proof may fail
 _TURN = 40  # expansions of the scout at a time
 _SHORTEST_TURN, _SHORT_TURN, _EFFORT_OF_A_TURN = 2, 10, 3  # where other work is done between turns
 _TRIES_FOR_EACH_STEP = 4  # of the way to the goal, in the first turn of a guided scout
@@ -48,6 +51,7 @@ class Search(ZoneGraph):
 
     domain: OpenZones
     turns_for_each_of_the_scout = 12
+    has_native_twin = False  # whether the native core can seek the same: the goal or, with none, a deadlock
 
     def __init__(self, zones: OpenZones, ledger: Ledger, scout: bool = False, merging: bool = True) -> None:
         super().__init__(zones)
@@ -67,7 +71,12 @@ class Search(ZoneGraph):
 
     def native_from(self) -> float:
         """After how many states the native core should help, if ever."""
-        return math.inf
+        network, varies = self.domain.network, self.ledger.allowed.affine_dimension()
+        if not (self.has_native_twin and self.reductions.native and type(network) is Network):
+            return math.inf
+        if runs_at_rate_one(network.model):
+            return STATES_BEFORE_NATIVE * (_WAIT_IF_UNSURE if varies else 1)
+        return math.inf if varies and not self.reductions.integers else STATES_BEFORE_NATIVE * _WAIT_IF_UNSURE
 
     def begin(self) -> None:
         if (zone := self.domain.first(self.ledger.allowed)) is not None:
@@ -206,7 +215,9 @@ class Filling:
         self._native_from = self.main.native_from()
         self._prover: PointProver | None = None
         self._stint = _SHORTEST_TURN if self._native_from < math.inf else _SHORT_TURN if zones.outlook else math.inf
-        self._at_a_point = self._native_from < math.inf and not ledger.allowed.affine_dimension()
+        self._has_few_points = self._native_from < math.inf and (
+            zones.reductions.integers or not ledger.allowed.affine_dimension()
+        )
         self._effort = 0.0  # of the states that were expanded with polyhedra
 
     @property
@@ -240,7 +251,7 @@ class Filling:
 
     def _native_turn(self, expanded: Sequence[Solid], limits: Limits) -> bool:
         # With few zones waiting, the search is likely to end soon, or to be one long trace. Light states count less.
-        need = 1 if self._at_a_point or len(self.main.queue) > _WIDE else _NARROW_NEED
+        need = 1 if self._has_few_points or len(self.main.queue) > _WIDE else _NARROW_NEED
         before = self._effort
         for state, zone in expanded:
             size = zone.generator_count() if zone.dimension > _FEW_DIMENSIONS else zone.dimension
@@ -253,7 +264,7 @@ class Filling:
         if self._prover is None:
             from synthesis.properties.points import PointProver
 
-            self._prover = PointProver(self.main.domain, self.ledger)
+            self._prover = PointProver(self.main.domain, self.ledger, type(self.main))
         return self._prover.turn(self._effort, limits)
 
     @no_garbage_collection()

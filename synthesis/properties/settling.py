@@ -11,24 +11,26 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
-from pta.errors import InputError
 from pta.geometry.lattice import has_more_points
 from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.polyhedra.motion import shadow
 from pta.linear import Piece, Point, point_piece, written
 from pta.model import Model
 from pta.model.evaluation import compile_expression
-from pta.model.expressions import Expression
+from pta.model.expressions import FALSE, Expression
 from pta.model.semantics import Step
 from pta.model.usage import holds_containers
 from pta.runtime.limits import Limits, in_force
+from pta.zones.dynamics import ZoneTransformer
 from pta.zones.native.kernel import kernel_for
 from pta.zones.native.moves import step_keys
 from pta.zones.native.packing import packings
 from pta.zones.native.search import PointOutcome, PointSearch
 from pta.zones.native.variables import Unsupported
 from pta.zones.polyhedral import Solid
+from pta.zones.thresholds import Thresholds
 from synthesis.properties.ledger import Example, Ledger
+from synthesis.properties.stuck import stuck_parts
 from synthesis.properties.zones import OpenZones, Reductions
 
 # Work is counted in states that are expanded with polyhedra, of about half a millisecond each.
@@ -37,6 +39,10 @@ _WORK_OF_A_START, _WORK_OF_A_TERM, _WORK_OF_A_COMPARISON = 2, 0.05, 0.2
 _SLICE, _EXACT_SLICE = 5000, 20  # zones at a time
 _USUAL_SUCCESSORS = 8
 _MOST_TWINS = 16  # traces with the same keys
+
+
+class _Unconfirmed(Unsupported):
+    """The native core has found a trace, or a fault, that the exact semantics does not have."""
 
 
 class Effort(NamedTuple):
@@ -84,6 +90,8 @@ class Settler:
         size = len(zones.network.parameters)
         self._zones, self._allowed, self._exact = zones, Polyhedron(size, allowed), exact
         self.axes = [axis for axis in range(size) if self._varies(axis)]
+        self._goal = zones.goals[0] if zones.goals else None  # a deadlock is sought where there is none
+        self._dynamics = ZoneTransformer(zones.network) if self._goal is None else zones.dynamics
         self._has_kernel = not holds_containers(zones.network.model, zones.goals)
         self._confirmed: tuple[Point, Example] | None = None  # the latest
 
@@ -122,17 +130,27 @@ class Settler:
                 left -= effort.total
         except StopIteration as end:
             return efforts, end.value
-        except (Unsupported, InputError):
-            pass
+        except Exception:  # it is raised again if that point is really needed, and at the same moment for any workers
+            return None
         return None
 
     # With the native core
 
     def _natively(self, task: PointTask) -> Settling:
+        if self._goal is None:  # zones that keep only what states can do are far fewer, and mostly have no deadlock
+            with suppress(_Unconfirmed):
+                return (yield from self._search(task, self._thresholds[False]))
+        return (yield from self._search(task, self._thresholds[True] if self._goal is None else self._zones.thresholds))
+
+    @cached_property
+    def _thresholds(self) -> list[Thresholds]:
+        return [Thresholds(self._zones.network, refusals) for refusals in (False, True)]
+
+    def _search(self, task: PointTask, thresholds: Thresholds) -> Settling:
         zones, point, axes = self._zones, task.point, self.axes if task.widens else []
         for packing in packings(len(axes)) if self._has_kernel else ():
             try:
-                kernel = kernel_for(zones.network, zones.goals[0], zones.thresholds, packing)
+                kernel = kernel_for(zones.network, self._goal, thresholds, packing)
             except Unsupported:
                 self._has_kernel &= bool(axes)  # the narrowest bounds may still fit
                 raise
@@ -153,7 +171,7 @@ class Settler:
                     if example := self.example(keys, point):
                         return PointAnswer(written(example.part.constraints()), True, keys)
                     if learnt == search.learnt:
-                        raise Unsupported("a trace or a fault that the exact semantics does not have")
+                        raise _Unconfirmed
                     learnt = search.learnt  # extrapolation had overlooked a bound
         raise Unsupported("very large numbers, very many parameters, or containers")
 
@@ -182,7 +200,7 @@ class Settler:
     def _single_zones(self) -> OpenZones:
         zones = self._zones
         reductions = replace(zones.reductions, slicing=False, integers=False, native=False)
-        return OpenZones(zones.network.model, zones.goals, reductions)
+        return OpenZones(zones.network.model, zones.goals, reductions, refusals=self._goal is None)
 
     def _exactly(self, task: PointTask, exact: ExactSearch) -> Settling:
         only = point_piece(task.point)
@@ -206,19 +224,27 @@ class Settler:
         """The valuations that reach the goal by these moves, if the point is one. A fault at their end is raised."""
         if self._confirmed and self._confirmed[0] == point:
             return self._confirmed[1]
-        zones = self._zones
-        is_goal = compile_expression(zones.goals[0])
         for entry, trace in self._follow(keys, point):
-            part = zones.in_question(shadow(entry.polyhedron, len(point)))
-            if part is None or not part.holds(point):
-                continue
-            if is_goal(entry.state.environment()):
-                self._confirmed = point, Example(part, trace)
-                return self._confirmed[1]
-            for step, _, _ in zones.dynamics.enabled(entry.state, zones.dynamics.delay(*entry)):
-                is_goal(step.target.environment())
-                zones.dynamics.stay(step.target)
+            for shape, ending in self._ends(entry, point):
+                if (part := self._zones.in_question(shadow(shape, len(point)))) and part.holds(point):
+                    self._confirmed = point, Example(part, trace, ending)
+                    return self._confirmed[1]
         return None
+
+    def _ends(self, entry: Solid, point: Point) -> list[tuple[Polyhedron, Piece]]:
+        """The parts of a zone that are sought, each with what a run must meet to end there."""
+        dynamics, state = self._dynamics, entry.state
+        if not shadow(entry.polyhedron, len(point)).holds(point):
+            return []
+        is_goal = compile_expression(self._goal or FALSE)
+        if is_goal(state.environment()):
+            return [(entry.polyhedron, ())]
+        zone = dynamics.delay(*entry)
+        for step, _, _ in dynamics.enabled(state, zone):
+            is_goal(step.target.environment())
+            dynamics.stay(step.target)
+        stuck = stuck_parts(dynamics, state, zone) if self._goal is None else []
+        return [(part, dynamics.spelt_out(part.constraints(), state.live)) for part in stuck]
 
     def _follow(self, keys: Sequence[int], point: Point) -> list[tuple[Solid, list[Step]]]:
         first = self._zones.first(self._allowed)
@@ -231,7 +257,7 @@ class Settler:
         return ends
 
     def _steps_by(self, key: int, entry: Solid) -> Iterator[tuple[Step, Solid]]:
-        dynamics = self._zones.dynamics
+        dynamics = self._dynamics
         moves = [move for move in entry.state.moves if key in step_keys(move).values()]
         for step, jump, inside in dynamics.enabled(entry.state, dynamics.delay(*entry), moves):
             if step_keys(step.move)[step.branches] == key:

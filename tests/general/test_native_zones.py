@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import random
+from contextlib import suppress
 from fractions import Fraction
 
 import pytest
@@ -14,12 +15,13 @@ from pta.geometry.regions import as_region
 from pta.linear import box_piece, in_region, point_piece
 from pta.model.expressions import InLocation, Variable, constant
 from pta.model.operations import operation
-from pta.model.steps import Synchronisation, step_table
+from pta.model.properties import Freedom
+from pta.model.steps import Synchronisation
 from pta.readers import parse_model
 from pta.readers.imiprop import parse_query
 from pta.runtime.limits import LimitReached, Limits
 from pta.zones.native.packing import packings
-from synthesis.properties import Reductions, RunQuestion, reachability
+from synthesis.properties import Reductions, RunQuestion, search
 from synthesis.properties.ledger import Ledger, OptimumLedger
 from synthesis.properties.points import PointProver
 from synthesis.queries.solving import synthesize
@@ -190,7 +192,7 @@ def test_a_fault_is_reported_as_the_exact_semantics_words_it():
 def test_a_large_search_hands_over_to_the_core(algorithm, monkeypatch):
     query = "#synth " + algorithm.format("loc[process1] = critical & loc[process2] = critical")
     expected = synthesize(parse_model(fischer(2).text()), query, reductions=EXACT)
-    monkeypatch.setattr(reachability, "STATES_BEFORE_NATIVE", 20)
+    monkeypatch.setattr(search, "STATES_BEFORE_NATIVE", 20)
     found = synthesize(parse_model(fischer(6).text()), query, limits=Limits(states=100_000))
     assert found.soundness == "exact" and same_region(found.region, expected.region)
 
@@ -206,15 +208,38 @@ def test_an_optimum_that_is_not_attained_waits_for_the_polyhedra():
 @pytest.mark.parametrize("seed", range(15 * ROUNDS))
 def test_uppaal_systems_agree_with_their_plain_explorer(seed):
     chance = random.Random(seed)
-    while step_table(
-        model := parse_model((system := RandomSystem(chance)).text(9), "xta", parameters=["k"])
-    ).has_priorities:
-        pass
+    model = parse_model((system := RandomSystem(chance)).text(9), "xta", parameters=["k"])
     places = [operation("=", [Variable(0, "int"), constant(seed % 3)]), InLocation(0, 1 + seed % 2)]
-    ledger, _ = natively(RunQuestion(model, operation("and", places), EXACT), box_piece([(0, 3)]))
+    ledger, final = natively(RunQuestion(model, operation("and", places), EXACT), box_piece([(0, 3)]))
     for k in range(4):
         reached = any(at.v == seed % 3 and at.locations[0] == 1 + seed % 2 for at in Explorer(system, k).arcs)
         assert not in_region(as_region(ledger.cleared if reached else ledger.found), (k,))
+        assert not final or in_region(as_region(ledger.found), (k,)) == reached
+
+
+@pytest.mark.parametrize("seed", range(8 * ROUNDS))
+def test_deadlocks_agree_with_the_plain_explorer(seed):
+    chance = random.Random(seed)
+    while True:  # most random systems are stuck for every value
+        system = RandomSystem(chance)
+        stuck = [any(map((explorer := Explorer(system, k)).is_deadlocked, explorer.arcs)) for k in range(4)]
+        if not all(stuck) or seed % 4 == 0:
+            break
+    asked = RunQuestion(parse_model(system.text(9), "xta", parameters=["k"]), Freedom("deadlock"), EXACT)
+    ledger, final = natively(asked, box_piece([(0, 3)]))
+    assert final and [in_region(as_region(ledger.found), (k,)) for k in range(4)] == stuck
+
+
+@pytest.mark.parametrize("seed", range(8 * ROUNDS))
+def test_deadlocks_agree_with_polyhedra(seed):
+    chance, box = random.Random(seed), box_piece([(0, 4)] * 2)
+    while True:
+        network = RandomNetwork(chance, cyclic=True, negative=seed % 10 == 9)
+        asked = RunQuestion(network.model, Freedom("deadlock"), EXACT)
+        with suppress(LimitReached):
+            if not same_region(asked.region(box, Limits(states=150)), as_region([asked.zones.allowed(box)])):
+                break
+    check_against_polyhedra(asked, box)
 
 
 def test_the_core_knows_every_field_of_a_model():

@@ -6,22 +6,26 @@ reachable state, however they were found. So no choice between bounds, and no ex
 """
 
 import functools
+from collections.abc import Callable
 from enum import IntEnum
 
 from pta.errors import InputError
-from pta.model.expressions import Expression
+from pta.model.expressions import FALSE, Expression
 from pta.model.semantics import Network
-from pta.native.terms import BOOL, INT, Term
+from pta.native.code import Routine
+from pta.native.terms import BOOL, INT, Operand, Term
 from pta.zones.native.lowering import ClockLowering
 from pta.zones.native.matrix import Atoms, WorkMatrix
 from pta.zones.native.moves import Lists, NativeMoves, refuse_unsupported
 from pta.zones.native.packing import BoundArithmetic, Lanes, Packing
 from pta.zones.native.store import NODES, SIGNATURE, ZONE, NodeStore
 from pta.zones.native.variables import DiscreteState, Unsupported, WholeCode
+from pta.zones.native.ways_out import ConvexSets, WaysOut
 from pta.zones.thresholds import Thresholds
 
 ACCEPTED_SLOTS = 8191
 _MOST_COVERS = 16
+_TOP_LEVEL = 1 << 62
 _MOST_MATRIX_BYTES = 1 << 16
 
 
@@ -34,11 +38,18 @@ class Pause(IntEnum):
     FULL = 3
     EMPTY_HERE = 4  # a step is impossible at the point, for a reason that is not accepted yet
     COVERED_HERE = 5  # the same for a zone that lies in others
+    STUCK = 6
 
 
 class Kernel:
-    def __init__(self, network: Network, goal: Expression, thresholds: Thresholds, packing: Packing) -> None:
-        refuse_unsupported(network)
+    """With no `goal`, it looks for a deadlock.
+
+    Extrapolation only adds clock values, so if no stored zone has a part that is stuck, no run is. A part that is may
+    have been added, unless the thresholds keep refusals.
+    """
+
+    def __init__(self, network: Network, goal: Expression | None, thresholds: Thresholds, packing: Packing) -> None:
+        refuse_unsupported(network, deadlocks=goal is None)
         model, code = network.model, WholeCode()
         if (len(model.clocks) + 1) ** 2 * packing.size > _MOST_MATRIX_BYTES:
             raise Unsupported("very many clocks")
@@ -47,7 +58,8 @@ class Kernel:
         self.atoms = Atoms(arithmetic)
         self.matrix = matrix = WorkMatrix(arithmetic, self.atoms, len(model.clocks))
         self._state = DiscreteState(code, model)
-        self.lowering = ClockLowering(self._state, matrix, self.atoms, len(model.parameters))
+        refusals = thresholds.refusals or network.table.has_levels
+        self.lowering = ClockLowering(self._state, matrix, self.atoms, len(model.parameters), refusals)
         self._moves = NativeMoves(network, self._state, self.lowering, matrix, self.atoms)
         self.store = NodeStore(code, self._state.memory, matrix.memory.length, matrix.signature.length)
         self._thresholds = self._threshold_lists(thresholds)
@@ -57,9 +69,14 @@ class Kernel:
         self.started, self.checking = code.cell(BOOL), code.cell(BOOL)
         self.accepted = code.array(INT, arithmetic.words(ACCEPTED_SLOTS if packing.fields else 0))  # a hash table
         self.covers, self.cover_count = code.array(INT, _MOST_COVERS), code.cell(INT)
+        self._urgent, self._is_free = code.cell(BOOL), code.cell(BOOL)
+        self._edges = code.cell(INT)  # how many the move in hand has
         self._place = code.routine(INT)(self._emit_place)
         self._note_empty = code.routine()(self._emit_note_empty)
+        self._arrive = code.routine(result=BOOL)(self._emit_arrive)
         self._enter = code.routine(INT)(self._emit_enter)
+        self._has_levels = network.table.has_levels
+        self._ways_out = WaysOut(matrix, self.atoms) if goal is None or self._has_levels else None
         self.run, self.begin_check = code.entry(self._run), code.entry(self._begin_check)
         self.most_atoms = self._moves.most_atoms + 2 * len(network.start or ())
 
@@ -98,6 +115,9 @@ class Kernel:
             with code.when((zone := store.word(self.node, ZONE).get()).differs(0)):
                 code.copy(self._source.base(), store.pointer(zone), self._source.length)
                 store.load_state(self.node)
+                self._moves.collect_offers()
+                if self._ways_out:
+                    self._find_ways_out(self._ways_out)
                 self._moves.each(take)
                 code.jump(loop.done, self.pause.differs(Pause.ALLOWANCE))
                 self.allowance.add(-1)
@@ -120,25 +140,103 @@ class Kernel:
         with code.when(self.pause.equals(Pause.ALLOWANCE)):
             self.matrix.memory.copy_from(self._source)
             self._moves.guard(edges, empty)
-            self.store.load_state(self.node)
-            top = self.atoms.top.get()
-            self._enter(self._moves.fire(edges))
-            self.atoms.top.set(top)
+            if self._ways_out and self._has_levels:
+                level = self._moves.level(edges)
+                self._edges.set(edges)
+                unblocked = self._subtraction(self._ways_out.enabled, lambda: self._follow(self._edges.get()))
+                unblocked(code.select(level.equals(0), _TOP_LEVEL, level), 0, 0)
+            else:
+                self._follow(edges)
         code.leave()
         code.place(empty)
         self._note_empty()
 
-    def _emit_enter(self, key: Term) -> None:
+    def _follow(self, edges: Term) -> None:
+        self.store.load_state(self.node)
+        top = self.atoms.top.get()
+        self._enter(self._moves.fire(edges))
+        self.atoms.top.set(top)
+
+    def _emit_arrive(self) -> Operand:
+        """Push the atoms of the invariant, keep the matrix within it, and let time pass. False if nothing is left."""
         code, first, false = self.code, self.atoms.top.get(), self.code.label()
-        urgent = self._moves.invariant(false)
+        self._urgent.set(self._moves.invariant(false))
         end = self.atoms.top.get()
-        with code.when(self.matrix.constrain(first, end)) as start_else:
-            with code.when(~urgent), code.when(~self._moves.hurried()):
+        with code.when(self.matrix.constrain(first, end)):
+            with code.when(~self._urgent):
+                self._urgent.set(self._moves.hurried())
+            with code.when(~self._urgent):
                 self._moves.delay(first, end)
-            self._place(key)
-            start_else()
-            self._note_empty()
+            code.leave(True)
+        self._note_empty()
         code.place(false)
+        return False
+
+    def _emit_enter(self, key: Term) -> None:
+        with self.code.when(self._arrive()):
+            self._place(key)
+
+    # What a state cannot do
+
+    def _subtraction(self, sets: ConvexSets, rest: Callable[[], object]) -> Routine:
+        return sets.subtraction(rest, self._note_empty, lambda: self.pause.differs(Pause.ALLOWANCE))
+
+    def _find_ways_out(self, ways_out: WaysOut) -> None:
+        """Go through the moves once before they are taken. A deadlock pauses the search."""
+        code, matrix, first = self.code, self.matrix, self.atoms.top.get()
+        if self._goal is None:  # extrapolation may have lost the invariant, and a way out may lie after a delay
+            matrix.memory.copy_from(self._source)
+            self._arrive()
+            self._source.copy_from(matrix.memory)
+        ways_out.begin(first, self.atoms.top, self._urgent)
+        self._is_free.set(False)
+        self._moves.each(code.routine(INT)(lambda edges: self._note_way_out(ways_out, edges)))
+        if self._goal is None:
+            with code.when(~self._is_free):
+                matrix.memory.copy_from(self._source)
+                self._subtraction(ways_out.ahead, lambda: self.pause.set(Pause.STUCK))(0, 0, 0)
+
+    def _note_way_out(self, ways_out: WaysOut, edges: Term) -> None:
+        code, matrix, top, done = self.code, self.matrix, self.atoms.top, self.code.label()
+
+        @code.routine(INT, result=BOOL)
+        def fires(edges: Term) -> Operand:
+            self._moves.fire(edges)
+            self._moves.invariant(false := code.label())
+            code.leave(True)
+            code.place(false)
+            return False
+
+        if not self._has_levels:
+            code.jump(done, self._is_free)
+        matrix.memory.copy_from(self._source)
+        self._moves.guard(edges, done)
+        self.store.load_state(self.node)
+        matrix.forget_resets()
+        first, is_possible = top.get(), fires.unchecked(edges)
+        end = code.local(INT, top)
+        top.set(first)
+        with code.when(code.failure.differs(0), rarely=True) as start_else:
+            with code.when(code.failure < 0):
+                code.unwind()
+            code.failure.set(0)  # it counts as enabled, and is a fault only if it is taken
+            end.set(first)
+            start_else()
+            code.jump(done, ~is_possible)
+        with self._moves.each_guard(edges) as (_, *atoms):
+            ways_out.require(*atoms)
+        ways_out.require_afterwards(first, end)
+        move = ways_out.enabled.close(self._moves.level(edges))
+        if self._goal is None:
+            number, source = ways_out.look_ahead(move), self.arithmetic.at(self._source.base())
+            with ways_out.ahead.each_atom(number) as (row, column, bound):
+                entry = source.load(row * matrix.size + column)
+                is_unsure = self.checking & self._varies(entry, bound).any()
+                code.jump(done, self.arithmetic.tighter(bound, entry).any() | is_unsure)
+            self._is_free.set(True)
+        code.place(done)
+
+    # Storing zones
 
     def _stop(self, pause: Pause) -> None:
         self.pause.set(pause)
@@ -171,7 +269,8 @@ class Kernel:
             code.place(following)
         with code.when(self.checking):
             self._stop(Pause.COVERED_HERE)
-        with code.when(store.word(record, NODES).equals(0)), code.when(self._state.compiler.scope().value(self._goal)):
+        is_goal = self._goal or FALSE
+        with code.when(store.word(record, NODES).equals(0)), code.when(self._state.compiler.scope().value(is_goal)):
             self.goal_key.set(key)
             self._stop(Pause.GOAL)
         self._gather_thresholds()
@@ -242,8 +341,8 @@ class Kernel:
             self.pause.set(Pause.EMPTY_HERE)
 
 
-@functools.lru_cache(maxsize=4)
-def kernel_for(network: Network, goal: Expression, thresholds: Thresholds, packing: Packing) -> Kernel:
+@functools.lru_cache(maxsize=8)
+def kernel_for(network: Network, goal: Expression | None, thresholds: Thresholds, packing: Packing) -> Kernel:
     try:
         return Kernel(network, goal, thresholds, packing)
     except InputError as error:  # the limits of native code are no faults of the model

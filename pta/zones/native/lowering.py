@@ -30,7 +30,7 @@ from pta.zones.native.matrix import Atoms, WorkMatrix
 from pta.zones.native.packing import Lanes, PackedBounds
 from pta.zones.native.variables import DiscreteState, Unsupported, WholeCompiler
 
-_MOST_CASES = 64
+_MOST_CASES, _MOST_CASES_OUTSIDE = 64, 512
 # A sum of products: of a number, of a clock or a parameter or neither, and of a discrete expression or none.
 _LinearSum = dict[tuple[Expression | None, Expression | None], Fraction]
 _NUMBER = (None, None)
@@ -59,6 +59,20 @@ def convex_cases(guard: Expression, wanted: bool = True) -> list[Expression]:
     return cases if sum(map(is_timed, cases)) > 1 else [operation("or", cases)]
 
 
+def cases_outside(guard: Expression) -> list[Expression]:
+    """Like `convex_cases`, for where a guard fails. A case assumes what those before it deny, so few hold at once."""
+    if not isinstance(guard, Operation) or not is_timed(guard) or guard.operator not in ("and", "or"):
+        return convex_cases(guard, False)
+    parts = sorted(guard.operands, key=is_timed)
+    if guard.operator == "or":
+        choices = [list(map(cases_outside, parts))]
+    else:
+        choices = [[*map(convex_cases, parts[:at]), cases_outside(part)] for at, part in enumerate(parts)]
+    if sum(math.prod(map(len, each)) for each in choices) > _MOST_CASES_OUTSIDE:
+        raise Unsupported("a receiver of a broadcast with very many cases")
+    return [operation("and", chosen) for each in choices for chosen in itertools.product(*each)]
+
+
 def _is_linear(node: Expression) -> TypeGuard[Operation]:
     return isinstance(node, Operation) and node.kind == "real" and node.operator in ("+", "-", "*", "/", "negate")
 
@@ -78,7 +92,9 @@ def _sum(left: _LinearSum, right: _LinearSum, factor: Number = 1) -> _LinearSum:
 
 
 class ClockLowering:
-    def __init__(self, state: DiscreteState, matrix: WorkMatrix, atoms: Atoms, parameters: int) -> None:
+    def __init__(self, state: DiscreteState, matrix: WorkMatrix, atoms: Atoms, parameters: int, refusals: bool) -> None:
+        """With `refusals`, a threshold that is learnt counts as both a lower and an upper one."""
+        self._refusals = refusals
         self.code, self._state, self._matrix, self._atoms = matrix.code, state, matrix, atoms
         self._arithmetic, self._parameters, self._compiler = matrix.arithmetic, parameters, state.compiler
         # The table starts with the thresholds that discrete variables have set so far, in the matrix's order.
@@ -123,8 +139,11 @@ class ClockLowering:
                 self.bounds.store(position, 0)
             start_else()
             past = bound.replaced(Lanes(code, 1, None, row.equals(0).name()), arithmetic.opposite(bound, True))
-            position = code.select(row.equals(0), column + size, row)
-            self.bounds.store(position, arithmetic.least(self.bounds.load(position), past))
+            positions = [code.select(row.equals(0), column + size, row)]
+            if self._refusals:
+                past, positions = past & ~arithmetic.packing.included, [row + column, row + column + size]
+            for position in positions:
+                self.bounds.store(position, arithmetic.least(self.bounds.load(position), past))
 
     # Linear expressions
 

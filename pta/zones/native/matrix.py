@@ -48,6 +48,7 @@ class WorkMatrix:
         # For each clock, the bound on its negation past which it has left behind every lower bound; then every upper.
         self.thresholds = code.array(INT, arithmetic.words(2 * size))
         self.running = code.array(INT, arithmetic.words(size))  # for each clock, 0 if it is stopped
+        self.reset_to = code.array(INT, arithmetic.words(size))  # each clock's new value; see `forget_resets`
         self._floors = code.array(INT, arithmetic.words(size))
         self.signature = code.array(INT, min(-(-size // max(64 // size, 1)), _MOST_SIGNATURE_WORDS))
         self.constrain = code.routine(INT, INT, result=BOOL)(self._constrain)
@@ -57,7 +58,7 @@ class WorkMatrix:
     def entries(self) -> PackedBounds:
         return self.arithmetic.at(self.memory.base())
 
-    def _entry(self, row: Operand, column: Operand) -> Lanes:
+    def entry(self, row: Operand, column: Operand) -> Lanes:
         return self.entries.load(self.code.term(row) * self.size + column)
 
     def _row(self, row: Operand) -> Lanes:
@@ -74,7 +75,7 @@ class WorkMatrix:
         arithmetic = self.arithmetic
         with (
             self.code.count(0, self.size) as row,
-            self.code.when(arithmetic.finite(head := self._entry(row, via)).any()),
+            self.code.when(arithmetic.finite(head := self.entry(row, via)).any()),
         ):
             self.entries.store(row * self.size, arithmetic.least(self._row(row), arithmetic.plus(onward, head)))
 
@@ -83,19 +84,24 @@ class WorkMatrix:
         code, arithmetic, atoms = self.code, self.arithmetic, self._atoms
         with code.count(first, end) as atom:
             row, column, bound = atoms.rows[atom].get(), atoms.columns[atom].get(), atoms.bounds.load(atom)
-            with code.when(arithmetic.tighter(bound, self._entry(row, column)).any()):
-                cycle = arithmetic.plus(self._entry(column, row), bound)
+            with code.when(arithmetic.tighter(bound, self.entry(row, column)).any()):
+                cycle = arithmetic.plus(self.entry(column, row), bound)
                 with code.when(arithmetic.tighter(cycle, self.packing.zero).any()):
                     arithmetic.at(self.cycle.base()).store(0, cycle)
                     code.leave(False)
                 self._shorten(row, arithmetic.plus(self._row(column), bound))
         return True
 
+    def forget_resets(self) -> None:
+        """From here on, `reset_to` is infinite for the clocks that are not reset."""
+        self.arithmetic.at(self.reset_to.base()).store(0, self.packing.infinity, self.size)
+
     def reset(self, clock: Term, value: Lanes) -> None:
         arithmetic, size = self.arithmetic, self.size
+        arithmetic.at(self.reset_to.base()).store(clock, value)
         self.entries.store(clock * size, arithmetic.plus(self._row(0), arithmetic.opposite(value)))
         with self.code.count(0, size) as row:
-            self.entries.store(row * size + clock, arithmetic.plus(self._entry(row, 0), value))
+            self.entries.store(row * size + clock, arithmetic.plus(self.entry(row, 0), value))
         self.entries.store(clock * (size + 1), self.packing.zero)
 
     def delay(self, first: Term, end: Term) -> None:
@@ -116,7 +122,7 @@ class WorkMatrix:
         with code.count(first, end) as atom:
             row, column = atoms.rows[atom].get(), atoms.columns[atom].get()
             with code.when(running.load(row).equals(0).any() & running.load(column).differs(0).any()):
-                room = arithmetic.plus(self._entry(column, row), atoms.bounds.load(atom))
+                room = arithmetic.plus(self.entry(column, row), atoms.bounds.load(atom))
                 longest.store(0, arithmetic.least(longest.load(0), room))
         moving = running.load(0, self.size).differs(0)
         with code.count(0, self.size) as row, code.when(running.load(row).equals(0).any()):
@@ -131,7 +137,7 @@ class WorkMatrix:
         code, arithmetic, packing, size = self.code, self.arithmetic, self.packing, self.size
         thresholds, floors = arithmetic.at(self.thresholds.base()), arithmetic.at(self._floors.base())
         with code.count(0, size) as row:
-            floors.store(row, self._entry(row, 0))
+            floors.store(row, self.entry(row, 0))
         lower = thresholds.load(0, size)
         past_lower = arithmetic.tighter(lower, floors.load(0, size)).equals(0)
         # An entry is past a lower bound if the cycle that they make allows zero.

@@ -10,13 +10,15 @@ from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
 from pta.model import SUM_TOLERANCE, Edge
-from pta.model.evaluation import expressions_read, nodes_read
+from pta.model.clock_usage import runs_at_rate_one
+from pta.model.evaluation import expressions_read, is_timed, nodes_read
 from pta.model.expressions import FALSE, TRUE, Constant, Expression, Statement, constant
+from pta.model.operations import operation
 from pta.model.semantics import Move, Network
 from pta.model.steps import PlacedEdge, Synchronisation, write_set
 from pta.native.code import Code, Routine
 from pta.native.terms import BOOL, INT, Operand, Term
-from pta.zones.native.lowering import ClockLowering, convex_cases
+from pta.zones.native.lowering import ClockLowering, cases_outside, convex_cases
 from pta.zones.native.matrix import Atoms, WorkMatrix
 from pta.zones.native.packing import Lanes
 from pta.zones.native.variables import DiscreteState, Unsupported
@@ -58,15 +60,19 @@ def _has_plain_chances(edge: Edge) -> bool:
     return min(weights) > 0 and abs(sum(weights) - 1) <= SUM_TOLERANCE
 
 
-def refuse_unsupported(network: Network) -> None:
+def refuse_unsupported(network: Network, deadlocks: bool) -> None:
     model, table = network.model, network.table
     if type(network) is not Network:
         raise Unsupported("states that the step table does not describe")
     rates = (rate for automaton in model.automata for at in automaton.locations for _, rate in at.flows)
     if not all(isinstance(rate, Expression) or rate in (0, 1) for rate in rates):
         raise Unsupported("clocks that drift")
-    if table.has_priorities:
-        raise Unsupported("priorities")
+    if deadlocks and not runs_at_rate_one(model):
+        raise Unsupported("deadlocks with stopwatches")
+    if table.outranked:
+        raise Unsupported("priorities between actions")
+    if (deadlocks or table.has_levels) and any(p.edge.branches[1:] and not p.edge.free_branches for p in table.edges):
+        raise Unsupported("what a state cannot do, where one branch of an edge may block the others")
     if model.simultaneous_updates and any(map(_order_matters, table.synchronisations)):
         raise Unsupported("simultaneous updates that share a variable")
     if not all(_has_plain_chances(placed.edge) for placed in table.edges):
@@ -88,7 +94,8 @@ class Lists:
 
 
 class _GuardCase(NamedTuple):
-    """A branch of an edge, with one convex case of its guard. Each field becomes a table."""
+    """A branch of an edge, with one convex case of its guard; or a case in which the receiver of a broadcast stays
+    out. Each field becomes a table."""
 
     automaton: int
     port: int
@@ -97,6 +104,7 @@ class _GuardCase(NamedTuple):
     target: int
     committed: int
     key: int
+    rank: int  # of its automaton's priority, from 1; 0 if that does not count
 
 
 def _number(numbers: dict[Listed, int], item: Listed) -> int:
@@ -116,10 +124,13 @@ class NativeMoves:
         updates: dict[tuple[Statement, ...], int] = {(): 0}
         cases: list[_GuardCase] = []
         leaving: list[list[range]] = [[] for _ in automata]
+        receiving = {port.number for way in table.synchronisations for port in way.optional}
+        self._priorities = sorted({automaton.priority for automaton in automata})
         for number, automaton in enumerate(automata):
-            for location, edges in zip(automaton.locations, table.leaving[number], strict=True):
+            rank = 0 if automaton.observer else 1 + self._priorities.index(automaton.priority)
+            for here, (location, edges) in enumerate(zip(automaton.locations, table.leaving[number], strict=True)):
                 first = len(cases)
-                for placed in sorted(edges, key=lambda placed: placed.port):
+                for placed in edges:
                     guards = convex_cases(placed.edge.guard) if placed.edge.guard != FALSE else ()
                     for guard, (index, branch) in itertools.product(guards, enumerate(placed.edge.branches)):
                         effect = (
@@ -128,7 +139,12 @@ class NativeMoves:
                             location.committed,
                             _branch_key(placed, index),
                         )
-                        cases.append(_GuardCase(number, placed.port, _number(conditions, guard), *effect))
+                        cases.append(_GuardCase(number, placed.port, _number(conditions, guard), *effect, rank))
+                for port in sorted(receiving.intersection(placed.port for placed in edges)):
+                    joins = operation("or", [placed.edge.guard for placed in edges if placed.port == port])
+                    for guard in cases_outside(joins) if is_timed(joins) else ():
+                        cases.append(_GuardCase(number, port, _number(conditions, guard), 0, here, False, 0, 0))
+                cases[first:] = sorted(cases[first:], key=lambda case: case.port)
                 leaving[number].append(range(first, len(cases)))
         locations = [location for automaton in automata for location in automaton.locations]
         invariants = [_number(conditions, location.invariant) for location in locations]
@@ -141,12 +157,13 @@ class NativeMoves:
         self._holds, sizes = self._conditions(lowering, list(conditions))
         self._update = code.routine(INT)(lambda number: self._updates(lowering, number, list(updates)))
         offered = sum(max(sum(sizes[cases[case].guard] for case in each) for each in own) for own in leaving)
-        self.most_atoms = offered + (len(automata) + 1) * max(sizes)
+        self.most_atoms = offered + (2 * len(automata) + 1) * max(sizes) + 1
         most_offers = sum(max(map(len, own)) for own in leaving)
         self._offers, self._offer_first, self._offer_end = (code.array(INT, most_offers) for _ in range(3))
         self._offer_count, self._in_committed = code.cell(INT), code.cell(BOOL)
         self._port_first, self._port_end = (code.array(INT, len(table.ports)) for _ in range(2))
         self._ports, self._chosen = (code.array(INT, len(automata)) for _ in range(2))  # of the move in hand
+        self._way, self._failing = code.cell(INT), code.cell(INT)  # and the first of its edges that cannot be taken
         ways = table.synchronisations
         self._needed = Lists(code, [[port.number for port in way.ports] for way in ways])
         self._optional = Lists(code, [[port.number for port in way.optional] for way in ways])
@@ -251,7 +268,8 @@ class NativeMoves:
 
         return some_way()
 
-    def _collect_offers(self) -> None:
+    def collect_offers(self) -> None:
+        """Evaluate the guards of the discrete state. Their atoms fill the stack from its bottom."""
         code, top, count = self.code, self._atoms.top, self._offer_count
         with code.count(0, count) as offer:
             self._port_end[self._cases["port"][self._offers[offer]]] = 0
@@ -282,13 +300,12 @@ class NativeMoves:
                     count.set(offer + 1)
 
     def each(self, take: Routine) -> None:
-        """Call `take` for each move from the discrete state, with the number of its edges. It may change that state."""
+        """Call `take` for each move that the offers allow, with the number of its edges. It may change the state."""
         code, table = self.code, self._network.table
         led: list[list[int]] = [[] for _ in table.ports]
         for each in table.synchronisations:
             led[each.ports[0].number].append(each.number)
         ways_of, try_way = Lists(code, led), code.routine(INT)(lambda way: self._try(way, take))
-        self._collect_offers()
         with code.count(0, self._offer_count) as offer:
             port = self._cases["port"][self._offers[offer]].get()
             with code.when(self._port_first[port].equals(offer)), ways_of.each(port) as way:
@@ -306,9 +323,6 @@ class NativeMoves:
                 code.leave()
             join(port)
         with self._optional.each(way) as port, code.when(self._port_end[port].differs(0)):
-            with code.count(self._port_first[port], self._port_end[port]) as offer:
-                timed = self._offer_first[offer].differs(self._offer_end[offer])
-                code.fail_if(timed, "a clock guard on the receiver of a broadcast", None)
             join(port)
         automata = self._network.model.automata
         observers = code.table(BOOL, (automata[port.automaton].observer for port in self._network.table.ports))
@@ -316,11 +330,16 @@ class NativeMoves:
         with code.count(0, count) as index:
             allowed.set(allowed | self._field("committed", index).differs(0))
         with code.when(allowed), code.loop() as combinations:
+            code.poll()
+            self._way.set(way)
+            self._failing.set(count)
             take(count)
-            with code.count(0, count) as index:  # the next combination, as an odometer counts
+            # The next combination, as an odometer counts. It skips all that begin with edges which cannot go together.
+            with code.count(0, count) as behind:
+                index = count - 1 - behind
                 chosen, port = self._chosen[index], self._ports[index].get()
                 chosen.add(1)
-                code.jump(combinations.again, chosen < self._port_end[port])
+                code.jump(combinations.again, (index <= self._failing) & (chosen < self._port_end[port]))
                 chosen.set(self._port_first[port])
             code.jump(combinations.done)
 
@@ -333,10 +352,26 @@ class NativeMoves:
         code = self.code
         with code.count(0, count) as index:
             code.fail_if(self._offer_first[self._chosen[index]].equals(_FAULTY), "a guard has no value", None)
-        with code.count(0, count) as index:
+        with self.each_guard(count) as (index, first, end), code.when(~self._matrix.constrain(first, end)):
+            self._failing.set(index)
+            code.jump(empty)
+
+    @contextmanager
+    def each_guard(self, count: Term) -> Iterator[tuple[Term, Term, Term]]:
+        """Each edge of the move in hand whose guard has atoms, and their range."""
+        with self.code.count(0, count) as index:
             first, end = (each[self._chosen[index]].get() for each in (self._offer_first, self._offer_end))
-            with code.when(first < end):
-                code.jump(empty, ~self._matrix.constrain(first, end))
+            with self.code.when(first < end):
+                yield index, first, end
+
+    def level(self, count: Term) -> Term:
+        """`StepTable.level` of the move in hand, as a number. It is 0 where that is none."""
+        code, ways, rank = self.code, self._network.table.synchronisations, self.code.local(INT, 0)
+        with code.count(0, count) as index:
+            rank.set(code.max(rank, self._field("rank", index)))
+        channels = sorted({way.priority for way in ways})
+        steps = code.table(INT, (channels.index(way.priority) * len(self._priorities) for way in ways))
+        return code.select(rank.equals(0), 0, steps[self._way] + rank)
 
     def fire(self, count: Term) -> Term:
         """Run the updates of the move in hand, and go to its targets. Returns its key."""

@@ -26,6 +26,7 @@ class PointOutcome(Enum):
     UNFINISHED = auto()
     PROVED = auto()  # no valuation of `region` reaches the goal
     GOAL = auto()  # `trace` leads to it, unless extrapolation made that up
+    STUCK = auto()  # the same for a deadlock
     FAULT = auto()  # after `trace`, a step failed, or needs what the generated code cannot do
 
 
@@ -148,6 +149,8 @@ class PointSearch:
                 return PointOutcome.UNFINISHED
             case Pause.GOAL:
                 return PointOutcome.GOAL
+            case Pause.STUCK:
+                return PointOutcome.STUCK
             case Pause.EXHAUSTED if machine[kernel.checking] or not self._axes:
                 return PointOutcome.PROVED
             case Pause.EXHAUSTED:
