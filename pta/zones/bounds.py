@@ -219,12 +219,12 @@ class BoundTable:
         if term := self.terms[bound]:
             value = (sum(map(mul, self.scope.scaled_point, term)), not term[-1])
         else:
-            value = min(filter(None, map(self._values.__getitem__, self.members[bound])), default=None)
+            value = min(map(self._values.__getitem__, self.members[bound]), default=None)  # type: ignore[type-var]
         self._values[bound] = value
         return value
 
     def _print(self, bound: int) -> int:
-        found = self._prints[bound] = hash(self._values[bound] or ())
+        found = self._prints[bound] = hash(self._value(bound) or ())
         return found
 
     def value(self, bound: int) -> tuple[Number, bool] | None:

@@ -112,12 +112,12 @@ class Matrices:
 
     def _tighten(self, matrix: list[int], needs: Iterable[ClockDifference]) -> Piece | None:
         """`restrict`, in place."""
-        bounds, all_paths = self.bounds, _paths(len(matrix))
+        bounds, detours = self.bounds, _detours(len(matrix))
         plus, least = bounds.plus, bounds.least
         conditions: Piece = ()
         for i, j, bound in needs:
             with_bound = plus[bound]
-            forth, back, columns, rows = all_paths[i][j]
+            forth, back, columns, rows = detours[i][j]
             if needed := bounds.conditions[with_bound[matrix[back]]]:
                 conditions += needed
             elif needed is None:
@@ -349,7 +349,7 @@ def _rearranger(origins: tuple[int, ...], size: int) -> Callable[[Sequence[int]]
     return itemgetter(*[i * size + j for i in origins for j in origins]) if len(origins) > 1 else lambda _: (ZERO,)
 
 
-class _Paths(NamedTuple):
+class _Detours(NamedTuple):
     """The positions in a matrix that a new bound on clock i minus clock j concerns."""
 
     forth: int  # from i to j
@@ -359,15 +359,15 @@ class _Paths(NamedTuple):
 
 
 @functools.lru_cache(maxsize=64)
-def _paths(entries: int) -> list[Memo[int, _Paths]]:
+def _detours(entries: int) -> list[Memo[int, _Detours]]:
     """By i and j, for a matrix with so many entries."""
     size = isqrt(entries)
 
-    def find(i: int, j: int) -> _Paths:
+    def find(i: int, j: int) -> _Detours:
         others = [other for other in range(size) if other != i and other != j]
         columns = [(other, j * size + other, i * size + other) for other in others]
         rows = [(other, other * size, other * size + i, other * size + j) for other in others]
-        return tables[i].setdefault(j, _Paths(i * size + j, j * size + i, columns, rows))
+        return tables[i].setdefault(j, _Detours(i * size + j, j * size + i, columns, rows))
 
     tables = [Memo(functools.partial(find, i)) for i in range(size)]
     return tables

@@ -119,8 +119,8 @@ class Polyhedron:
 
         None if the polyhedron is unbounded, or if that is not cheap to tell.
         """
-        spanning = list(self._native.minimized_generators())
-        if any(each.is_line_or_ray() for each in spanning):
+        spanning = list(self._native.generators())
+        if any(map(ppl.Generator.is_line_or_ray, spanning)):
             return None
         corners = [(each.coefficients(), int(each.divisor())) for each in spanning]
         scale = math.lcm(*[divisor for _, divisor in corners])
