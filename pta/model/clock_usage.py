@@ -99,12 +99,18 @@ def _clock_bits(pending: list[Expression]) -> int:
 
 def live_clocks(automaton: Automaton) -> list[int]:
     """For each location, a bit for each clock that the automaton may read before it resets it."""
-    live = [_clock_bits([*conditions_of(at), *expressions_read(updates_of(at))]) for at in automaton.locations]
+    reads = [_clock_bits([*conditions_of(at), *expressions_read(updates_of(at))]) for at in automaton.locations]
+    return read_ahead(automaton, reads, always_reset)
+
+
+def read_ahead(automaton: Automaton, reads: list[int], written: Callable[[Branch], int]) -> list[int]:
+    """For each location, the bits of what is read there, or further on before a branch has written it."""
+    live = reads[:]
     incoming: list[list[tuple[int, int]]] = [[] for _ in live]
     for source, location in enumerate(automaton.locations):
         for edge in location.edges:
             for branch in edge.branches:
-                incoming[branch.target].append((source, always_reset(branch)))
+                incoming[branch.target].append((source, written(branch)))
     pending = dict.fromkeys(range(len(live)))
     while pending:
         target, _ = pending.popitem()  # the last first, so that one pass does for a chain

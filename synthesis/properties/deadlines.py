@@ -62,7 +62,9 @@ class TimeBounds:
             common = bounds if common is None else common & bounds
             if not common:
                 break
-        return frozenset((clock, side) for clock, side in common or () if side.coefficients[self._kept + clock] < 0)
+        # An equality measures the time. Its upper half would make each zone dearer, and seldom cut one off.
+        open_below = ((c, side) for c, side in common or () if (c, side.mirrored(">=")) not in (common or ()))
+        return frozenset((clock, side) for clock, side in open_below if side.coefficients[self._kept + clock] < 0)
 
     def deadlines(self, known: Expression, goals: dict[int, set[int]], alone: bool) -> list[_OnClock]:
         """The upper bounds that hold when the goal is first met, on clocks that show the time that has passed.

@@ -20,6 +20,7 @@ from pta.model.expressions import (
 )
 from pta.model.operations import operation
 from pta.model.steps import step_table, write_set
+from synthesis.properties.goals import with_branches
 from synthesis.properties.observers import OBSERVER, with_edge
 
 _MAY_FAIL = {Select, Call, "/", "quotient", "remainder", "mod", "first", "rest", "item"}
@@ -43,11 +44,7 @@ def _flagging(automaton: Automaton, flags: dict[int, Variable]) -> Automaton:
         writes = (Assign((flags[at],), (constant(at == old.target),)) for at in changed)
         return replace(old, updates=(*old.updates, *writes))
 
-    def location(source: int, old: Location) -> Location:
-        edges = (replace(edge, branches=tuple(branch(source, each) for each in edge.branches)) for edge in old.edges)
-        return replace(old, edges=tuple(edges))
-
-    return replace(automaton, locations=tuple(map(location, range(len(automaton.locations)), automaton.locations)))
+    return with_branches(automaton, branch)
 
 
 def _operands(node: Expression, operator: str, wanted: bool = True) -> Iterator[Expression]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pta.components import components
-from pta.model import Automaton, Location, Model
+from pta.model import Automaton, Branch, Location, Model
 from pta.model.evaluation import Environment, compile_expression
 from pta.model.expressions import FALSE, Constant, Expression, InLocation, Operation
 from pta.model.steps import StepTable, step_table
@@ -90,6 +90,16 @@ def _avoiding(location: Location, lost: set[int], table: StepTable) -> Location:
         for edge in location.edges
     ]
     return replace(location, edges=tuple(edges))
+
+
+def with_branches(automaton: Automaton, changed: Callable[[int, Branch], Branch]) -> Automaton:
+    """`changed` is told each branch, and the location that it leaves."""
+
+    def location(source: int, old: Location) -> Location:
+        edges = (replace(edge, branches=tuple(changed(source, each) for each in edge.branches)) for edge in old.edges)
+        return replace(old, edges=tuple(edges))
+
+    return replace(automaton, locations=tuple(map(location, range(len(automaton.locations)), automaton.locations)))
 
 
 def stages(automaton: Automaton) -> list[int]:

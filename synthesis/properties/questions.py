@@ -14,6 +14,7 @@ from pta.model.properties import Freedom, Pattern
 from pta.model.semantics import Network
 from pta.runtime.console import Progress, no_progress
 from pta.runtime.limits import NO_LIMITS, Limits
+from synthesis.properties.dead_variables import forgetting_dead_variables
 from synthesis.properties.deadlocks import Deadlocks, SeemingDeadlocks, SeemsStuck
 from synthesis.properties.ledger import Example, Ledger
 from synthesis.properties.reachability import Reachability
@@ -80,6 +81,8 @@ class RunQuestion:
             self._kind, goals = Deadlocks, ()
         else:
             self._kind, goals = Reachability, (sought,)
+        if reductions.dead_variables and not isinstance(sought, Recurring):  # a loop must return to the very same state
+            model = forgetting_dead_variables(model, goals)
         self.zones = OpenZones(model, goals, reductions)
         if self._kind is Reachability:
             self.zones.look_ahead()

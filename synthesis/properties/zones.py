@@ -32,6 +32,7 @@ class Reductions:
     inclusion: bool = True  # drop a zone that lies in another of its state
     merging: bool = True  # join two zones whose union is convex
     dead_clocks: bool = True  # forget a clock that is reset before it is read
+    dead_variables: bool = True  # forget a variable that is written before it is read
     pruning: bool = True  # leave out the valuations that are found already
     widening: bool = True  # forget how far a clock is past the bounds ahead
     slicing: bool = True  # leave out dead ends, and variables that nothing depends on

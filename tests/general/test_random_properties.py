@@ -9,6 +9,7 @@ from pta.geometry.polyhedra import Polyhedron
 from pta.linear import box_piece, constraint, in_region
 from pta.model.properties import Freedom
 from pta.model.semantics import Network
+from pta.readers import parse_model
 from pta.runtime.limits import LimitReached, Limits
 from synthesis.properties import Reductions, RunQuestion
 from synthesis.properties.timelocks import TimelockQuestion
@@ -53,7 +54,7 @@ def test_no_reduction_changes_the_answer(seed):
     variants = [
         NONE,
         *(Reductions(**{name: False}) for name in NAMES),
-        dataclasses.replace(NONE, **{NAMES[seed % 7]: True}),
+        dataclasses.replace(NONE, **{NAMES[seed % 9]: True}),
     ]
     for reductions in variants:
         found = synthesize(model, query, limits=FEW, reductions=reductions)
@@ -156,3 +157,44 @@ def test_a_witness_is_a_run_of_the_model_that_ends_in_the_goal(seed):
         assert answer.holds(witness.point)
         assert 1 in [visit.state.locations[0] for visit in visits[-1 - witness.loop :]]
         assert visits[-1 - witness.loop].state is visits[-1].state and bool(witness.loop) == (kind != "EF")
+
+
+def random_program(chance):
+    """Two automata that mostly keep to their own variable, and often overwrite it."""
+    lines = ["var x : clock; p0, p1 : parameter; v0, v1 : int;"]
+    for number in range(2):
+        lines.append(f"automaton A{number} actions: a;")
+        for place in range(4):
+            lines.append(f"loc l{place}: invariant {chance.choice(['True'] * 5 + [f'x <= v{number} + p0'])}")
+            for target in {(place + 1) % 4, chance.randrange(4)}:
+                own, other = (f"v{number if chance.random() < 0.9 else 1 - number}" for _ in range(2))
+                guard = chance.choice(["True", "True", "x >= p1", f"{own} = 1", f"x < {own}"])
+                writes = [f"{own} := 1", f"{own} := 2", f"{own} := 2 - {other}", f"if {other} > 0 then {own} := 2 end"]
+                update = chance.choice([*writes, "", "x := 0"])
+                action = "sync a" * (chance.random() < 0.2)
+                lines.append(f"when {guard} {action} do {{{update}}} goto l{target};")
+        lines.append("end")
+    start = "discrete = loc[A0] := l0, loc[A1] := l0, v0 := 0, v1 := 0; continuous = x = 0 & p0 >= 0 & p1 >= 0;"
+    return parse_model("\n".join([*lines, f"init := {{ {start} }} end"]))
+
+
+@pytest.mark.parametrize("seed", range(40 * ROUNDS))
+def test_only_values_that_nothing_reads_are_forgotten(seed):
+    chance = random.Random(seed)
+    model = random_program(chance)
+    query = chance.choice(["EF(loc[A0] = l3 & loc[A1] = l3)", "EF(loc[A0] = l3 & v0 = 2)", "DeadlockFree"])
+    expected, found = (
+        synthesize(model, f"#synth {query}", limits=FEW, reductions=Reductions(dead_variables=on))
+        for on in (False, True)
+    )
+    assert not (found.complete and expected.complete) or same_region(found.region, expected.region)
+    for witness in synthesize(model, f"#witness {query}", limits=FEW).witnesses:
+        assert witness.run is None or replay(Network(model), witness.run)
+
+
+def test_states_that_differ_in_a_dead_variable_are_one():
+    choices = " ".join(f"when True do {{v := {value}}} goto l1;" for value in range(20))
+    model = parse_model(f"""var v : int; automaton A loc l0: invariant True {choices}
+        loc l1: invariant True when v >= 0 goto l2; loc l2: invariant True when True goto l3;
+        loc l3: invariant True when True goto l0; end init := {{ discrete = loc[A] := l0, v := 0; }} end""")
+    assert synthesize(model, "#synth DeadlockFree", reductions=Reductions(scouting=False)).states == 23

@@ -12,7 +12,7 @@ from pta.geometry.polyhedra.motion import twin
 class Joinable:
     """A polyhedron, with a cache of its faces and their generators, for repeated attempts to join it with others."""
 
-    __slots__ = ("_closed_corners", "_closed_faces", "_corners", "_faces", "_touching", "polyhedron")
+    __slots__ = ("_closed_faces", "_corners", "_faces", "_samples", "_touching", "polyhedron")
 
     def __init__(self, polyhedron: Polyhedron) -> None:
         self.polyhedron = polyhedron
@@ -20,26 +20,25 @@ class Joinable:
         # Most attempts fail at the first face that is crossed, so all the rest is worked out on demand.
         self._corners: list[tuple[Any, ...]] = []  # divisor (0 for a direction), coordinates, and the generator
         self._closed_faces: dict[int, Any] = {}
-        self._closed_corners: dict[int, Any] = {}
-        self._touching: dict[int, list[int]] = {}
+        self._samples: dict[int, Any] = {}
+        self._touching: dict[int, list[Any]] = {}
+
+    def _form(self, index: int) -> Any:
+        return ppl.Linear_Expression(self._faces[index].coefficients(), self._faces[index].inhomogeneous_term())
 
     def _closed_face(self, index: int) -> Any:
         if index not in self._closed_faces:
-            face = self._faces[index]
-            self._closed_faces[index] = ppl.Linear_Expression(face.coefficients(), face.inhomogeneous_term()) >= 0
+            self._closed_faces[index] = self._form(index) >= 0
         return self._closed_faces[index]
 
-    def _closed_corner(self, index: int) -> Any:
-        """A generator, in the form in which PPL tests it against the closure of a polyhedron."""
-        divisor, *coordinates, corner = self._corners[index]
-        if type(self.polyhedron._native) is not ppl.NNC_Polyhedron or not corner.is_point():
-            return corner
-        if index not in self._closed_corners:
-            self._closed_corners[index] = ppl.closure_point(ppl.Linear_Expression(coordinates, 0), divisor)
-        return self._closed_corners[index]
+    def _sample(self, index: int) -> Any:
+        """One corner of a face, which PPL finds far sooner than all can be listed."""
+        if index not in self._samples:
+            self._samples[index] = self.polyhedron._native.minimize(self._form(index))["generator"]
+        return self._samples[index]
 
-    def _on_face(self, index: int) -> list[int]:
-        """The numbers of the generators (vertices, rays and lines) that span the closure of a face."""
+    def _on_face(self, index: int) -> list[Any]:
+        """The generators (vertices, rays and lines) that span the closure of a face."""
         if not self._corners:
             self._corners = [
                 (0 if corner.is_line_or_ray() else corner.divisor(), *corner.coefficients(), corner)
@@ -49,22 +48,23 @@ class Joinable:
         row = (face.inhomogeneous_term(), *face.coefficients())
         factors = list(filter(None, row))
         found = self._touching[index] = [
-            number for number, corner in enumerate(self._corners) if not sum(map(mul, factors, compress(corner, row)))
+            corner[-1] for corner in self._corners if not sum(map(mul, factors, compress(corner, row)))
         ]
         return found
 
     def _leaves_a_notch(self, other: Polyhedron) -> bool:
         """Whether `other` crosses one of our faces without containing all of it. Then the union is not convex."""
-        relation = other._native.relation_with
+        relation, crossed = other._native.relation_with, []
         for index, face in enumerate(self._faces):
             if relation(face).implies(_INCLUDED):
                 continue
             if face.is_strict_inequality() and relation(self._closed_face(index)).implies(_INCLUDED):
                 continue
-            for number in self._touching.get(index) or self._on_face(index):
-                if not relation(self._closed_corner(number)).implies(_SUBSUMES):
-                    return True
-        return False
+            if not _in_closure(self._sample(index), other):
+                return True
+            crossed.append(index)
+        corners = (corner for index in crossed for corner in self._touching.get(index) or self._on_face(index))
+        return not all(_in_closure(corner, other) for corner in corners)
 
     def join(self, other: Polyhedron) -> Polyhedron | None:
         """The union, if it is convex."""
@@ -80,6 +80,16 @@ class Joinable:
         # With no notch, the closures have a convex union. The hull can then only add points on an open face.
         pairs = () if closed else ((self.polyhedron, other), (other, self.polyhedron))
         return hull if all(_fills_open_faces(one, another, hull) for one, another in pairs) else None
+
+
+def _in_closure(generator: Any, polyhedron: Polyhedron) -> bool:
+    relation = polyhedron._native.relation_with
+    if relation(generator).implies(_SUBSUMES):
+        return True
+    if type(polyhedron._native) is ppl.C_Polyhedron or not generator.is_point():
+        return False
+    limit = ppl.closure_point(ppl.Linear_Expression(generator.coefficients(), 0), generator.divisor())
+    return bool(relation(limit).implies(_SUBSUMES))
 
 
 def _fills_open_faces(one: Polyhedron, other: Polyhedron, hull: Polyhedron) -> bool:
