@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from operator import is_
 
 from pta.components import components
 from pta.model import Automaton, Branch, Location, Model
@@ -55,21 +56,20 @@ def _edges_to(automaton: Automaton, goals: Sequence[int]) -> list[float]:
     return table
 
 
-def without_dead_ends(model: Model, goals: Sequence[Expression]) -> Model:
+def without_dead_ends(model: Model, goals: Sequence[Expression], distance: Distance) -> Model:
     """The model, with the locations closed off from which a goal is out of reach. Edges keep their numbers.
 
     The guards that lead there then no longer keep a clock alive, or bound it.
     """
-    distance, automata, table = distance_to(model, goals), list(model.automata), step_table(model)
+    automata, table = list(model.automata), step_table(model)
     if table.has_priorities:  # a move into a dead end still blocks others
         return model
     for index in {node.automaton for goal in goals for node in goal.walk() if isinstance(node, InLocation)}:
-        automaton, assumed = automata[index], [None] * len(automata)
-        lost = {
-            here
-            for here in range(len(automaton.locations))
-            if here != automaton.initial and distance([*assumed[:index], here, *assumed[index + 1 :]]) == math.inf
-        }
+        automaton, before, after = automata[index], [None] * index, [None] * (len(automata) - index - 1)
+        places = range(len(automaton.locations))
+        lost = {here for here in places if distance([*before, here, *after]) == math.inf} - {automaton.initial}
+        if not lost:
+            continue
         edges = (edge for location in automaton.locations for edge in location.edges if edge.branches[1:])
         drawn = {branch.target for edge in edges for branch in edge.branches}  # their invariants bear on other branches
         locations = [
@@ -79,10 +79,12 @@ def without_dead_ends(model: Model, goals: Sequence[Expression]) -> Model:
             for here, location in enumerate(automaton.locations)
         ]
         automata[index] = replace(automaton, locations=tuple(locations))
-    return replace(model, automata=tuple(automata))
+    return model if all(map(is_, automata, model.automata)) else replace(model, automata=tuple(automata))
 
 
 def _avoiding(location: Location, lost: set[int], table: StepTable) -> Location:
+    if lost.isdisjoint([branch.target for edge in location.edges for branch in edge.branches]):
+        return location
     edges = [
         replace(edge, guard=FALSE)
         if all(branch.target in lost for branch in edge.branches) and not table.restrains(edge)

@@ -12,6 +12,7 @@ from pta.model.semantics import Step
 from pta.runtime.limits import Limits
 
 _RECENT = 64  # the pieces that a new one is compared with, so that thousands of them cost no more each
+_LATEST, _PATIENCE, _STRIDE = 4, 30, 8  # after so many comparisons in vain, most are made with the latest pieces only
 _MOST_OPEN = 48  # with more parts left, testing a zone against each costs more than it saves
 
 
@@ -37,6 +38,7 @@ class Ledger:
         self.cleared: list[Polyhedron] = []  # proved to hold nothing to find, while the search may still go on
         self.states = 0  # expanded on its behalf, with polyhedra
         self.native_states = 0  # made by the native core, which is hundreds of times as fast
+        self._in_vain = 0  # how often in a row no piece has held another
         self._open: list[Polyhedron] | None = [allowed]  # the rest of `allowed`, while it is simple
 
     @property
@@ -66,7 +68,9 @@ class Ledger:
         part = self._clipped(part)
         if part.is_empty() or self._settled(part):
             return False
-        self.found[-_RECENT:] = [*[other for other in self.found[-_RECENT:] if not part.includes(other)], part]
+        recent = self.found[-(reach := self._reach) :]
+        self.found[-reach:] = [*(kept := [other for other in recent if not part.includes(other)]), part]
+        self._in_vain *= len(kept) == len(recent)
         if self._open is not None:
             faces = part.constraints()
             left = [rest for piece in self._open for rest in subtract(piece, faces)]
@@ -89,8 +93,14 @@ class Ledger:
         """Add a part. True if it should become the example."""
         return self.add(part) and len(self.found) == 1
 
+    @property
+    def _reach(self) -> int:
+        return _LATEST if self._in_vain > _PATIENCE and self._in_vain % _STRIDE else _RECENT
+
     def _settled(self, part: Polyhedron) -> bool:
-        if any(piece.includes(part) for piece in self.found[: -_RECENT - 1 : -1]):
+        self._in_vain += 1
+        if any(piece.includes(part) for piece in self.found[: -self._reach - 1 : -1]):
+            self._in_vain = 0
             return True
         if self._open is None:
             return False

@@ -253,10 +253,11 @@ class Filling:
         # With few zones waiting, the search is likely to end soon, or to be one long trace. Light states count less.
         need = 1 if self._has_few_points or len(self.main.queue) > _WIDE else _NARROW_NEED
         before = self._effort
-        for state, zone in expanded:
+        if expanded:  # counting generators is dear, so the last zone stands for all
+            zone = expanded[-1].polyhedron
             size = zone.generator_count() if zone.dimension > _FEW_DIMENSIONS else zone.dimension
-            effort = max(len(state.moves) * size / _USUAL_EFFORT, 1)
-            self._effort += effort if effort > _HEAVY else need * effort
+            efforts = [max(len(state.moves) * size / _USUAL_EFFORT, 1) for state, _ in expanded]
+            self._effort += sum([effort if effort > _HEAVY else need * effort for effort in efforts])
         light = _EFFORT_OF_A_TURN * len(expanded) > _SHORT_TURN * (self._effort - before)
         self._stint = _SHORT_TURN if light else _SHORTEST_TURN
         if self._effort < self._native_from:

@@ -63,7 +63,7 @@ class OpenZones(PolyhedralZones):
         self.goals, self.reductions = goals, reductions
         self.distance = distance_to(model, goals)
         if reductions.slicing:
-            model = without_idle_variables(without_dead_ends(model, goals), goals)
+            model = without_idle_variables(without_dead_ends(model, goals, self.distance), goals)
         self._stages = [stages(automaton) for automaton in model.automata]
         network = unfold(model, () if reductions.dead_clocks else range(len(model.clocks)))
         count = len(model.parameters)

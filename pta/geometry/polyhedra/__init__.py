@@ -30,10 +30,15 @@ def _native(part: Constraint) -> Any:
     return form >= 0 if part.relation == ">=" else form > 0 if part.relation == ">" else form == 0
 
 
+@functools.lru_cache(maxsize=1 << 10)
+def _form(direction: tuple[int, ...], sign: int) -> Any:
+    return ppl.Linear_Expression([sign * c for c in direction], 0)
+
+
 @functools.cache
 def _axes(dimension: int) -> list[Any]:
     """Each coordinate, and then its negation."""
-    return [ppl.Linear_Expression([*[0] * axis, sign], 0) for sign in (1, -1) for axis in range(dimension)]
+    return [_form((*[0] * axis, 1), sign) for sign in (1, -1) for axis in range(dimension)]
 
 
 def _coordinates(generator: Any, dimension: int) -> Point:
@@ -207,14 +212,16 @@ class Polyhedron:
 
     def maximum(self, direction: Sequence[int]) -> Extreme | None:
         """The least upper bound of `direction · point`; None if there is none."""
-        found = self._native.maximize(ppl.Linear_Expression(list(direction), 0))
-        if not found["bounded"]:
-            return None
-        return Extreme(Fraction(int(found["sup_n"]), int(found["sup_d"])), bool(found["maximum"]))
+        return self._extreme(direction, 1)
 
     def minimum(self, direction: Sequence[int]) -> Extreme | None:
-        found = self.maximum([-c for c in direction])
-        return found and Extreme(-found.value, found.attained)
+        return self._extreme(direction, -1)
+
+    def _extreme(self, direction: Sequence[int], sign: int) -> Extreme | None:
+        found = self._native.maximize(_form(tuple(direction), sign))
+        if not found["bounded"]:
+            return None
+        return Extreme(Fraction(sign * int(found["sup_n"]), int(found["sup_d"])), found["maximum"])
 
 
 class _System(Polyhedron):
@@ -321,13 +328,16 @@ class _System(Polyhedron):
         self._rows = tuple(kept)
         return self._rows
 
-    def maximum(self, direction: Sequence[int]) -> Extreme | None:
+    def _extreme(self, direction: Sequence[int], sign: int) -> Extreme | None:
+        direction = [sign * c for c in direction]
         rows = _linked(self._rows, Constraint(tuple(direction), 0, ">="))
         problem = _program(self.dimension, closure(rows), direction)
         if self.is_empty() or problem.solve()["status"] != "optimized":
             return None
         value = Fraction(*map(int, problem.optimal_value().as_integer_ratio()))
-        return Extreme(value, find_point(self.dimension, (*rows, constraint(direction, -value, "="))) is not None)
+        return Extreme(
+            sign * value, find_point(self.dimension, (*rows, constraint(direction, -value, "="))) is not None
+        )
 
 
 def _linked(rows: Iterable[Constraint], part: Constraint) -> list[Constraint]:
