@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from fractions import Fraction
+from operator import or_
 from typing import Any, Generic, TypeVar
 
 from pta.components import components
@@ -31,6 +32,20 @@ def varying_rates(location: Location) -> list[Expression]:
 
 def updates_of(location: Location) -> list[Statement]:
     return [update for edge in location.edges for branch in edge.branches for update in branch.updates]
+
+
+def distinct_updates(model: Model) -> list[Statement]:
+    """All updates of a model. In a generated one, thousands of edges share a few, which are listed once."""
+    edges = [edge for automaton in model.automata for location in automaton.locations for edge in location.edges]
+    blocks = {id(branch.updates): branch.updates for edge in edges for branch in edge.branches}
+    return [update for block in blocks.values() for update in block]
+
+
+def distinct_conditions(model: Model) -> list[Expression]:
+    """All guards and invariants of a model. One that is shared is listed once."""
+    locations = [location for automaton in model.automata for location in automaton.locations]
+    found = {id(location.invariant): location.invariant for location in locations}
+    return list((found | {id(edge.guard): edge.guard for at in locations for edge in at.edges}).values())
 
 
 def comparisons(conditions: Iterable[Expression]) -> Iterator[Operation]:
@@ -84,33 +99,51 @@ class CarriedBack(Generic[Fact]):
         return known[location]
 
 
-def _clock_bits(pending: list[Expression]) -> int:
+def _clock_bits(expression: Expression) -> int:
     """`clocks_in`, as bits. It runs on every guard of a model, so it spares the generators."""
-    bits = 0
+    bits, pending = 0, [expression]
     for node in pending:
-        if type(node) is Clock:
+        if type(node) is Operation:
+            pending += node.operands
+        elif type(node) is Clock:
             bits |= 1 << node.index
         elif type(node) is Call:
             bits |= sum(1 << clock for clock in clocks_in([node]))
-        else:
+        elif type(node) is not Constant:
             pending += node.children
     return bits
 
 
 def live_clocks(automaton: Automaton) -> list[int]:
     """For each location, a bit for each clock that the automaton may read before it resets it."""
-    reads = [_clock_bits([*conditions_of(at), *expressions_read(updates_of(at))]) for at in automaton.locations]
+    reads: list[int] = []
+    known: dict[int, int] = {}  # by `id`, since edges share their guards and updates
+    for location in automaton.locations:
+        bits = _clock_bits(location.invariant)
+        for edge in location.edges:
+            if id(edge.guard) not in known:
+                known[id(edge.guard)] = _clock_bits(edge.guard)
+            bits |= known[id(edge.guard)]
+            for branch in edge.branches:
+                if id(branch.updates) not in known:
+                    read = map(_clock_bits, expressions_read(branch.updates))
+                    known[id(branch.updates)] = functools.reduce(or_, read, 0)
+                bits |= known[id(branch.updates)]
+        reads.append(bits)
     return read_ahead(automaton, reads, always_reset)
 
 
 def read_ahead(automaton: Automaton, reads: list[int], written: Callable[[Branch], int]) -> list[int]:
-    """For each location, the bits of what is read there, or further on before a branch has written it."""
+    """For each location, the bits of what is read there, or further on before a branch's updates have written it."""
     live = reads[:]
     incoming: list[list[tuple[int, int]]] = [[] for _ in live]
+    writes: dict[int, int] = {}  # by the `id` of the updates
     for source, location in enumerate(automaton.locations):
         for edge in location.edges:
             for branch in edge.branches:
-                incoming[branch.target].append((source, written(branch)))
+                if (bits := writes.get(id(branch.updates))) is None:
+                    bits = writes[id(branch.updates)] = written(branch)
+                incoming[branch.target].append((source, bits))
     pending = dict.fromkeys(range(len(live)))
     while pending:
         target, _ = pending.popitem()  # the last first, so that one pass does for a chain
@@ -164,9 +197,9 @@ def may_hold_back(guard: Expression, flows: bool, wanted: bool = True) -> bool:
 
 def compares_in_pairs(model: Model) -> bool:
     """Whether every constraint bounds one clock, or the difference of two."""
-    locations = (location for automaton in model.automata for location in automaton.locations)
-    for comparison in comparisons([model.initial_constraint, *(c for at in locations for c in conditions_of(at))]):
-        if len(clocks_in([comparison])) > 1:
+    conditions = [model.initial_constraint, *distinct_conditions(model)]
+    for comparison in comparisons(each for each in conditions if _clock_bits(each).bit_count() > 1):
+        if _clock_bits(comparison).bit_count() > 1:
             factors = _clock_factors(comparison)
             if factors is None or len(factors) > 2 or factors.total():
                 return False
@@ -189,7 +222,6 @@ def falling_clocks(model: Model) -> set[int]:
 def runs_at_rate_one(model: Model) -> bool:
     """Whether every clock runs at rate 1 and is never given a value that depends on a clock."""
     locations = [location for automaton in model.automata for location in automaton.locations]
-    updates = [update for location in locations for update in updates_of(location)]
     return all(rate == 1 for location in locations for _, rate in location.flows) and not clocks_in(
-        value for assignment in assignments(updates) for value in assignment.values
+        value for assignment in assignments(distinct_updates(model)) for value in assignment.values
     )

@@ -315,17 +315,14 @@ def is_timed(node: Expression) -> bool:
 def compile_condition(node: Expression, wanted: bool = True) -> Condition:
     """Like `compile_cases`, for a condition that must be convex."""
     cases = compile_cases(node, wanted)
+    return lambda state: only_case(cases(state), node)
 
-    def only_case(state: Environment) -> Piece | None:
-        found = cases(state)
-        if len(found) > 1:
-            message = "this condition on clocks or parameters is not convex"
-            raise InputError(
-                message, getattr(node, "place", None), "only a guard can be a disjunction of such constraints"
-            )
-        return found[0] if found else None
 
-    return only_case
+def only_case(cases: Region, condition: Expression) -> Piece | None:
+    if len(cases) > 1:
+        message, place = "this condition on clocks or parameters is not convex", getattr(condition, "place", None)
+        raise InputError(message, place, "only a guard can be a disjunction of such constraints")
+    return cases[0] if cases else None
 
 
 def compile_cases(node: Expression, wanted: bool = True) -> Cases:

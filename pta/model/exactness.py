@@ -3,22 +3,19 @@
 from collections.abc import Iterator
 
 from pta.errors import InputError
-from pta.model import Model
-from pta.model.clock_usage import updates_of
+from pta.model import ONE, Model
+from pta.model.clock_usage import distinct_updates
 from pta.model.evaluation import compile_expression, expressions_read, is_timed, nodes_read
 from pta.model.expressions import Draw
 
 
 def _draws(model: Model) -> Iterator[Draw]:
-    locations = (location for automaton in model.automata for location in automaton.locations)
-    # In a generated model, thousands of edges share a few updates.
-    updates = {id(update): update for location in locations for update in updates_of(location)}
-    return (node for node in nodes_read(expressions_read(updates.values())) if isinstance(node, Draw))
+    return (node for node in nodes_read(expressions_read(distinct_updates(model))) if isinstance(node, Draw))
 
 
 def is_exact(model: Model) -> bool:
     edges = (edge for automaton in model.automata for location in automaton.locations for edge in location.edges)
-    weights = (branch.weight for edge in edges for branch in edge.branches)
+    weights = (branch.weight for edge in edges for branch in edge.branches if branch.weight is not ONE)
     return model.kind == "timed" and not any(_draws(model)) and not any(map(is_timed, weights))
 
 

@@ -4,11 +4,11 @@ Nothing here depends on the parameters' values, so one `Network` serves every ti
 range over the parameters, then the clocks.
 """
 
+import functools
 import itertools
 import math
 from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache, partial, reduce
-from operator import attrgetter, getitem, is_not, or_
+from operator import attrgetter, getitem
 from typing import Any
 
 from pta.errors import InputError
@@ -17,70 +17,95 @@ from pta.memo import Memo
 from pta.model import SUM_TOLERANCE, Edge, Model, RateInterval
 from pta.model.cases import contradicts_itself, outside
 from pta.model.clock_usage import live_clocks
-from pta.model.compiled import CompiledEdge, CompiledLocation, GuardCase, Offers, noting_writes
-from pta.model.evaluation import (
-    Affine,
-    Environment,
-    compile_condition,
-    unit_forms,
-)
+from pta.model.compiled import CompiledAutomata, CompiledEdge, GuardCase
+from pta.model.evaluation import Affine, Environment, compile_condition, compile_expression, only_case, unit_forms
 from pta.model.exactness import refuse_inexact
 from pta.model.expressions import Expression, Value
 from pta.model.printing import value_text
 from pta.model.resets import Resets, before_resets
-from pta.model.steps import PlacedEdge, Port, Synchronisation, conflicting_writes, step_table
+from pta.model.steps import PlacedEdge, Port, Synchronisation, step_table
+from pta.model.tally import Tallies, ones
 from pta.model.unfolding import outlines
+from pta.model.updates import StepUpdates
 
 MOST_RECEPTIONS = 65_536
 
-_bounds, _urgent, _is_sure = map(attrgetter, ("bounds", "urgent", "is_sure"))
+_weight, _committed = attrgetter("weight"), attrgetter("committed")
 
 
 class State:
     """Locations and values. There is one object for each, so states compare by identity."""
 
-    def __init__(self, network: "Network", locations: tuple[int, ...], values: tuple[Value, ...]) -> None:
-        self.network, self.locations, self.values = network, locations, values
-        self.invariant: Piece | None = ()  # None if it is false whatever the clocks say
-        self.places = network.places(locations, values)  # the locations of the network's outlines
-        for here in filter(_bounds, network.locations_at(locations)):
-            piece = here.invariant_in(values, self.environment)
-            self.invariant = None if piece is None or self.invariant is None else self.invariant + piece
-        live = reduce(or_, filter(None, map(getitem, network.live, self.places)), network.always_live)
-        self.live = network.clocks_of(live)  # the clocks whose value may still matter, in order
+    __slots__ = (
+        "_moves",
+        "_rates",
+        "_urgent",
+        "invariant",
+        "live",
+        "locations",
+        "network",
+        "places",
+        "tally",
+        "values",
+    )
+
+    def __init__(self, network: "Network", locations: tuple[int, ...], values: tuple[Value, ...], tally: int) -> None:
+        self.network, self.locations, self.values, self.tally = network, locations, values, tally
+        self._moves: list[Move] | None = None
+        self._urgent: bool | None = None
+        self._rates: tuple[Number | RateInterval, ...] | None = None
+        self.places = locations  # the locations of the network's outlines
+        if network.unfolded:
+            places = list(locations)
+            for automaton, variable, low in network.unfolded:
+                places[automaton] = place = int(values[variable]) - low
+                tally += network.tallies.live_weights[network.live[automaton][place]]
+            self.places = tuple(places)
+        self.live = network.tallies.live(tally)  # the clocks whose value may still matter, in order
+        self.invariant = network.invariant(self, network.tallies.automata(tally, network.tallies.bounding))
+
+    def copy(self, other: "State") -> None:
+        """Take on what another state has, but its moves."""
+        for name in State.__slots__:
+            setattr(self, name, getattr(other, name))
+        self._moves = None
 
     def environment(self, action: str | None = None) -> Environment:
         network = self.network
         return Environment(self.locations, list(self.values), list(network.clocks), network.parameters, action)
 
-    @cached_property
+    @property
     def moves(self) -> list["Move"]:
         """The moves whose guards the variables do not rule out, in an order that depends on the model alone."""
-        return self.network.moves(self)
+        if self._moves is None:
+            self._moves = self.network.moves(self)
+        return self._moves
 
-    @cached_property
+    @property
     def urgent(self) -> bool:
         """Whether time cannot pass: in an urgent location, or while the guards allow a move on an urgent channel."""
-        return any(map(_urgent, self.network.locations_at(self.locations))) or self.network.is_hurried(self)
+        if self._urgent is None:
+            self._urgent = bool(self.tally & self.network.tallies.urgent_flag) or self.network.is_hurried(self)
+        return self._urgent
 
-    @cached_property
+    @urgent.setter
+    def urgent(self, urgent: bool) -> None:
+        self._urgent = urgent
+
+    @property
     def stated_rates(self) -> tuple[Number | RateInterval, ...]:
-        clocks, reading = self.network.model.clocks, self.network.reading(self)
-        stated: dict[int, Number | RateInterval] = {}
-        for here in self.network.locations_at(self.locations):
-            for clock, flow in here.flows:
-                if stated.setdefault(clock, rate := flow(reading) if callable(flow) else flow) != rate:
-                    message = f"the clock '{clocks[clock]}' is given the rates {stated[clock]} and {rate} at once"
-                    raise InputError(message, here.location.place, f"in the state {self}")
-        return tuple(stated.get(clock, 1) for clock in range(len(clocks)))
+        if self._rates is None:
+            self._rates = self.network.rates(self)
+        return self._rates
 
-    @cached_property
+    @property
     def rates(self) -> tuple[Number, ...]:
         """For an analysis that needs time to move the clocks in one direction."""
-        for name, rate in zip(self.network.model.clocks, self.stated_rates, strict=True):
-            if isinstance(rate, RateInterval):
-                raise InputError(f"this analysis does not support a rate in an interval, which the clock '{name}' has")
-        return self.directions(range(len(self.stated_rates)))[0]
+        rates: tuple[Any, ...] = self.stated_rates
+        if RateInterval in map(type, rates):
+            name = self.network.model.clocks[list(map(type, rates)).index(RateInterval)]
+            raise InputError(f"this analysis does not support a rate in an interval, which the clock '{name}' has")
+        return rates
 
     def directions(self, clocks: Iterable[int]) -> tuple[tuple[Number, ...], ...]:
         """The extreme rates of some clocks, the slowest first. Time moves them by any mixture of these."""
@@ -109,8 +134,11 @@ class Step:
     def __init__(
         self, move: "Move", branches: tuple[int, ...], probability: Number, resets: Resets, target: State
     ) -> None:
-        self.move, self.branches, self.probability = move, branches, probability
-        self.resets, self.target = resets, target
+        self.move = move
+        self.branches = branches
+        self.probability = probability
+        self.resets = resets
+        self.target = target
 
 
 class Move:
@@ -119,7 +147,7 @@ class Move:
     A guard is convex, so the same edges make several moves if they are enabled in several pieces.
     """
 
-    __slots__ = ("_edges", "_enabled_in", "_fixed", "_steps", "action", "guard", "source", "way")
+    __slots__ = ("_edges", "_enabled_in", "_fixed", "_steps", "guard", "source", "way")
 
     def __init__(
         self,
@@ -130,10 +158,17 @@ class Move:
         fixed: tuple[int, ...] = (),
     ) -> None:
         """With `fixed`, each edge takes that branch."""
-        self.source, self.way, self.action, self.guard = source, way, way.action, guard
-        self._edges, self._fixed = edges, fixed
-        self._steps: list[Step] | None = None
+        self.source = source
+        self.way = way
+        self.guard = guard
+        self._edges = edges
+        self._fixed = fixed
+        self._steps: list[Step] | Step | None = None  # most moves have one, which needs no list
         self._enabled_in: list[Piece] | None = None
+
+    @property
+    def action(self) -> str | None:
+        return self.way.action
 
     @property
     def edges(self) -> list[tuple[int, Edge]]:
@@ -147,9 +182,11 @@ class Move:
     @property
     def steps(self) -> list[Step]:
         """One for each combination of branches with a positive probability."""
-        if self._steps is None:
-            self._steps = self._outcomes()
-        return self._steps
+        steps = self._steps
+        if steps is None:
+            steps = self._outcomes()
+            self._steps = steps[0] if len(steps) == 1 else steps
+        return [steps] if isinstance(steps, Step) else steps
 
     @steps.setter
     def steps(self, steps: list[Step]) -> None:
@@ -158,10 +195,14 @@ class Move:
     def _outcomes(self) -> list[Step]:
         try:
             if self._fixed:
-                return [self._step(tuple((branch, 1) for branch in self._fixed))]
-            if all(map(_is_sure, self._edges)):
-                return [self._step(((0, 1),) * len(self._edges))]
-            return [self._step(choice) for choice in itertools.product(*map(self._chances, self._edges))]
+                return [self._step(self._fixed, 1)]
+            for edge in self._edges:
+                if not edge.is_sure:
+                    break
+            else:
+                return [self._step(_FIRST_BRANCHES[len(self._edges)], 1)]
+            choices = itertools.product(*map(self._chances, self._edges))
+            return [self._step(tuple([i for i, _ in each]), math.prod([p for _, p in each])) for each in choices]
         except InputError as error:
             raise InputError(f"{error.message}, in the state {self.source}", error.place, error.hint) from None
 
@@ -207,7 +248,7 @@ class Move:
 
     def _chances(self, edge: CompiledEdge) -> list[tuple[int, Number]]:
         state = self.source.network.reading(self.source)
-        weights = [branch.weight(state) for branch in edge.branches]
+        weights = [weight(state) for weight in self.source.network.weights(edge)]
         if any(isinstance(weight, Affine) for weight in weights):
             raise InputError("a probability cannot depend on a clock or a parameter", edge.edge.place)
         if weights == [1]:
@@ -218,53 +259,38 @@ class Move:
             raise InputError(f"the probabilities {shown} must not be negative and must sum to 1", edge.edge.place)
         return [(index, weight if total == 1 else weight / total) for index, weight in enumerate(weights) if weight]
 
-    def _step(self, choice: tuple[tuple[int, Number], ...]) -> Step:
-        source, network = self.source, self.source.network
-        locations, after = list(source.locations), None
-        probability: Number = 1
-        writers: dict[tuple[bool, int], CompiledEdge] = {}
-        for edge, (index, chance) in zip(self._edges, choice, strict=True):
-            locations[edge.automaton], update, _ = edge.branches[index]
-            probability *= chance
-            if update is None:
-                continue
-            after = after or source.environment()
-            own = noting_writes(source.environment()) if network.model.simultaneous_updates else after
-            own.declarations = network.model.variables
-            update(own)
-            if own is not after:
-                self._merge_writes(edge, own, after, writers)
-        if after is None:
-            return Step(self, _indices(choice), probability, (), network.state(tuple(locations), source.values))
-        resets = [
-            (clock, value.numbers if isinstance(value := after.clocks[clock], Affine) else (*network.zeros, value))
-            for clock in itertools.compress(itertools.count(), map(is_not, after.clocks, network.clocks))
-        ]
-        target = network.state(tuple(locations), tuple(after.values))
-        return Step(self, _indices(choice), probability, tuple(resets), target)
-
-    def _merge_writes(
-        self, edge: CompiledEdge, own: Environment, after: Environment, writers: dict[tuple[bool, int], CompiledEdge]
-    ) -> None:
-        """Add one automaton's part to a simultaneous update. `writers` says who has written each variable or clock."""
-        model = self.source.network.model
-        for is_clock, cells, merged in ((False, own.values, after.values), (True, own.clocks, after.clocks)):
-            for index in cells.written:
-                first = writers.setdefault((is_clock, index), edge)
-                old, new = (getattr(each, "numbers", each) for each in (merged[index], cells[index]))
-                if first is not edge and old != new:
-                    name = model.clocks[index] if is_clock else model.variables[index].name
-                    values = "" if tuple in (type(old), type(new)) else f" ({value_text(old)} and {value_text(new)})"
-                    names = (model.automata[each.automaton].name for each in (first, edge))
-                    message = conflicting_writes(name, *names) + values
-                    raise InputError(message, edge.edge.place, f"the other write is at {first.edge.place}")
-                merged[index] = cells[index]
+    def _step(self, branches: tuple[int, ...], probability: Number) -> Step:
+        source = self.source
+        network, locations, values = source.network, list(source.locations), source.values
+        updating: tuple[tuple[CompiledEdge, int], ...] = ()
+        for edge, index in zip(self._edges, branches, strict=True):
+            branch = edge.edge.branches[index]
+            locations[edge.automaton] = branch.target
+            if branch.updates:
+                updating += ((edge, index),)
+        resets: Resets = ()
+        if updating:
+            values, resets = network.updates[updating].apply(source.locations, values)
+        return Step(self, branches, probability, resets, network.state(tuple(locations), values, self))
 
 
-@lru_cache(maxsize=1 << 10)
-def _indices(choice: tuple[tuple[int, Number], ...]) -> tuple[int, ...]:
+def _first_branches(count: int) -> tuple[int, ...]:
     """Millions of steps share a few of these."""
-    return tuple([index for index, _ in choice])
+    return _FIRST_BRANCHES.setdefault(count, (0,) * count)
+
+
+_FIRST_BRANCHES: Memo[int, tuple[int, ...]] = Memo(_first_branches)
+
+
+def _combined(choices: list[list[GuardCase]]) -> Iterator[GuardCase]:
+    """Each way to pick one case for each participant. The first guard that fails stands for the whole."""
+    for combination in itertools.product(*choices):
+        edges, joint = combination[0]
+        for edge, guard in combination[1:]:
+            edges += edge
+            if not isinstance(joint, InputError):
+                joint = guard if isinstance(guard, InputError) else joint + guard
+        yield edges, joint
 
 
 class Network:
@@ -278,21 +304,22 @@ class Network:
         self.parameters, self.clocks = forms[: len(model.parameters)], forms[len(model.parameters) :]
         self.zeros = (0,) * self.dimension
         self.outlines = outlines(model)
-        self._unfolded = [(n, o.variable, o.low) for n, o in enumerate(self.outlines) if o.variable is not None]
+        self.unfolded = [(n, o.variable, o.low) for n, o in enumerate(self.outlines) if o.variable is not None]
         self.live = [live_clocks(outline.automaton) for outline in self.outlines]
         self.always_live = sum(1 << clock for clock in set(keep))
         self.table = step_table(model)
-        self._port_bits = [sum(1 << each.number for each in ways) for ways in self.table.needing]
-        self._automaton_bits = [0] * len(model.automata)
-        for port, bits in zip(self.table.ports, self._port_bits, strict=True):
-            self._automaton_bits[port.automaton] |= bits
-        self._idle = [Offers({}, 0, bits) for bits in self._automaton_bits]
-        self._urgent_bits = sum(1 << way.number for way in self.table.synchronisations if way.urgent)
-        self._committing = [n for n, each in enumerate(model.automata) if any(at.committed for at in each.locations)]
+        self.tallies = Tallies(self.table, self.live, ones(self.always_live))
         self.split_at: Edge | None = None  # one whose branches became moves, so that they have no probabilities
-        self._locations = [Memo(partial(self._new_location, automaton)) for automaton in range(len(model.automata))]
+        self.updates: Memo[tuple[tuple[CompiledEdge, int], ...], StepUpdates] = Memo(self._new_updates)
+        self.weights = functools.cache(lambda edge: [compile_expression(each.weight) for each in edge.edge.branches])
+        self.clocks_of = functools.cache(lambda bits: tuple(ones(bits)))
+        folded = [
+            own if outline.variable is None else None for own, outline in zip(self.live, self.outlines, strict=True)
+        ]
+        self._compiled = CompiledAutomata(self.table, self.tallies, folded)
+        self._locations = self._compiled.locations
         self._states: dict[tuple[tuple[int, ...], tuple[Value, ...]], State] = {}
-        self._clock_sets: dict[int, tuple[int, ...]] = {}
+        self._unit_rates = (1,) * len(model.clocks)
         self.initial = self.state(
             tuple(automaton.initial for automaton in model.automata), tuple(v.initial for v in model.variables)
         )
@@ -307,68 +334,60 @@ class Network:
         """An environment that must not be written to."""
         return Environment(state.locations, state.values, self.clocks, self.parameters)
 
-    def state(self, locations: tuple[int, ...], values: tuple[Value, ...]) -> State:
-        state = self._states.get((locations, values))
+    def state(self, locations: tuple[int, ...], values: tuple[Value, ...], after: Move | None = None) -> State:
+        """With the move that leads there, a new state costs nothing for the automata that take no part in it."""
+        state = self._states.get(key := (locations, values))
         if state is None:
-            state = self._states[locations, values] = State(self, locations, values)
+            if after is None:
+                tally = sum(map(_weight, map(getitem, self._locations, locations)), self.tallies.bias)
+            else:
+                tally, before = after.source.tally, after.source.locations
+                for edge in after._edges:
+                    own = self._locations[edge.automaton]
+                    tally += own[locations[edge.automaton]].weight - own[before[edge.automaton]].weight
+            state = self._states[key] = State(self, locations, values, tally)
         return state
 
-    def places(self, locations: tuple[int, ...], values: tuple[Value, ...]) -> tuple[int, ...]:
-        if not self._unfolded:
-            return locations
-        places = list(locations)
-        for automaton, variable, low in self._unfolded:
-            places[automaton] = int(values[variable]) - low
-        return tuple(places)
+    def invariant(self, state: State, automata: Iterable[int]) -> Piece | None:
+        """That of some automata. None if it is false whatever the clocks say."""
+        values, locations, environment = state.values, state.locations, state.environment
+        joint: Piece | None = ()
+        for automaton in automata:
+            own = self._locations[automaton][locations[automaton]].invariant
+            cases = own.cases(values, environment)
+            piece = cases[0] if len(cases) == 1 else only_case(cases, own.condition)
+            joint = None if piece is None or joint is None else joint + piece
+        return joint
 
-    def _new_location(self, automaton: int, index: int) -> CompiledLocation:
-        found = CompiledLocation(self.model.automata[automaton].locations[index], self.table.leaving[automaton][index])
-        self._locations[automaton][index] = found
+    def rates(self, state: State) -> tuple[Number | RateInterval, ...]:
+        clocks = self.model.clocks
+        stated: dict[int, Number | RateInterval] = {}
+        for automaton in self.tallies.automata(state.tally, self.tallies.flowing):
+            here = self._locations[automaton][state.locations[automaton]]
+            for clock, flow in here.flows:
+                if stated.setdefault(clock, rate := flow(self.reading(state)) if callable(flow) else flow) != rate:
+                    message = f"the clock '{clocks[clock]}' is given the rates {stated[clock]} and {rate} at once"
+                    raise InputError(message, here.location.place, f"in the state {state}")
+        return tuple(map(stated.get, range(len(clocks)), self._unit_rates)) if stated else self._unit_rates
+
+    def _new_updates(self, branches: tuple[tuple[CompiledEdge, int], ...]) -> StepUpdates:
+        found = self.updates[branches] = StepUpdates(self.model, branches)
         return found
-
-    def locations_at(self, indices: tuple[int, ...]) -> Iterator[CompiledLocation]:
-        """A model may have a thousand automata, so loops over them are left to `map` and `filter` where they can be."""
-        return map(getitem, self._locations, indices)
-
-    def clocks_of(self, bits: int) -> tuple[int, ...]:
-        if bits not in self._clock_sets:
-            self._clock_sets[bits] = tuple(clock for clock in range(len(self.clocks)) if bits >> clock & 1)
-        return self._clock_sets[bits]
-
-    def _offer(self, environment: Environment, automaton: int, here: CompiledLocation) -> Offers:
-        edges: dict[int, list[GuardCase]] = {}
-        offered = 0
-        for edge in here.edges:
-            cases: Iterable[Piece | InputError]
-            try:
-                cases = edge.guard(environment)
-            except InputError as error:  # a fault only if the other automata offer this action too
-                cases = [error]
-            for case in cases:
-                edges.setdefault(edge.placed.port, []).append((edge, case))
-                offered |= self._port_bits[edge.placed.port]
-        return Offers(edges, offered, self._automaton_bits[automaton] & ~offered) if edges else self._idle[automaton]
 
     def _offered(self, state: State, among: int = -1) -> Iterator[tuple[Synchronisation, list[list[GuardCase]]]]:
         """The synchronisations that the variables allow, each with the choices of its participants."""
-        values, heres = state.values, list(self.locations_at(state.locations))
-        found: list[Any] = [here.offers.get(here.read(values)) for here in heres]
-        if not all(found):
-            environment = state.environment()
-            for automaton, here in enumerate(heres):
-                if found[automaton] is None:
-                    found[automaton] = here.offers[here.read(values)] = self._offer(environment, automaton, here)
-        offers, offered, refused = zip(*found, strict=True)
-        possible = reduce(or_, filter(None, offered), 0) & among
-        possible = possible and possible & ~reduce(or_, filter(None, refused), 0)
-        while possible:
-            way = self.table.synchronisations[(possible & -possible).bit_length() - 1]
-            possible &= possible - 1
-            choices = [offers[port.automaton][port.number] for port in way.ports]
-            for port in way.optional:
-                if joining := offers[port.automaton].get(port.number):
-                    choices.append(joining + self._staying_out(state, port, joining))
-            yield way, choices
+        locations, values, environment, offer = state.locations, state.values, state.environment, self._compiled.offer
+        for way in self.tallies.ways(state.tally, self._compiled.woken(values), among):
+            choices = []
+            for port in way.ports:
+                if not (cases := offer(port, locations, values, environment)):
+                    break
+                choices.append(cases)
+            else:
+                for port in way.optional:
+                    if joining := offer(port, locations, values, environment):
+                        choices.append(joining + self._staying_out(state, port, joining))
+                yield way, choices
 
     def _staying_out(self, state: State, port: Port, joining: list[GuardCase]) -> list[GuardCase]:
         """A receiver of a broadcast stays out exactly where none of its guards holds."""
@@ -376,17 +395,12 @@ class Network:
         if () in guards:
             return []
         cases = outside((), guards, port.edges[0].edge.place)
-        own = (
-            self._locations[port.automaton][state.locations[port.automaton]].invariant_in(
-                state.values, state.environment
-            )
-            or ()
-        )
-        return [(None, case) for case in cases if not contradicts_itself(case + own)]
+        own = self.invariant(state, [port.automaton]) or ()
+        return [((), case) for case in cases if not contradicts_itself(case + own)]
 
     def is_hurried(self, state: State) -> bool:
         """Whether the guards allow a move on an urgent channel. The invariants after it do not count."""
-        for way, choices in self._offered(state, self._urgent_bits) if self._urgent_bits else ():
+        for way, choices in self._offered(state, self.tallies.urgent_ways) if self.tallies.urgent_ways else ():
             for port, own in zip(way.ports, choices, strict=False):
                 if port.edges[0].edge.role and all(guard and not isinstance(guard, InputError) for _, guard in own):
                     message = f"a guard on the urgent channel '{way.action}' cannot depend on clocks or parameters"
@@ -396,28 +410,23 @@ class Network:
 
     def moves(self, state: State) -> list[Move]:
         moves, automata = [], self.model.automata
-        committed = {
-            number for number in self._committing if automata[number].locations[state.locations[number]].committed
-        }
+        committed = state.tally & self.tallies.committed_flag
         for way, choices in self._offered(state):
             if way.optional and math.prod(map(len, choices)) > MOST_RECEPTIONS:
                 message = f"the broadcast '{way.action}' can be received in more than {MOST_RECEPTIONS} ways at once"
                 raise InputError(message, way.ports[0].edges[0].edge.place, "simulate this model with smc")
-            for combination in itertools.product(*choices):
-                edges = tuple([edge for edge, _ in combination if edge])
-                free = not committed or automata[edges[0].automaton].observer
-                if not free and not any(edge.automaton in committed for edge in edges):
+            for edges, guard in choices[0] if len(choices) == 1 else _combined(choices):
+                if committed and not automata[edges[0].automaton].observer and not any(map(_committed, edges)):
                     continue
-                joint: Piece = ()
-                for _, guard in combination:
-                    if isinstance(guard, InputError):
-                        raise InputError(f"{guard.message}, in the state {state}", guard.place, guard.hint)
-                    joint += guard
-                move = Move(state, way, edges, joint)
-                if all(map(_is_sure, edges)) or all(len(edge.edge.branches) == 1 for edge in edges):
-                    moves.append(move)
+                if isinstance(guard, InputError):
+                    raise InputError(f"{guard.message}, in the state {state}", guard.place, guard.hint)
+                move = Move(state, way, edges, guard)
+                for edge in edges:
+                    if not edge.is_sure and len(edge.edge.branches) != 1:
+                        moves += move.with_branches()
+                        break
                 else:
-                    moves += move.with_branches()
+                    moves.append(move)
         return self._unblocked(moves) if self.table.has_priorities else moves
 
     def _unblocked(self, moves: list[Move]) -> list[Move]:

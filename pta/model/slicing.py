@@ -6,8 +6,8 @@ A counter that is only ever incremented makes a finite model infinite, and chang
 from collections.abc import Iterable
 from dataclasses import replace
 
-from pta.model import Location, Model
-from pta.model.clock_usage import conditions_of, updates_of, varying_rates
+from pta.model import ONE, Location, Model
+from pta.model.clock_usage import distinct_conditions, distinct_updates, varying_rates
 from pta.model.evaluation import assignments, expressions_read, nodes_read
 from pta.model.expressions import Assign, Call, Expression, If, Statement, Variable, While
 from pta.model.steps import step_table
@@ -32,14 +32,14 @@ def idle_variables(model: Model, observed: Iterable[Expression] = ()) -> set[int
     if all(variable.range for variable in model.variables):
         return set()
     locations = [location for automaton in model.automata for location in automaton.locations]
-    roots = [*observed, *(each for location in locations for each in conditions_of(location))]
-    roots += (branch.weight for location in locations for edge in location.edges for branch in edge.branches)
+    roots = [*observed, *distinct_conditions(model)]
+    roots += (each.weight for at in locations for edge in at.edges for each in edge.branches if each.weight is not ONE)
     roots += (wait for location in locations for wait in (location.delay, location.exit_rate) if wait)
     roots += (rate for location in locations for rate in varying_rates(location))
     if model.simultaneous_updates:  # two writes of different values are an error, even if nothing reads them
         roots += (written for way in step_table(model).synchronisations for written in way.contested)
     sources: dict[int, set[int]] = {}
-    pending = [update for location in locations for update in updates_of(location)]
+    pending = distinct_updates(model)
     while pending:
         statement = pending.pop()
         if isinstance(statement, If):

@@ -109,7 +109,8 @@ class StepTable:
                 if action not in channels and (action, None) not in own:
                     own[action, None] = self._new_port(number)
                     shared.setdefault(action, {None: []})[None].append(own[action, None])
-            self.leaving.append([[] for _ in automaton.locations])
+            leaving: list[list[PlacedEdge]] = [[] for _ in automaton.locations]
+            self.leaving.append(leaving)
             for index, location in enumerate(automaton.locations):
                 for position, edge in enumerate(location.edges):
                     if (port := own.get((edge.action, edge.role))) is None:
@@ -120,8 +121,9 @@ class StepTable:
                             )
                         else:
                             internal.append((edge.action, port))
-                    port.edges.append(PlacedEdge(number, index, position, edge, port.number))
-                    self.leaving[number][index].append(port.edges[-1])
+                    placed = tuple.__new__(PlacedEdge, (number, index, position, edge, port.number))  # twice as fast
+                    port.edges.append(placed)
+                    leaving[index].append(placed)
         self.synchronisations = [
             Synchronisation(number, action, (port,), sender=port.automaton, internal=True)
             for number, (action, port) in enumerate(internal)

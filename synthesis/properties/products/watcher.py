@@ -123,8 +123,8 @@ class ProductState(State):
     """A state of the model, its `base`, with what the watcher remembers. Its invariant may be narrower."""
 
     def __init__(self, base: State, memory: Hashable, narrowing: Piece) -> None:
-        self.network, self.locations, self.values = base.network, base.locations, base.values
-        self.places, self.live, self.base, self.memory = base.places, base.live, base, memory
+        self.copy(base)
+        self.base, self.memory = base, memory
         self.invariant = None if base.invariant is None else base.invariant + narrowing
         self.urgent = base.urgent
         self.phase = Phase(base.locations[-1])
