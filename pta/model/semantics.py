@@ -81,6 +81,11 @@ class State:
             self._moves = self.network.moves(self)
         return self._moves
 
+    @moves.deleter
+    def moves(self) -> None:
+        """Free them. They are made anew if they are asked for again."""
+        self._moves = None
+
     @property
     def urgent(self) -> bool:
         """Whether time cannot pass: in an urgent location, or while the guards allow a move on an urgent channel."""

@@ -63,7 +63,7 @@ def plain_steps(edges, locations, values):
 
 def test_states_have_the_steps_of_a_plain_interpreter():
     chance, count = random.Random(5), 0
-    for _ in range(60):
+    for _ in range(200):
         model, edges, urgent = random_network(chance)
         states = [Network(model).initial]
         for state in itertools.islice(states, 120):
