@@ -34,6 +34,12 @@ class Domain(Protocol):
         The scope shrinks to the valuations at which exactly these steps are possible.
         """
 
+    def release(self, state: State) -> None:
+        """Free the steps of a state that has just been expanded, if they are unlikely to be needed again.
+
+        They would be made anew, so this is only for a caller that keeps no steps to compare.
+        """
+
     def fingerprint(self, zone: Zone) -> Hashable:
         """A hash that agrees for any two zones of one state that are equal at the reference point."""
 

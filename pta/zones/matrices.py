@@ -24,7 +24,7 @@ from pta.zones.bounds import INFINITY, ZERO, BoundTable, ParameterTerm
 from pta.zones.extrapolation import Extrapolation
 from pta.zones.scope import Scope
 
-_MOST_KEPT = 10_000  # effects, and plans of states that were expanded only once: a huge graph seldom needs them again
+_MOST_KEPT = 3_000  # effects, and plans of states that were expanded only once: a huge graph seldom needs them again
 # An effect's cache of results starts with this credit. A miss costs 1, a hit earns more, and at 0 the cache is dropped.
 _CACHE_CREDIT, _CREDIT_OF_A_HIT = 64, 4
 
@@ -187,20 +187,19 @@ class Matrices:
     def _effect(self, step: Step) -> _MatrixEffect:
         """Steps that do the same to their matrices share an effect, even on different clocks, and so its results."""
         source, target, first_clock = step.move.source, step.target, self._first_clock
-        after = target.invariant or ()
-        before = [before_resets(part, step.resets, first_clock) for part in after] if step.resets else after
-        held = _as_set(source)
-        needs = self.differences(
-            dict.fromkeys(filterfalse(held.__contains__, (*step.move.guard, *before))), source.live
-        )
-        values = {clock: (*form[:first_clock], form[-1], 0) for clock, form in step.resets}
-        origins = (0, *[0 if clock in values else source.live.index(clock) + 1 for clock in target.live])
-        shifts = [
-            (target.live.index(clock) + 1, self.bounds.term(value), self.bounds.term(_negated(value)))
-            for clock, value in sorted(values.items())
-            if any(value) and clock in target.live
-        ]
-        key = (needs, _rearranger(origins, len(source.live) + 1), tuple(shifts), self._ceilings(target))
+        held, indices = _outline(source)
+        before: Iterable[Constraint] = target.invariant or ()
+        shifts = []
+        if step.resets:
+            before = [before_resets(part, step.resets, first_clock) for part in before]
+            indices = indices | {clock: 0 for clock, _ in step.resets}
+            for clock, form in sorted(step.resets):
+                if any(value := (*form[:first_clock], form[-1], 0)) and clock in target.live:
+                    terms = self.bounds.term(value), self.bounds.term(_negated(value))
+                    shifts.append((target.live.index(clock) + 1, *terms))
+        parts = dict.fromkeys(filterfalse(held.__contains__, (*step.move.guard, *before)))
+        rearrange = _rearranger((0, *map(indices.__getitem__, target.live)), len(source.live) + 1)
+        key = (self.differences(parts, source.live), rearrange, tuple(shifts), self._ceilings(target))
         effect = self._effects.get(key)
         if effect is None:
             effect = _MatrixEffect(*key)
@@ -263,6 +262,13 @@ class Matrices:
                     if result:
                         found.append((step, result))
         return found
+
+    def release(self, state: State) -> None:
+        if self._plans[state] is None:
+            for move in state.moves:
+                move.steps = []  # a move and its steps refer to each other, which would keep them in memory
+            del state.moves
+            self._upper_bounds.pop(state, None)
 
     def fingerprint(self, zone: Matrix) -> int:
         return self.bounds.fingerprint(zone)
@@ -338,9 +344,9 @@ def _negated(term: ParameterTerm) -> ParameterTerm:
 
 
 @functools.lru_cache(maxsize=1)
-def _as_set(state: State) -> frozenset[Constraint]:
-    """The invariant of the state that is being expanded."""
-    return frozenset(state.invariant or ())
+def _outline(state: State) -> tuple[frozenset[Constraint], dict[int, int]]:
+    """The invariant of the state that is being expanded, and the index of each live clock in its matrices."""
+    return frozenset(state.invariant or ()), {clock: index for index, clock in enumerate(state.live, 1)}
 
 
 @functools.lru_cache(maxsize=4096)

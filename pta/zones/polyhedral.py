@@ -151,6 +151,9 @@ class PolyhedralZones:
                     found.append((step, self.enter(step.target, jump.map.apply(inside))))
         return found
 
+    def release(self, state: State) -> None:
+        """Polyhedra take far more room than steps do."""
+
     def fingerprint(self, zone: Any) -> Hashable:
         if self._reference is None or self._reference.point is not self.scope.point:
             self._reference = _Probe(self.dynamics, self.scope.point)

@@ -6,7 +6,8 @@ model can produce twins without end. `Stage` lists the ever stronger means by wh
 
 from collections.abc import Hashable
 from enum import IntEnum
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 from pta.model.semantics import State, Step
 from pta.runtime.limits import Limits
@@ -19,6 +20,7 @@ CLASS_STATES = 20_000  # where the whole class is wanted, which shrinking makes 
 # ...and this many for each discrete state, so that a model is not shrunk merely for being large.
 ZONES_PER_STATE = 25
 _STATES_BETWEEN_REVIEWS = 64  # of whether the graph keeps growing
+LISTED_NODES = 2 * EXACT_STATES  # no smaller than the graphs that a shrunk tile is compared with
 _MOST_TWINS = 6  # once a zone has this many twins, the scope may shrink to merge it with one
 
 
@@ -35,11 +37,23 @@ class GraphPosition(NamedTuple):
     shrunk: bool
 
 
-class ZoneGraph:
-    """Node 0 is the initial one. A step leaves a node at most once, so the graph is a deterministic automaton."""
+@cache
+def _unlisted(count: int) -> Any:
+    """What stands for so many arcs."""
+    return range(count)
 
-    def __init__(self, domain: Domain, stage: Stage = Stage.PLAIN, shrunk: bool = False) -> None:
-        self.domain, self.stage, self.shrunk = domain, stage, shrunk
+
+class ZoneGraph:
+    """Node 0 is the initial one. A step leaves a node at most once, so the graph is a deterministic automaton.
+
+    Transitions take most of a large graph's memory, and a tile needs only their number. So a graph that is `counting`
+    lists them only for its first nodes.
+    """
+
+    def __init__(
+        self, domain: Domain, stage: Stage = Stage.PLAIN, shrunk: bool = False, counting: bool = False
+    ) -> None:
+        self.domain, self.stage, self.shrunk, self.counting = domain, stage, shrunk, counting
         self.states: list[State] = []
         self.zones: list[Zone] = []
         self.parents: list[tuple[int, Step] | None] = []  # along a shortest trace
@@ -55,6 +69,10 @@ class ZoneGraph:
     def transitions(self) -> int:
         return sum(map(len, self.arcs))
 
+    @property
+    def lists_all_arcs(self) -> bool:
+        return not self.counting or len(self.arcs) <= LISTED_NODES
+
     def trace_to(self, node: int) -> list[Step]:
         steps = []
         while parent := self.parents[node]:
@@ -64,13 +82,13 @@ class ZoneGraph:
 
     def copy(self) -> "ZoneGraph":
         """A finished graph as it is now, safe from being wound back."""
-        copy = ZoneGraph(self.domain, self.stage, self.shrunk)
+        copy = ZoneGraph(self.domain, self.stage, self.shrunk, self.counting)
         copy.states, copy.zones, copy.parents, copy.arcs = self.states[:], self.zones[:], self.parents[:], self.arcs[:]
         return copy
 
     def restarted(self, stage: Stage) -> "ZoneGraph":
         """An empty graph of the same kind."""
-        return ZoneGraph(self.domain, stage, self.shrunk)
+        return ZoneGraph(self.domain, stage, self.shrunk, self.counting)
 
     def position(self) -> GraphPosition:
         return GraphPosition(self, len(self.arcs), self._settled, self.shrunk or self._forcing)
@@ -110,6 +128,9 @@ class ZoneGraph:
             leaving = []
             for step, zone in domain.successors(state, zones[node]):
                 leaving.append((step, self.place(step.target, zone, (node, step))))
+            if self.counting and node >= LISTED_NODES:
+                domain.release(state)
+                leaving = _unlisted(len(leaving))
             arcs.append(leaving)
         self._settled = len(states)
         return None

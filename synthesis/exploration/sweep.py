@@ -33,12 +33,13 @@ class Sweep:
         limits: Limits = NO_LIMITS,
         pick: Pick = rational_point,
         stage: Stage = Stage.PLAIN,
+        counting: bool = False,
     ) -> None:
         self.scope, self.limits, self._pick = Scope(area, point), limits, pick
         self.domain = choose_domain(network, self.scope)
         self.skipped: list[tuple[Area, bool]] = []  # each with whether one of its faces comes from shrinking
         self.work = 0  # expansions so far: a measure of effort that is the same on every machine
-        self.graph = ZoneGraph(self.domain, stage)
+        self.graph = ZoneGraph(self.domain, stage, counting=counting)
 
     @no_garbage_collection()
     def explore(self) -> ZoneGraph:
@@ -76,7 +77,7 @@ class Sweep:
 
     def postpone(self, area: Area, shrunk: bool) -> None:
         """Add an area, to be explored before those that are pending."""
-        graph = ZoneGraph(self.domain, Stage.SHRINKING if shrunk else Stage.PLAIN)
+        graph = ZoneGraph(self.domain, Stage.SHRINKING if shrunk else Stage.PLAIN, counting=self.graph.counting)
         self.scope.forks.append(Fork(area, (), True, 0, GraphPosition(graph, 0, 0, shrunk)))
 
     def pending(self) -> list[tuple[Area, bool]]:

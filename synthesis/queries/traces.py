@@ -94,7 +94,7 @@ def same_traces(model: Model, found: Property, limits: Limits, progress: Progres
         [polyhedron(len(point), piece) for piece in result.region] if found.projection else [],
         "exact" if reason == EXPLORED else "under",
         result.stopped or reason,
-        len(result.graph.states),
+        len(result.explored.states),
         complete=not result.stopped,
     )
     return answer if found.projection else replace(answer, region=result.region, inverse=result)

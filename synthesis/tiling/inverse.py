@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pta.errors import InputError
@@ -19,7 +20,7 @@ from pta.readers.inputs import GivenConstants, GivenPoint, ModelOrPath, as_const
 from pta.runtime.limits import NO_LIMITS, LimitReached, Limits, why_stopped
 from pta.zones.scope import Area
 from synthesis.exploration.graph import CLASS_STATES, EXACT_STATES, Stage, ZoneGraph
-from synthesis.exploration.sweep import Sweep, admissible
+from synthesis.exploration.sweep import Sweep, admissible, graph_at
 from synthesis.exploration.traces import difference, trace_set_dot
 from synthesis.reports.worded import Worded
 
@@ -58,12 +59,18 @@ class InverseResult(Worded):
     region: Region  # the tile alone, or the whole class
     initial: Piece  # what the model's initial constraint asks of the parameters
     shrunk: bool  # the region was narrowed to make the exploration stop
-    graph: ZoneGraph = field(repr=False, compare=False)
+    explored: ZoneGraph = field(repr=False, compare=False)
     stopped: str | None = None  # the limit that left the class incomplete
 
     @property
     def parameters(self) -> tuple[str, ...]:
         return self.model.parameters
+
+    @cached_property
+    def graph(self) -> ZoneGraph:
+        """The zone graph with all its transitions. Where they were only counted, it is explored again."""
+        explored = self.explored
+        return explored if explored.lists_all_arcs else graph_at(explored.domain.network, self.point)
 
     def holds(self, point: Valuation) -> bool:
         return in_region(self.region, exact_point(point, self.parameters))
@@ -96,8 +103,8 @@ class InverseResult(Worded):
             "point": dict(zip(self.parameters, map(str, self.point), strict=True)),
             "region": region_texts(self.region, self.parameters),
             "shrunk": self.shrunk,
-            "states": len(self.graph.states),
-            "transitions": self.graph.transitions,
+            "states": len(self.explored.states),
+            "transitions": self.explored.transitions,
             "leeway": {
                 name: {key: str(v) if isinstance(v, Fraction) else v for key, v in leeway._asdict().items()}
                 for name, leeway in self.leeway().items()
@@ -115,7 +122,7 @@ class InverseResult(Worded):
             lines.append("Shrunk to make the exploration stop: points outside may have the same traces too.")
         if self.stopped:
             lines.append(f"Stopped by {self.stopped}: this is only a part of the class.")
-        lines.append(f"Trace set: {len(self.graph.states)} states, {self.graph.transitions} transitions.")
+        lines.append(f"Trace set: {len(self.explored.states)} states, {self.explored.transitions} transitions.")
         if names:
             labels = [f"{name} = {value}" for name, value in zip(names, self.point, strict=True)]
             lines.append("Each parameter alone can move, inside the tile:")
@@ -167,7 +174,7 @@ def inverse_method(
             f"{piece_words(broken, model.parameters)}",
             model.initial_place,
         )
-    sweep = Sweep(network, Area(allowed), reference, limits)
+    sweep = Sweep(network, Area(allowed), reference, limits, counting=not complete)
     scope = sweep.scope
     if complete:
         scope.most_holes = None
@@ -199,7 +206,7 @@ def _without_shrinking(
     if len(shrunk.states) <= EXACT_STATES:
         return None
     room = limits.narrowed(None, min(len(shrunk.states) * 3 // 2, CLASS_STATES))
-    sweep = Sweep(network, Area(allowed), point, room, stage=Stage.EXTRAPOLATING)
+    sweep = Sweep(network, Area(allowed), point, room, stage=Stage.EXTRAPOLATING, counting=True)
     sweep.scope.most_holes = None
     with suppress(LimitReached):
         return None if sweep.explore().shrunk else sweep

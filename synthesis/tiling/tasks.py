@@ -64,7 +64,7 @@ def tile_areas(tiler: Tiler, batch: Batch) -> TilingOutcome:
         limits = replace(limits, states=tiler.hole_states)
     pick, share = (integer_point, _WORK_ON_GRID) if on_grid else (rational_point, _WORK_IN_HOLES)
     dimension = len(tiler.network.parameters)
-    sweep = Sweep(tiler.network, Area(Polyhedron(dimension)), (0,) * dimension, limits, pick)
+    sweep = Sweep(tiler.network, Area(Polyhedron(dimension)), (0,) * dimension, limits, pick, counting=True)
     for task in reversed(batch):
         sweep.postpone(as_area(task, dimension), task.shrunk)
     rest, holes = [], []

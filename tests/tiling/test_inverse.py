@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.models import fischer, pipeline
+from benchmarks.models import fischer, pipeline, workers
 from pta.linear import piece_words
 from synthesis import (
     InputError,
@@ -145,3 +145,14 @@ def test_a_move_needs_every_branch_to_keep_its_invariant():
     automaton = model.automaton("A").location("a").location("heads").location("tails", "x <= p")
     automaton.edge("a", {"heads": "1/2", "tails": "1/2"}, "x >= 2")
     assert [inverse_method(model.build(), {"p": p}).graph.transitions for p in (1, 2)] == [0, 2]
+
+
+def test_a_large_graph_counts_its_transitions(monkeypatch):
+    """Six workers finish in any order: a state for each set of them, and a step for each worker that is still busy."""
+    monkeypatch.setattr("synthesis.exploration.graph.LISTED_NODES", 5)
+    monkeypatch.setattr("pta.zones.matrices._MOST_KEPT", 3)
+    result = inverse_method(workers(6).build(), "least = 1, most = 20")
+    assert not result.explored.lists_all_arcs
+    assert (result.document()["states"], result.document()["transitions"]) == (2**6, 6 * 2**5)
+    assert result.traces_dot().count("->") == 6 * 2**5
+    assert distinguishing_trace(result.graph, graph_at(result.graph.domain.network, (2, 19))) is None
