@@ -76,16 +76,16 @@ def cover(
     frontier = replace(result.frontier, shown=None)
     result = replace(result, tiles=result.tiles[: frontier.settled], frontier=frontier, stopped=None)
     most_states = most_work * _ONE_EXPLORATION / work_of_a_state(model)
-    if is_capped := most_states < (limits.states or math.inf):
-        limits = replace(limits, states=math.ceil(most_states))
+    outgrown = None
+    if most_states < (limits.states or math.inf):
+        limits, outgrown = replace(limits, states=math.ceil(most_states)), SPENT_WORK
 
     def tasks(start: Cartography, hole_states: int | None) -> Iterator[Cartography]:
-        job, last = workers.job(prepare, model, limits, most_tiles, hole_states), start
+        job, last = workers.job(prepare, model, limits, most_tiles, hole_states, outgrown), start
         with closing(_tasks(start, job, most_tiles, not hole_states)) as steps:
             while last.frontier and (last.frontier.holes if hole_states else last.frontier.grid) and not last.stopped:
                 last = next(steps) if last.frontier.work < most_work else replace(last, stopped=SPENT_WORK)
-                is_cut_off = is_capped and last.stopped == f"the limit of {limits.states} states"
-                yield replace(last, stopped=SPENT_WORK) if is_cut_off else last
+                yield last
 
     probes, counted = Probes.of(result, 0 if progress is no_progress else _PROGRESS_PROBES), 0
     total = max(len(probes.points), 1)

@@ -36,11 +36,14 @@ class Tiler:
     limits: Limits
     most_tiles: int | None
     hole_states: int | None  # None on the grid; in the holes, an exploration that grows larger is given up
+    outgrown: str | None  # what stops the map when an exploration passes the limit on states, if that is not the user's
     uncollected: int = 0  # the work whose memos may still be in memory
 
 
-def prepare(model: Model, limits: Limits, most_tiles: int | None, hole_states: int | None) -> Tiler:
-    return Tiler(Network(without_idle_variables(model)), limits, most_tiles, hole_states)
+def prepare(
+    model: Model, limits: Limits, most_tiles: int | None, hole_states: int | None, outgrown: str | None
+) -> Tiler:
+    return Tiler(Network(without_idle_variables(model)), limits, most_tiles, hole_states, outgrown)
 
 
 @dataclass
@@ -80,7 +83,7 @@ def tile_areas(tiler: Tiler, batch: Batch) -> TilingOutcome:
             holes.append(as_task(sweep.scope.area))
             outcome.work += len(sweep.graph.states)
         else:
-            outcome.stopped = str(reason)
+            outcome.stopped = (isinstance(reason, TooManyStates) and tiler.outgrown) or str(reason)
             rest.append(as_task(sweep.scope.area))
     tiler.uncollected += outcome.work
     # Where a large model has small graphs, few of its clocks and automata are active at once, and states are cheap.
