@@ -1,7 +1,6 @@
 """Whether a map deserves to be called complete: its tiles, holes and exclusions must make up the box."""
 
 import math
-import random
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -33,6 +32,8 @@ class Probes(NamedTuple):
     @staticmethod
     def of(result: MapData, count: int = _SHARE_PROBES) -> "Probes":
         """Without those that the model's initial constraint excludes."""
+        import random
+
         chance, ranges = random.Random(0), result.ranges.values()
         unit = math.lcm(*(end.denominator for ends in ranges for end in ends))
         axes = [(int(low * unit) * _PROBE_STEPS, int((high - low) * unit)) for low, high in ranges]

@@ -101,3 +101,12 @@ def test_a_command_goes_on_ignoring_what_it_was_told_to_ignore(name):
     """
     status, printed, _ = finish(start_command("cartography", "ceil.box", "--json", first=first))
     assert status == 0 and json.loads(printed)["complete"]
+
+
+def test_gmpy2_still_knows_its_version():
+    run("""
+        import sys, pta.geometry.polyhedra, gmpy2
+        assert "importlib.metadata" not in sys.modules
+        import importlib.metadata
+        assert gmpy2.__version__ == gmpy2.version() == importlib.metadata.version("gmpy2")
+    """)
