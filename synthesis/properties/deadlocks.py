@@ -3,7 +3,7 @@
 A deadlock is a state from which no step is possible, now or after any delay. In a dead end, time is bounded too.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -35,10 +35,12 @@ class Deadlocks(Search):
             if self.ledger.leads(part := shadow(stuck, self.ledger.allowed.dimension)):
                 ending = self.domain.dynamics.spelt_out(stuck.constraints(), state.live)
                 self.ledger.example = Example(part, self.trace_to(len(self.states) - 1), ending)
+            if self.ledger.finished:
+                break
         return True
 
-    def _stuck_parts(self, state: State, zone: Polyhedron) -> list[Polyhedron]:
-        return stuck_parts(self.domain.dynamics, state, zone)
+    def _stuck_parts(self, state: State, zone: Polyhedron) -> Iterable[Polyhedron]:
+        return stuck_parts(self.domain.dynamics, state, zone, self.ledger.wants)
 
 
 class SeemsStuck(Exception):
@@ -48,8 +50,8 @@ class SeemsStuck(Exception):
 class SeemingDeadlocks(Deadlocks):
     """For zones that do not keep refusals. If it ends without raising `SeemsStuck`, there is no deadlock."""
 
-    def _stuck_parts(self, state: State, zone: Polyhedron) -> list[Polyhedron]:
-        if super()._stuck_parts(state, zone):
+    def _stuck_parts(self, state: State, zone: Polyhedron) -> Iterable[Polyhedron]:
+        if any(super()._stuck_parts(state, zone)):
             raise SeemsStuck
         return []
 

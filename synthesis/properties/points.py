@@ -142,21 +142,22 @@ class PointProver:
         while has_more_points(piece := self._open[0], _LISTED_BATCH):
             self._open[:1] = filter(None, (self._zones.in_question(piece.where(half)) for half in halves(piece)))
         points, proved, ledger = list(integer_points(piece)), set[Point](), self._ledger
+        found = [part for part in ledger.found if part.meets(piece)]
 
         def is_wanted(point: Point) -> bool:
             only = Polyhedron(len(point), point_piece(point))
-            return not any(part.holds(point) for part in ledger.found) and ledger.wants(only)
+            return not any(part.holds(point) for part in found) and ledger.wants(only)
 
         with closing(self._each(points, False, is_wanted)) as batch:
             for point, settling in batch:
                 if is_wanted(point):
                     self._to_list -= 1
                     if (answer := (yield from settling)).is_found:
-                        self._enter(point, answer)
+                        found.append(self._enter(point, answer))
                     else:
                         self._points += 1
                         proved.add(point)
-        rests = subtract_all(piece, (part.constraints() for part in ledger.found)) if proved else []
+        rests = subtract_all(piece, (part.constraints() for part in found)) if proved else []
         ledger.cleared += [rest for rest in rests if proved.issuperset(integer_points(rest))]
         del self._open[0]
         yield Effort(other=_WORK_OF_A_CUT)

@@ -5,10 +5,10 @@ the native core that there is none holds around its point. An answer depends on 
 so any process can work it out.
 """
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Protocol
 
 from pta.geometry.lattice import has_more_points
@@ -38,6 +38,7 @@ _WORK_OF_A_ZONE = 1 / 250  # that the native core expands
 _WORK_OF_A_START, _WORK_OF_A_TERM, _WORK_OF_A_COMPARISON = 2, 0.05, 0.2
 _SLICE, _EXACT_SLICE = 5000, 20  # zones at a time
 _USUAL_SUCCESSORS = 8
+_ZONES_BEFORE_SCOUTING, _SCOUT_SLICE = 20_000, _SLICE // 8
 _MOST_TWINS = 16  # traces with the same keys
 
 
@@ -91,7 +92,8 @@ class Settler:
         self._zones, self._allowed, self._exact = zones, Polyhedron(size, allowed), exact
         self.axes = [axis for axis in range(size) if self._varies(axis)]
         self._goal = zones.goals[0] if zones.goals else None  # a deadlock is sought where there is none
-        self._dynamics = ZoneTransformer(zones.network) if self._goal is None else zones.dynamics
+        # The zones' own changes as their search learns more. A deadlock needs the clock values that runs really have.
+        self._dynamics = ZoneTransformer(zones.network, zones.thresholds if self._goal else None)
         self._has_kernel = not holds_containers(zones.network.model, zones.goals)
         self._confirmed: tuple[Point, Example] | None = None  # the latest
 
@@ -158,14 +160,14 @@ class Settler:
             with suppress(OverflowError):
                 while True:
                     yield Effort(other=_WORK_OF_A_START + len(kernel.lowering.terms) * _WORK_OF_A_TERM)
-                    search = PointSearch(kernel, self._allowed, axes, point, learnt)
-                    learnt = search.learnt
-                    outcome = yield from self._finish(search, task.most_states)
+                    start = partial(PointSearch, kernel, self._allowed, axes, point, learnt)
+                    learnt = (search := start()).learnt
+                    scouts = map(start, range(2, len(zones.network.model.automata) // 2 + 1))
+                    search, outcome = yield from self._finish(search, scouts, task.most_states)
                     if outcome in (PointOutcome.PROVED, PointOutcome.UNFINISHED):
                         is_wide = axes and outcome is PointOutcome.PROVED
-                        return PointAnswer(
-                            written(search.region.constraints()) if is_wide else point_piece(point), False
-                        )
+                        proved = search.region.constraints() if is_wide else point_piece(point)
+                        return PointAnswer(written(proved), False)
                     keys = search.trace(to_goal=outcome is PointOutcome.GOAL)
                     yield Effort(other=len(keys) / 2)
                     if example := self.example(keys, point):
@@ -175,24 +177,35 @@ class Settler:
                     learnt = search.learnt  # extrapolation had overlooked a bound
         raise Unsupported("very large numbers, very many parameters, or containers")
 
-    def _finish(self, search: PointSearch, most: int | None) -> Generator[Effort, None, PointOutcome]:
-        """`UNFINISHED` if the point is proved, and widening that proof costs more than its whole points would."""
-        work, proving = float(_WORK_OF_A_START), 0.0
+    def _finish(
+        self, search: PointSearch, scouts: Iterator[PointSearch], most: int | None
+    ) -> Generator[Effort, None, tuple[PointSearch, PointOutcome]]:
+        """The search that has ended. It is `UNFINISHED` if the point is proved, and widening that proof costs more than
+        its whole points would.
+
+        Most faults of a large network need only a few of its automata, but lie too deep for a search of all their
+        interleavings. So `scouts`, which let more and more automata move, get a share of a long search.
+        """
+        work, scout = float(_WORK_OF_A_START), None
         while True:
-            expanded, nodes, comparisons = search.expanded, search.nodes, search.comparisons
-            if most is not None and nodes > most:
+            if most is not None and search.nodes > most:
                 raise Unsupported("more states than the limit allows")
-            outcome = search.advance(_SLICE if most is None else min(_SLICE, (most - nodes) // _USUAL_SUCCESSORS + 1))
-            native = (search.expanded - expanded) * _WORK_OF_A_ZONE
-            other = (search.comparisons - comparisons) * _WORK_OF_A_COMPARISON
-            yield Effort(native, other, search.nodes - nodes)
+            zones = _SLICE if most is None else min(_SLICE, (most - search.nodes) // _USUAL_SUCCESSORS + 1)
+            outcome, effort = _advanced(search, zones)
+            yield effort
             if outcome is not PointOutcome.UNFINISHED:
-                return outcome
-            work += native + other
-            if search.is_widening and self._zones.reductions.integers:
-                proving = proving or _WORK_OF_A_START + search.nodes * _WORK_OF_A_ZONE
-                if not has_more_points(search.region, int(work / proving)):
-                    return outcome
+                return search, outcome
+            work += effort.total
+            if search.is_widening:
+                worth = work / (_WORK_OF_A_START + search.nodes * _WORK_OF_A_ZONE)
+                if self._zones.reductions.integers and not has_more_points(search.region, int(worth)):
+                    return search, outcome
+            elif search.expanded >= _ZONES_BEFORE_SCOUTING and (scout := scout or next(scouts, None)):
+                outcome, effort = _advanced(scout, _SCOUT_SLICE)
+                yield effort
+                if outcome not in (PointOutcome.UNFINISHED, PointOutcome.PROVED):
+                    return scout, outcome
+                scout = scout if outcome is PointOutcome.UNFINISHED else None
 
     # With polyhedra
 
@@ -231,10 +244,14 @@ class Settler:
                     return self._confirmed[1]
         return None
 
-    def _ends(self, entry: Solid, point: Point) -> list[tuple[Polyhedron, Piece]]:
+    def _ends(self, entry: Solid, point: Point) -> Iterable[tuple[Polyhedron, Piece]]:
         """The parts of a zone that are sought, each with what a run must meet to end there."""
         dynamics, state = self._dynamics, entry.state
-        if not shadow(entry.polyhedron, len(point)).holds(point):
+
+        def holds_point(shape: Polyhedron) -> bool:
+            return shadow(shape, len(point)).holds(point)
+
+        if not holds_point(entry.polyhedron):
             return []
         is_goal = compile_expression(self._goal or FALSE)
         if is_goal(state.environment()):
@@ -243,8 +260,8 @@ class Settler:
         for step, _, _ in dynamics.enabled(state, zone):
             is_goal(step.target.environment())
             dynamics.stay(step.target)
-        stuck = stuck_parts(dynamics, state, zone) if self._goal is None else []
-        return [(part, dynamics.spelt_out(part.constraints(), state.live)) for part in stuck]
+        stuck = stuck_parts(dynamics, state, zone, holds_point) if self._goal is None else []
+        return ((part, dynamics.spelt_out(part.constraints(), state.live)) for part in stuck)
 
     def _follow(self, keys: Sequence[int], point: Point) -> list[tuple[Solid, list[Step]]]:
         first = self._zones.first(self._allowed)
@@ -262,3 +279,10 @@ class Settler:
         for step, jump, inside in dynamics.enabled(entry.state, dynamics.delay(*entry), moves):
             if step_keys(step.move)[step.branches] == key:
                 yield step, Solid(step.target, jump.map.apply(inside))
+
+
+def _advanced(search: PointSearch, zones: int) -> tuple[PointOutcome, Effort]:
+    expanded, nodes, comparisons = search.expanded, search.nodes, search.comparisons
+    outcome = search.advance(zones)
+    native = (search.expanded - expanded) * _WORK_OF_A_ZONE
+    return outcome, Effort(native, (search.comparisons - comparisons) * _WORK_OF_A_COMPARISON, search.nodes - nodes)

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 import pytest
 
-from benchmarks.models import fischer
+from benchmarks.models import fischer, task_set
 from pta import model as models
 from pta.errors import InputError
 from pta.geometry.regions import as_region
@@ -20,8 +20,9 @@ from pta.model.steps import Synchronisation
 from pta.readers import parse_model
 from pta.readers.imiprop import parse_query
 from pta.runtime.limits import LimitReached, Limits
+from pta.zones.native import index
 from pta.zones.native.packing import packings
-from synthesis.properties import Reductions, RunQuestion, search
+from synthesis.properties import Reductions, RunQuestion, search, settling
 from synthesis.properties.ledger import Ledger, OptimumLedger
 from synthesis.properties.points import PointProver
 from synthesis.queries.solving import synthesize
@@ -254,3 +255,26 @@ def test_the_core_knows_every_field_of_a_model():
     }
     for kind, names in known.items():
         assert {field.name for field in dataclasses.fields(kind)} == set(names.split())
+
+
+@pytest.mark.parametrize("seed", range(6 * ROUNDS))
+def test_the_index_of_zones_leaves_out_no_cover(seed, monkeypatch):
+    """With one zone to a list, every state has a tree. Which zones are stored does not depend on how they are found."""
+    chance = random.Random(seed)
+    tasks = [(1, chance.randint(1, 2), period) for period in (chance.randint(5, 8), "p", "q")]
+    model = (task_set(tasks, preemptive=False) if seed % 2 else fischer(3 + seed % 4 // 2)).build()
+    point, counts = point_piece([chance.randint(9, 13), chance.randint(12, 17)]), []
+    for longest in (1, 10**6):
+        monkeypatch.setattr(index, "_LONGEST_LIST", longest)
+        asked = question(model, "missed" if seed % 2 else "turn > 9")
+        ledger, final = natively(asked, box_piece([(9, 10), (12, 13)]) if seed % 6 == 0 else point)
+        counts.append((final, ledger.native_states, as_region(ledger.found)))
+    assert counts[0] == counts[1] and counts[0][0] and counts[0][1] > 20
+
+
+def test_a_fault_of_two_among_many_automata_is_found_early(monkeypatch):
+    monkeypatch.setattr(settling, "_ZONES_BEFORE_SCOUTING", 0)
+    monkeypatch.setattr(settling, "_SLICE", 100)
+    asked = question(fischer(9).build(), "loc[process1] = critical & loc[process2] = critical")
+    ledger, final = natively(asked, point_piece([3, 2]))
+    assert final and len(ledger.example.trace) == 6 and ledger.native_states < 3000

@@ -14,11 +14,12 @@ from pta.model.expressions import FALSE, Expression
 from pta.model.semantics import Network
 from pta.native.code import Routine
 from pta.native.terms import BOOL, INT, Operand, Term
+from pta.zones.native.index import ZoneIndex
 from pta.zones.native.lowering import ClockLowering
 from pta.zones.native.matrix import Atoms, WorkMatrix
 from pta.zones.native.moves import Lists, NativeMoves, refuse_unsupported
 from pta.zones.native.packing import BoundArithmetic, Lanes, Packing
-from pta.zones.native.store import NODES, SIGNATURE, ZONE, NodeStore
+from pta.zones.native.store import NODES, SIGNATURE, TREE, ZONE, NodeStore
 from pta.zones.native.variables import DiscreteState, Unsupported, WholeCode
 from pta.zones.native.ways_out import ConvexSets, WaysOut
 from pta.zones.thresholds import Thresholds
@@ -62,10 +63,12 @@ class Kernel:
         self.lowering = ClockLowering(self._state, matrix, self.atoms, len(model.parameters), refusals)
         self._moves = NativeMoves(network, self._state, self.lowering, matrix, self.atoms)
         self.store = NodeStore(code, self._state.memory, matrix.memory.length, matrix.signature.length)
+        self._index = ZoneIndex(self.store, matrix)
         self._thresholds = self._threshold_lists(thresholds)
         self._source = code.array(INT, matrix.memory.length)  # the zone that is being expanded
         self.pause, self.allowance = code.cell(INT), code.cell(INT)
         self.node, self.goal_key = code.cell(INT), code.cell(INT)  # the node in hand; none before the first
+        self.most_active = code.cell(INT)  # if it is not 0, states with more automata under way are left out
         self.started, self.checking = code.cell(BOOL), code.cell(BOOL)
         self.accepted = code.array(INT, arithmetic.words(ACCEPTED_SLOTS if packing.fields else 0))  # a hash table
         self.covers, self.cover_count = code.array(INT, _MOST_COVERS), code.cell(INT)
@@ -248,18 +251,18 @@ class Kernel:
         for index, cell in enumerate(self.matrix.signature.cells()):
             inner, outer = (cell, self.store.word(node, SIGNATURE + index))[::order]
             code.jump(otherwise, (inner & ~outer).differs(0))
-        with self.matrix.beside(self.store.pointer(self.store.word(node, ZONE))) as (_, ours, theirs):
-            small, large = (ours, theirs)[::order]
-            code.jump(otherwise, self.arithmetic.tighter(large, small).any())
+        self.matrix.require_inclusion(self.store.pointer(self.store.word(node, ZONE)), in_node, otherwise)
 
     def _emit_place(self, key: Term) -> None:
         code, store, matrix = self.code, self.store, self.matrix
         with code.when(store.is_full() & ~self.checking):
             self._stop(Pause.FULL)
+        with code.when(self.most_active.differs(0)), code.when(self._moves.active() > self.most_active):
+            code.leave()
         record = store.state_record()
         matrix.sign()
         self.cover_count.set(0)
-        with store.each_node(record) as (node, _):
+        with self._index.each_node(record, around=True) as (node, _):
             following = code.label()
             self._require_inclusion(node, True, following)
             if self.packing.fields:
@@ -270,18 +273,23 @@ class Kernel:
         with code.when(self.checking):
             self._stop(Pause.COVERED_HERE)
         is_goal = self._goal or FALSE
-        with code.when(store.word(record, NODES).equals(0)), code.when(self._state.compiler.scope().value(is_goal)):
+        is_new = store.word(record, NODES).equals(0) & store.word(record, TREE).equals(0)
+        with code.when(is_new), code.when(self._state.compiler.scope().value(is_goal)):
             self.goal_key.set(key)
             self._stop(Pause.GOAL)
         self._gather_thresholds()
         matrix.extrapolate()
         matrix.sign()
-        with store.each_node(record) as (node, link):
+        needless = store.needless.get()
+        with self._index.each_node(record, around=False) as (node, link):
             following = code.label()
             self._require_inclusion(node, False, following)
             store.drop(node, link)
             code.place(following)
-        store.enqueue(store.add(record, self.node, key, matrix.memory, matrix.signature))
+        self._index.insert(record, added := store.add(record, self.node, key, matrix.memory, matrix.signature))
+        # Breadth first is mostly the best order. But where most zones are expanded before a larger one comes, that one
+        # hurries to subsume what follows from them.
+        store.enqueue(added, hurries=(store.needless > needless) & (store.needless * 2 > store.dequeued))
 
     def _gather_thresholds(self) -> None:
         size, thresholds = self.matrix.size, self.arithmetic.at(self.matrix.thresholds.base())
@@ -298,7 +306,7 @@ class Kernel:
         store = self.store
         self.checking.set(True)
         self.started.set(False)
-        with store.each_state(store.slots, store.slot_count) as record, store.each_node(record) as (node, _):
+        with store.each_state(store.slots, store.slot_count) as record, self._index.each_node(record) as (node, _):
             store.enqueue(node)
 
     def _varies(self, small: Lanes, large: Lanes) -> Lanes:

@@ -187,7 +187,8 @@ class ClockLowering:
             if isinstance(symbol, Clock):
                 raise Unsupported("a clock that is multiplied by a variable, or read by an update")
             numbers = parts.setdefault(discrete, [0] * (self._parameters + 1))
-            numbers[symbol.index if isinstance(symbol, Parameter) else -1] = number
+            plain = number.numerator if number.denominator == 1 else number  # integers are far quicker at each point
+            numbers[symbol.index if isinstance(symbol, Parameter) else -1] = plain
         fixed = self.position(TableTerm(tuple(parts[None]), strict))
         return fixed, {key: self.position(TableTerm(tuple(each))) for key, each in parts.items() if key is not None}
 

@@ -171,3 +171,9 @@ class WorkMatrix:
         with self.code.count(0, self.chunks) as chunk:
             first = chunk * self.lanes
             yield first, self.entries.load(first, self.lanes), self.arithmetic.at(other).load(first, self.lanes)
+
+    def require_inclusion(self, other: str, in_other: bool, otherwise: str) -> None:
+        """Jump to the label unless this matrix lies in another or, without `in_other`, the other way round."""
+        with self.beside(other) as (_, ours, theirs):
+            small, large = (ours, theirs) if in_other else (theirs, ours)
+            self.code.jump(otherwise, self.arithmetic.tighter(large, small).any())

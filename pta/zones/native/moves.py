@@ -200,6 +200,14 @@ class NativeMoves:
         with self.code.count(0, len(self._network.model.automata)) as automaton:
             yield self._here(automaton)
 
+    def active(self) -> Term:
+        """How many automata are away from their first locations."""
+        code, automata, count = self.code, self._network.model.automata, self.code.local(INT, 0)
+        with code.count(0, len(automata)) as automaton:
+            first = code.table(INT, (each.initial for each in automata))[automaton]
+            count.add(code.select(self._state.location(automaton).equals(first), 0, 1))
+        return count.get()
+
     def invariant(self, false: str) -> Term:
         """Push the atoms of the state's invariant, or jump to the label. Returns whether a location is urgent."""
         code, urgent = self.code, self.code.local(BOOL, False)

@@ -45,10 +45,19 @@ class PointSearch:
     """
 
     def __init__(
-        self, kernel: Kernel, region: Polyhedron, axes: Sequence[int], point: Point, learnt: bytes = b""
+        self,
+        kernel: Kernel,
+        region: Polyhedron,
+        axes: Sequence[int],
+        point: Point,
+        learnt: bytes = b"",
+        most_active: int = 0,
     ) -> None:
+        """With `most_active`, it keeps to states with at most so many automata away from their first locations. Its
+        `PROVED` then means only that it has found nothing."""
         self._kernel, self._packing, self._axes, self.point, self.region = kernel, kernel.packing, axes, point, region
         self._machine = Machine(kernel.code, few_passes=True)
+        self._machine[kernel.most_active] = most_active
         self.expanded = 0  # zones, in the search and in the check
         self._fill_table(learnt)
         for buffer in kernel.atoms.buffers:
@@ -151,7 +160,7 @@ class PointSearch:
                 return PointOutcome.GOAL
             case Pause.STUCK:
                 return PointOutcome.STUCK
-            case Pause.EXHAUSTED if machine[kernel.checking] or not self._axes:
+            case Pause.EXHAUSTED if machine[kernel.checking] or machine[kernel.most_active] or not self._axes:
                 return PointOutcome.PROVED
             case Pause.EXHAUSTED:
                 machine.run(kernel.begin_check)

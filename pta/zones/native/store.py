@@ -7,9 +7,10 @@ from pta.native.code import Code
 from pta.native.terms import INT, Array, Cell, Operand, Term
 
 # The words of a discrete state's record. The state itself follows them.
-NODES, HASH, STATE_WORDS = range(3)
+NODES, TREE, HASH, STATE_WORDS = range(4)
 # The words of a node. Its signature follows them. A node that another has subsumed keeps its place in traces only.
 NEXT, ZONE, STATE, PARENT, KEY, BEHIND, SIGNATURE = range(7)
+_EXPANDED = -1  # in place of the node that waits behind one
 _MIXER = 0x9E3779B97F4A7C15
 
 
@@ -23,7 +24,8 @@ class NodeStore:
         self.slots, self.slot_count, self.states = code.cell(INT), code.cell(INT), code.cell(INT)  # a hash table
         self.old_slots, self.old_slot_count = code.cell(INT), code.cell(INT)
         self.nodes = code.cell(INT)
-        self._front, self._back = code.cell(INT), code.cell(INT)
+        self.dequeued, self.needless = code.cell(INT), code.cell(INT)  # nodes that were expanded, and then subsumed
+        self._fronts, self._backs = code.array(INT, 2), code.array(INT, 2)
         self.rehash = code.entry(self._rehash)
 
     def pointer(self, address: Term) -> str:
@@ -37,7 +39,8 @@ class NodeStore:
     def is_full(self) -> Term:
         return (self.top - self.bottom < self.most_bytes) | (self.states * 2 > self.slot_count)
 
-    def _record(self, words: int) -> Term:
+    def allocate(self, words: int) -> Term:
+        """They are all zero."""
         address = self.bottom.get()
         self.bottom.add(8 * words)
         return address
@@ -61,7 +64,7 @@ class NodeStore:
         with self._probing(hashed) as slot:
             found.set(slot)
             with code.when(found.equals(0)):
-                found.set(self._record(STATE_WORDS + state.length))
+                found.set(self.allocate(STATE_WORDS + state.length))
                 slot.set(found)
                 self.word(found, HASH).set(hashed)
                 code.copy(self.word(found, STATE_WORDS).address(), state.base(), state.length)
@@ -94,8 +97,8 @@ class NodeStore:
             self.code.place(done)
 
     @contextmanager
-    def each_node(self, record: Term) -> Iterator[tuple[Term, Cell]]:
-        """A state's nodes, the latest first, each with the link that leads to it."""
+    def each_listed(self, record: Term) -> Iterator[tuple[Term, Cell]]:
+        """The nodes in the list of a record or of a leaf, each with the link that leads to it."""
         code = self.code
         before = code.local(INT, record)  # a record and a node both begin with the link
         with code.loop() as loop:
@@ -107,13 +110,14 @@ class NodeStore:
 
     def drop(self, node: Term, link: Cell) -> None:
         link.set(self.word(node, NEXT))
+        self.needless.add(self.code.select(self.word(node, BEHIND).equals(_EXPANDED), 1, 0))
         zone = self.word(node, ZONE)
         self.word(zone, 0).set(self._free_zones)
         self._free_zones.set(zone)
         zone.set(0)
 
     def add(self, record: Term, parent: Term, key: Term, zone: Array, signature: Array) -> Term:
-        code, node = self.code, self._record(self._node_words)
+        code, node = self.code, self.allocate(self._node_words)
         with code.when(self._free_zones.equals(0)):
             self.top.add(-self._zone_bytes)
             self._free_zones.set(self.top)  # fresh memory is zero, so the list ends there
@@ -121,24 +125,27 @@ class NodeStore:
         self._free_zones.set(self.word(address, 0))
         code.copy(self.pointer(address), zone.base(), zone.length)
         code.copy(self.word(node, SIGNATURE).address(), signature.base(), signature.length)
-        fields = {NEXT: self.word(record, NODES), ZONE: address, STATE: record, PARENT: parent, KEY: key}
+        fields = {ZONE: address, STATE: record, PARENT: parent, KEY: key}
         for index, value in fields.items():
             self.word(node, index).set(value)
-        self.word(record, NODES).set(node)
         self.nodes.add(1)
         return node
 
-    def enqueue(self, node: Term) -> None:
+    def enqueue(self, node: Term, hurries: Operand = False) -> None:
+        """Nodes that hurry have a queue of their own, which goes first."""
+        queue = self.code.select(self.code.term(hurries), 0, 1)
         self.word(node, BEHIND).set(0)
-        with self.code.when(self._front.equals(0)) as start_else:
-            self._front.set(node)
+        with self.code.when(self._fronts[queue].equals(0)) as start_else:
+            self._fronts[queue] = node
             start_else()
-            self.word(self._back, BEHIND).set(node)
-        self._back.set(node)
+            self.word(self._backs[queue], BEHIND).set(node)
+        self._backs[queue] = node
 
     def dequeue(self) -> Term:
         """Zero if no node waits."""
-        node = self._front.get()
-        with self.code.when(node.differs(0)):
-            self._front.set(self.word(node, BEHIND))
+        front = self._fronts[self.code.select(self._fronts[0].equals(0), 1, 0)]
+        with self.code.when((node := front.get()).differs(0)):
+            front.set(self.word(node, BEHIND))
+            self.word(node, BEHIND).set(_EXPANDED)
+            self.dequeued.add(self.code.select(self.word(node, ZONE).equals(0), 0, 1))
         return node
