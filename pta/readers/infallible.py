@@ -3,6 +3,9 @@
 Anything else keeps its own place, since it may divide by zero, overflow, or turn out not to be linear or convex.
 """
 
+from collections.abc import Sequence
+
+from pta.model import Declaration
 from pta.model.expressions import (
     Assign,
     Clock,
@@ -47,11 +50,14 @@ def _is_linear(term: Expression) -> bool:
     return term.operator in ("+", "-", "negate") and all(map(_is_linear, operands))
 
 
-def is_plain_update(statement: Statement) -> bool:
-    """It gives constants to clocks, or one to a global variable. That must not have a range."""
+def is_plain_update(statement: Statement, variables: Sequence[Declaration] = ()) -> bool:
+    """It gives constants to clocks, or one to a global variable. If `variables` have ranges, it keeps to them."""
     if not isinstance(statement, Assign):
         return False
     if not all(isinstance(value, Constant) and not isinstance(value.kind, Compound) for value in statement.values):
         return False
-    first, *others = statement.targets
-    return isinstance(first, Clock) or (isinstance(first, Variable) and not first.local and not others)
+    match statement.targets, statement.values:
+        case (Variable(index, _, False),), (Constant(value),):
+            ends = variables[index].range if variables else None
+            return ends is None or ends[0] <= value <= ends[1]
+    return all(isinstance(target, Clock) for target in statement.targets)

@@ -1,12 +1,12 @@
 """What all readers share: from text to a syntax tree, places, syntax errors and exact numbers."""
 
-import functools
 import itertools
 import re
 import warnings
 from bisect import bisect_right
 from collections.abc import Callable, Collection
 from fractions import Fraction
+from typing import cast
 
 from pta.errors import InputError, InputWarning, Place
 from pta.linear import Number
@@ -34,11 +34,8 @@ class Source:
         self.name, self.origin = name, origin
         self.text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         self.lines = self.text.split("\n")
+        self._line_starts = [0, *itertools.accumulate([len(line) + 1 for line in self.lines[:-1]])]
         self.comment_marks: set[str] = set()  # those that a scanner has met, which can tell a language's version
-
-    @functools.cached_property
-    def _line_starts(self) -> list[int]:
-        return [0, *itertools.accumulate([len(line) + 1 for line in self.lines])]
 
     def at(self, line: int, column: int) -> Place:
         if self.origin is None:
@@ -55,9 +52,12 @@ class Source:
 
     def place(self, node: Node) -> Place:
         """Where a token starts, or the first token that a tree has kept."""
-        if not isinstance(node, Token):
-            return self.at_offset(next((token.start for token in node.tokens()), 0))
-        starts, offset = self._line_starts, node.start  # `at_offset`, for each edge and operator of a model
+        first = node
+        while isinstance(first, Tree) and first.children:
+            first = first.children[0]
+        if not isinstance(first, Token):
+            return self.at_offset(next((token.start for token in cast(Tree, node).tokens()), 0))
+        starts, offset = self._line_starts, first.start  # `at_offset`, for each edge and operator of a model
         line = bisect_right(starts, offset)
         return self.at(line, offset - starts[line - 1] + 1)
 
@@ -70,9 +70,11 @@ class Source:
 
     def number(self, token: Token) -> Number:
         if len(token) < 19:
-            whole, point, decimals = token.partition(".")
+            if token.isdigit():
+                return int(token)
+            whole, _, decimals = token.partition(".")
             if (digits := whole + decimals).isdigit():
-                return Fraction(int(digits), 10 ** len(decimals)) if point else int(digits)
+                return Fraction(int(digits), 10 ** len(decimals))
         return exact_number(token, self.place(token))
 
 

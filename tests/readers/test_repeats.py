@@ -155,3 +155,31 @@ def test_reading_does_not_load_lark():
     grammars.tables("imi")
     code = f"import sys, pta.readers; pta.readers.parse_model({chain('True')!r}); sys.exit('lark' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[2]).returncode == 0
+
+
+def uppaal(*labels):
+    locations = "".join(f'<location id="i{n}"/>' for n in range(len(labels) + 1))
+    edges = "".join(
+        f'<transition><source ref="i{n}"/><target ref="i{n + 1}"/>{label}</transition>\n'
+        for n, label in enumerate(labels)
+    )
+    template = f'<template><name>P</name>{locations}<init ref="i0"/>\n{edges}</template>'
+    return f"<nta><declaration>int[0,5] n; const int k = 4;</declaration>{template}<system>system P;</system></nta>"
+
+
+def walk(text):
+    state, values = Network(parse_model(text, "xml")).initial, []
+    while state.moves:
+        state = state.moves[0].steps[0].target
+        values += state.values
+    return values
+
+
+def test_labels_of_one_shape_keep_their_own_numbers_names_and_places():
+    update, select = '<label kind="assignment">n = {}</label>'.format, '<label kind="select">k : int[2,2]</label>'
+    assert walk(uppaal(update(1), update(3), update("k"), select + update("k"), update("k"))) == [1, 3, 4, 2, 4]
+    with pytest.raises(InputError, match=r"0\.\.5") as caught:  # the walk starts after the first copy
+        walk(uppaal(update(9), update(9)).replace('<init ref="i0"/>', '<init ref="i1"/>'))
+    assert caught.value.place.line == 3
+    with pytest.raises(InputError, match="unexpected '7'"):
+        walk(uppaal(update("1 7")))

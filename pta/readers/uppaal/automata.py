@@ -13,6 +13,7 @@ from pta.model.evaluation import nodes_read
 from pta.model.expressions import FALSE, TRUE, Clock, Constant, Expression, Operation, Select, Statement, constant
 from pta.model.operations import operation
 from pta.model.steps import write_set
+from pta.readers.infallible import is_plain_condition, is_plain_update
 from pta.readers.linearity import check_convex
 from pta.readers.trees import parts
 from pta.readers.uppaal.arithmetic import Operators
@@ -28,12 +29,16 @@ _MOST_BRANCH_POINTS = 20  # in a row
 class AutomatonLowering:
     def __init__(self, template: TemplateSyntax, reader: CodeLowering) -> None:
         self._template, self._reader = template, reader
+        self._invariant_reader = replace(reader, in_invariant=True)
         self._locations = [each for each in template.locations if "branchpoint" not in each.marks]
         self.indices: dict[str, int] = {}
         for location in self._locations:
             if location.name in self.indices:
                 raise InputError(f"there are two locations named '{location.name}'", location.place)
             self.indices[location.name] = len(self.indices)
+        # By their spelling, the guards and updates that cannot fail, and that no selection bears on.
+        self._guards: dict[str, Expression] = {}
+        self._updates: dict[str, tuple[Statement, ...]] = {}
         self._leaving: dict[int, list[EdgeSyntax]] = {id(each): [] for each in template.locations}
         for edge in template.edges:
             self._leaving[id(edge.source)].append(edge)
@@ -47,9 +52,11 @@ class AutomatonLowering:
 
     def _location(self, syntax: LocationSyntax) -> Location:
         self._reader.inventory.spend(1, syntax.place)
-        stated = _condition(replace(self._reader, in_invariant=True), syntax.labels.get("condition"))
-        invariant, flows = self._without_rates(stated, syntax.place)
-        check_convex(invariant, syntax.place)
+        invariant = _condition(self._invariant_reader, syntax.labels.get("condition"))
+        flows: tuple[tuple[int, Number | Expression], ...] = ()
+        if not is_plain_condition(invariant):
+            invariant, flows = self._without_rates(invariant, syntax.place)
+            check_convex(invariant, syntax.place)
         rate = syntax.labels.get("rate")
         return Location(
             syntax.name,
@@ -89,7 +96,7 @@ class AutomatonLowering:
         if "rate" in syntax.labels:
             raise InputError("only an edge that leaves a branch point can have a weight", syntax.place)
         for reader in _selections(self._reader, syntax):
-            guard = _condition(reader, syntax.labels.get("condition"))
+            guard = self._guard(reader, syntax.labels.get("condition"))
             if guard == FALSE:
                 continue
             branches = tuple(self._branches(reader, syntax, Frame(), 0))
@@ -120,13 +127,31 @@ class AutomatonLowering:
                     len(branches) > 1,
                 )
 
-    def _branches(self, reader: CodeLowering, syntax: EdgeSyntax, frame: Frame, depth: int) -> Iterator[Branch]:
-        """The outcomes of an edge. One that enters a branch point goes on by each edge that leaves it."""
-        updates: tuple[Statement, ...] = ()
-        if phrase := syntax.labels.get("updates"):
+    def _guard(self, reader: CodeLowering, phrase: Phrase | None) -> Expression:
+        if phrase is None or reader is not self._reader:
+            return _condition(reader, phrase)
+        guard = self._guards.get(spelling := phrase.source.spelling(phrase.tree))
+        if guard is None:
+            guard = _condition(reader, phrase)
+            if is_plain_condition(guard):
+                self._guards[spelling] = guard
+        return guard
+
+    def _statements(self, reader: CodeLowering, phrase: Phrase, frame: Frame) -> tuple[Statement, ...]:
+        known = self._updates if reader is self._reader else {}
+        updates = known.get(spelling := phrase.source.spelling(phrase.tree))
+        if updates is None:
+            slots = frame.slots
             with frame.apart() as block:
                 replace(reader, source=phrase.source, frame=frame).statements([phrase.tree])
             updates = tuple(block)
+            if frame.slots == slots and all(is_plain_update(each, reader.inventory.variables) for each in updates):
+                known[spelling] = updates
+        return updates
+
+    def _branches(self, reader: CodeLowering, syntax: EdgeSyntax, frame: Frame, depth: int) -> Iterator[Branch]:
+        """The outcomes of an edge. One that enters a branch point goes on by each edge that leaves it."""
+        updates = self._statements(reader, phrase, frame) if (phrase := syntax.labels.get("updates")) else ()
         if "branchpoint" not in syntax.target.marks:
             yield Branch(self.indices[syntax.target.name], updates)
             return

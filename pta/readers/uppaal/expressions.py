@@ -168,6 +168,8 @@ class ExpressionLowering(Lowering):
 
     def _chain(self, *chain: Any) -> Datum:
         """Splits at the operators that bind weakest."""
+        if len(chain) == 3 and _PRECEDENCE[chain[1]] > _PRECEDENCE["and"]:  # as most are
+            return self._binary(self.at(chain[1]), chain[1], *self.in_order(chain[::2]))
         weakest = min(_PRECEDENCE[sign] for sign in chain[1::2])
         cuts = [index for index in range(1, len(chain), 2) if _PRECEDENCE[chain[index]] == weakest]
         spans = (chain[start + 1 : end] for start, end in itertools.pairwise([-1, *cuts, len(chain)]))

@@ -1,14 +1,17 @@
 """A model as it is written, whichever kind of file it came from."""
 
-import copy
+import functools
 import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pta.errors import InputError, Place
 from pta.readers.parsing import Source, parse
+from pta.readers.repeats import without_digits
+from pta.readers.trees import Echo, Tree
 
 COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_LONGEST_LABEL = 400
 _UNSUPPORTED = {
     r"dynamic\s+\w+\s*\(|spawn\s+\w+|numOf\s*\(|foreach\s*\(|exit\s*\(\s*\)": "dynamic templates and 'spawn' are",
     r'import\s*"': "external functions are",
@@ -21,8 +24,8 @@ class Excerpt(Source):
     """A text whose places say which part of the model they lie in."""
 
     def of(self, part: str) -> "Excerpt":
-        other = copy.copy(self)
-        other.part = part
+        other = Excerpt.__new__(Excerpt)  # `copy.copy` takes longer than reading a label
+        vars(other).update(vars(self), part=part)
         return other
 
 
@@ -75,6 +78,21 @@ def without_comments(text: str) -> str:
 
 
 def parse_phrase(source: Excerpt, start: str) -> Phrase:
+    """A file has thousands of labels that differ only in their digits. One of each shape is parsed."""
+    if len(source.text) <= _LONGEST_LABEL and (tree := _tree_of_shape(without_digits(source.text), start)):
+        return Phrase(source, Echo(tree, source.text, 0))
+    return Phrase(source, _tree(source, start))
+
+
+@functools.lru_cache(maxsize=1 << 10)
+def _tree_of_shape(shape: str, start: str) -> Tree | None:
+    try:
+        return _tree(Source("", shape), start)
+    except InputError:  # the text itself will give the message
+        return None
+
+
+def _tree(source: Source, start: str) -> Tree:
     code = without_comments(source.text) if "/" in source.text else source.text
     if (
         "/*" in source.text
@@ -86,7 +104,7 @@ def parse_phrase(source: Excerpt, start: str) -> Phrase:
         if found := re.search(rf"\b(?:{pattern})", code):
             raise InputError(f"{what} not supported", source.at_offset(found.start()))
     try:
-        return Phrase(source, parse("uppaal", source, f"start_{start}"))
+        return parse("uppaal", source, f"start_{start}")
     except InputError as error:
         raise SyntaxFault(error.message, error.place, error.hint) from None
 

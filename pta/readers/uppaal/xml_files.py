@@ -88,7 +88,8 @@ def _root(text: str, source: str) -> _Element:
             raise InputError(f"this is not a model of UPPAAL: it starts with <{tag[:40]}>, not with <nta>", here())
         if tag not in _CHILDREN.get(open_elements[-1].tag, {tag}):
             raise InputError(f"<{tag[:40]}> cannot stand in <{open_elements[-1].tag}>", here())
-        open_elements[-1].children.append(element := _Element(tag, attributes, here(), here()))
+        place = here()
+        open_elements[-1].children.append(element := _Element(tag, attributes, place, place))
         open_elements.append(element)
 
     def characters(piece: str) -> None:
