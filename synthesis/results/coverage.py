@@ -87,7 +87,9 @@ def _cells_outside(box: Polyhedron, region: Region) -> Iterator[Polyhedron]:
         # A face with many pieces on both sides was an early decision of the tiling, so it cuts through few pieces.
         uses = Counter(chain.from_iterable(cutting))
         best = max((min(count, uses[face ^ 1]), count, face) for face, count in uses.items())[-1]
-        pending += [(cell.where(faces[side]), cutting) for side in (best, best ^ 1)]
+        for side in (best, best ^ 1):
+            if [side] not in cutting:  # or that piece holds all of this side
+                pending.append((cell.where(faces[side]), [piece for piece in cutting if side ^ 1 not in piece]))
 
 
 def _cutting_faces(cell: Polyhedron, pieces: list[list[int]], faces: list[Constraint]) -> list[list[int]] | None:
