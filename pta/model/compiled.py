@@ -138,8 +138,8 @@ class CompiledAutomata:
         weight = tallies.urgent_unit * location.urgent + tallies.committed_unit * location.committed
         weight += (location.invariant != TRUE) << tallies.bounding + automaton
         weight += bool(location.flows) << tallies.flowing + automaton
-        if live := self._live[automaton]:
-            weight += tallies.live_weights[live[index]]
+        if (live := self._live[automaton]) is None or live[index]:
+            weight += (1 << tallies.timing + automaton) + (tallies.live_weights[live[index]] if live else 0)
         for port, edges in here.leaving.items():
             waiting, ready, flags = self._port_weights(port)
             awaited = [awaited_value(placed.edge.guard) for placed in edges] if self._model.variables else [None]

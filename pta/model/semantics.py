@@ -43,7 +43,9 @@ class State:
         "invariant",
         "live",
         "locations",
+        "moved",
         "network",
+        "parent",
         "places",
         "tally",
         "values",
@@ -52,6 +54,8 @@ class State:
     def __init__(self, network: "Network", locations: tuple[int, ...], values: tuple[Value, ...], tally: int) -> None:
         self.network, self.locations, self.values, self.tally = network, locations, values, tally
         self._moves: list[Move] | None = None
+        self.parent: State | None = None  # from which it was first reached, by the edges `moved`
+        self.moved: tuple[CompiledEdge, ...] = ()
         self._urgent: bool | None = None
         self._rates: tuple[Number | RateInterval, ...] | None = None
         self.places = locations  # the locations of the network's outlines
@@ -69,6 +73,10 @@ class State:
         for name in State.__slots__:
             setattr(self, name, getattr(other, name))
         self._moves = None
+
+    def timing(self) -> list[int]:
+        """The automata that may still read a clock. The others are of no concern to zones."""
+        return self.network.tallies.automata(self.tally, self.network.tallies.timing)
 
     def environment(self, action: str | None = None) -> Environment:
         network = self.network
@@ -351,6 +359,8 @@ class Network:
                     own = self._locations[edge.automaton]
                     tally += own[locations[edge.automaton]].weight - own[before[edge.automaton]].weight
             state = self._states[key] = State(self, locations, values, tally)
+            if after is not None:
+                state.parent, state.moved = after.source, after._edges
         return state
 
     def invariant(self, state: State, automata: Iterable[int]) -> Piece | None:

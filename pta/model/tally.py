@@ -44,7 +44,8 @@ class Tallies:
         self.urgent_unit, self.urgent_flag = (1 << bit for bit in self._counter(automata, 1))
         self.committed_unit, self.committed_flag = (1 << bit for bit in self._counter(automata, 1))
         self._all_automata = (1 << automata) - 1
-        self.bounding, self.flowing, self._ready = (self._width + automata * part for part in range(3))
+        # Three blocks have a bit for each automaton: whether it has an invariant, a flow, and a live clock.
+        self.bounding, self.flowing, self.timing, self._ready = (self._width + automata * part for part in range(4))
 
         # Two counters for each synchronisation follow, in two equal blocks. The first counts the ports that have an
         # edge in their location. The second leaves out the edges that wait for a variable to have a certain value.
@@ -81,7 +82,7 @@ class Tallies:
         return self._clock_sets[tally & self._clock_flags]
 
     def automata(self, tally: int, block: int) -> list[int]:
-        """Those that have their bit set in the block `bounding` or `flowing`."""
+        """Those that have their bit set in the block `bounding`, `flowing` or `timing`."""
         return ones(tally >> block & self._all_automata)
 
     def ways(self, tally: int, woken: int, among: int) -> Iterable[Synchronisation]:

@@ -9,7 +9,6 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from operator import getitem, or_
 from typing import NamedTuple, TypeGuard
 
 from pta.linear import Constraint, Piece
@@ -139,7 +138,10 @@ class Thresholds:
 
     def loose(self, state: State) -> tuple[tuple[int, int], ...]:
         """The live clocks, by position, that have no lower bound ahead (with 1), or no upper bound (with -1)."""
-        key = (sides := functools.reduce(or_, filter(None, map(getitem, self._sides, state.places)), 0), state.live)
+        sides = 0
+        for automaton in state.timing():
+            sides |= self._sides[automaton][state.places[automaton]]
+        key = (sides, state.live)
         if (found := self._loose.get(key)) is None:
             found = self._loose[key] = tuple(
                 (index, sign)
@@ -259,7 +261,7 @@ class Thresholds:
 
     def ahead(self, state: State) -> tuple[Ahead, ...]:
         """The bounds that lie ahead of each of the state's live clocks."""
-        key = tuple(filter(None, map(getitem, self._at, state.places)))
+        key = tuple(filter(None, [self._at[automaton][state.places[automaton]] for automaton in state.timing()]))
         found = self._ahead.get((key, state.live))
         if found is None:
             pasts: dict[tuple[int, bool], set[Constraint | None]] = {}

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from operator import getitem
 from typing import Any
 
 from pta.errors import InputError
@@ -13,6 +12,7 @@ from pta.geometry.polyhedra.motion import Intersection, lean, shadow
 from pta.linear import Piece
 from pta.model import Model
 from pta.model.expressions import TRUE, Expression
+from pta.model.location_sums import LocationSum
 from pta.model.semantics import Move, Network, State, Step
 from pta.model.slicing import without_idle_variables
 from pta.zones.dynamics import Jump, ZoneTransformer
@@ -64,7 +64,7 @@ class OpenZones(PolyhedralZones):
         self.distance = distance_to(model, goals)
         if reductions.slicing:
             model = without_idle_variables(without_dead_ends(model, goals, self.distance), goals)
-        self._stages = [stages(automaton) for automaton in model.automata]
+        self._stages = LocationSum([stages(automaton) for automaton in model.automata])
         network = unfold(model, () if reductions.dead_clocks else range(len(model.clocks)))
         count = len(model.parameters)
         super().__init__(network, Scope(Area(Polyhedron(count)), (0,) * count))
@@ -87,7 +87,7 @@ class OpenZones(PolyhedralZones):
 
     def stage(self, state: State) -> int:
         """How far the automata have come, in steps that cannot be undone."""
-        return sum(map(getitem, self._stages, state.locations))
+        return self._stages(state)
 
     def spent(self, state: State, zone: Polyhedron) -> Fraction | int:
         """How far the clocks have run that only have deadlines ahead."""

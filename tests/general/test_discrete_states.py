@@ -8,6 +8,7 @@ import pytest
 from benchmarks.models import relay
 from pta.errors import InputError
 from pta.model.compiled import CompiledPort
+from pta.model.location_sums import LocationSum
 from pta.model.semantics import Network
 from pta.readers.builder import ModelBuilder
 
@@ -66,12 +67,16 @@ def test_states_have_the_steps_of_a_plain_interpreter():
     for _ in range(200):
         model, edges, urgent = random_network(chance)
         states = [Network(model).initial]
+        numbers = [chance.sample(range(100), 3) for _ in model.automata]
+        total = LocationSum(numbers)
         for state in itertools.islice(states, 120):
             steps = [step for move in state.moves for step in move.steps]
             found = [([e[:3] for e in s.move.placed_edges], s.target.locations, s.target.values) for s in steps]
             assert sorted(found) == sorted(plain_steps(edges, state.locations, state.values))
             assert state.urgent == bool(urgent.intersection(enumerate(state.locations)))
             assert state.live == (0,) * any(map(list.__getitem__, state.network.live, state.locations))
+            assert state.timing() == [n for n, here in enumerate(state.locations) if state.network.live[n][here]]
+            assert total(state) == sum(map(list.__getitem__, numbers, state.locations))
             states += [step.target for step in steps if step.target not in states]
             count += len(steps)
     assert count > 5000

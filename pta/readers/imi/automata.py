@@ -98,7 +98,7 @@ class _Translations(NamedTuple):
     effects: dict[str, tuple[str | None, tuple[Statement, ...]]]  # an action and updates
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class AutomatonReader:
     """Builds automata with sequential updates, and notes which versions of IMITATOR their spelling allows."""
 

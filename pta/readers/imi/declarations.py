@@ -35,7 +35,7 @@ _MAX_TERMS = 10_000
 _Result = TypeVar("_Result")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Declarations:
     given: Mapping[str, Value]
     promoted: Collection[str]

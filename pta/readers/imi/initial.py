@@ -22,7 +22,7 @@ def _sets(scope: ImiExpressionReader, name: Node, value: Node) -> bool:
     return is_variable and not any(map(is_timed, cells(scope.data(value))))
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class InitialState:
     names: ImiNames
     variables: list[Declaration]

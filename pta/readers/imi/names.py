@@ -56,7 +56,7 @@ class ArrayCall(NamedTuple):
     arguments: tuple[Data, ...]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ImiNames:
     """The global names. Constants and functions are built on first use, so they can be declared in any order."""
 

@@ -32,7 +32,7 @@ from pta.readers.imi.names import leaves
 MAX_CONDITIONS = 10
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Accesses:
     """The global variables and clocks that some statements may read and write."""
 

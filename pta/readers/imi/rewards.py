@@ -10,7 +10,7 @@ from pta.readers.imi.expressions import ImiExpressionReader
 from pta.readers.trees import Tree, parts
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class RewardReader:
     """Gathers the amounts of one name, from all automata, into one reward structure."""
 

@@ -38,7 +38,7 @@ def _innermost(kind: Type) -> Type:
     return _innermost(kind.item or "int") if isinstance(kind, Compound) else kind
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ImiScope(ABC):
     names: ImiNames
     source: Source

@@ -48,7 +48,7 @@ class _Staleness(NamedTuple):
         return StaleCopyError(message, self.write, hint)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Aliases:
     """What may hold at one point of a step."""
 
