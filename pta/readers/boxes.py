@@ -155,7 +155,7 @@ def _take_settings(source: Source) -> dict[str, list[tuple[str, Place]]]:
             if not setting[2]:
                 raise InputError(f"nothing follows '{key}:'", place)
             settings.setdefault(key, []).append((setting[2].rstrip(), place))
-        kept.append("" if setting else line)
+        kept.append(" " * len(line) if setting else line)  # places are found from offsets, so these must stay
     source.text = "\n".join(kept)
     return settings
 

@@ -117,3 +117,8 @@ def test_which_model_a_box_is_for(save):
 def test_bad_boxes(line, message, save):
     with pytest.raises(InputError, match=f"(?s)V0.box:2:.*{message}"):
         read_box(save("V0.box", f"p = 0 .. 1\n{line}"))
+
+
+def test_a_fault_after_a_setting_is_shown_on_its_own_line(save):
+    with pytest.raises(InputError, match=r"V0\.box:3:3: the range of 'p' is empty"):
+        read_box(save("V0.box", "model: model.imi\nq = 1\n  p = 5 .. 1"))
