@@ -18,12 +18,14 @@ from pta.linear import Point, point_piece
 from pta.runtime.limits import Limits
 from pta.runtime.workers import Job, workers_at_hand
 from pta.zones.native.variables import Unsupported
+from pta.zones.native.watch import Watch
 from synthesis.properties.ledger import Ledger
 from synthesis.properties.settling import Effort, ExactSearch, PointAnswer, PointTask, Settler, Settling
 from synthesis.properties.zones import OpenZones
 
 # Work is counted in states that are expanded with polyhedra, of about half a millisecond each.
 _WORK_OF_A_CUT = 4  # that takes an answer out of the open pieces
+_WORK_OF_A_WAIT = 10  # for the polyhedra to find what the core could not rule out
 _WORK_OF_AN_EDGE = 0.5  # to generate its code
 # The native loop may work this many times as much as the polyhedra. The more points it has needed, the likelier it is
 # that they have no end, so its share then falls. The work around it gains nothing by being native, and gets little
@@ -40,8 +42,10 @@ _TASKS_AHEAD = 4
 
 
 class PointProver:
-    def __init__(self, zones: OpenZones, ledger: Ledger, exact: ExactSearch | None = None) -> None:
-        self._zones, self._ledger, self._exact = zones, ledger, exact
+    def __init__(
+        self, zones: OpenZones, ledger: Ledger, exact: ExactSearch | None = None, watch: Watch | None = None
+    ) -> None:
+        self._zones, self._ledger, self._means = zones, ledger, (exact, watch)
         self._open = [ledger.allowed]
         self._points = 0
         self._narrow = 0  # how many proofs in a row have held at one whole point only
@@ -53,7 +57,7 @@ class PointProver:
 
     @cached_property
     def _settler(self) -> Settler:
-        return Settler(self._zones, self._ledger.allowed.constraints(), self._exact)
+        return Settler(self._zones, self._ledger.allowed.constraints(), *self._means)
 
     @cached_property
     def _most_points(self) -> float:
@@ -112,19 +116,15 @@ class PointProver:
         def is_open(point: Point) -> bool:
             return any(piece.holds(point) for piece in self._open)
 
-        def found_at(point: Point) -> Polyhedron | None:
-            return next((part for part in ledger.found if part.holds(point)), None)
-
-        with closing(self._each(points, True, lambda point: is_open(point) and not found_at(point))) as batch:
+        with closing(self._each(points, True, lambda point: is_open(point) and not self._found_at(point))) as batch:
             for point, settling in batch:
                 if not is_open(point):
                     continue
-                if (part := found_at(point)) is None:
-                    answer = yield from settling
-                    part = self._enter(point, answer)
-                    if not answer.is_found:
-                        ledger.cleared.append(part)
-                        self._note_width(part)
+                known = self._found_at(point)
+                part, is_proved = (known, False) if known else (yield from self._settled(point, settling))
+                if is_proved:
+                    ledger.cleared.append(part)
+                    self._note_width(part)
                 rests = ((piece, rest) for piece in self._open for rest in subtract(piece, part.constraints()))
                 left = filter(None, (rest if rest is piece else self._zones.in_question(rest) for piece, rest in rests))
                 self._open = sorted(left, key=lambda piece: -piece.affine_dimension())
@@ -152,22 +152,34 @@ class PointProver:
             for point, settling in batch:
                 if is_wanted(point):
                     self._to_list -= 1
-                    if (answer := (yield from settling)).is_found:
-                        found.append(self._enter(point, answer))
-                    else:
-                        self._points += 1
+                    part, is_proved = yield from self._settled(point, settling)
+                    if is_proved:
                         proved.add(point)
+                    else:
+                        found.append(part)
         rests = subtract_all(piece, (part.constraints() for part in found)) if proved else []
         ledger.cleared += [rest for rest in rests if proved.issuperset(integer_points(rest))]
         del self._open[0]
         yield Effort(other=_WORK_OF_A_CUT)
 
-    def _enter(self, point: Point, answer: PointAnswer) -> Polyhedron:
+    def _found_at(self, point: Point) -> Polyhedron | None:
+        return next((part for part in self._ledger.found if part.holds(point)), None)
+
+    def _settled(self, point: Point, settling: Settling) -> Generator[Effort, None, tuple[Polyhedron, bool]]:
+        """A part around the point, and whether that is proved, or else found. The polyhedra may find it first."""
+        answer, seen = None, self._ledger.found[-1:]
+        while answer is None or answer.part is None:
+            if seen != (seen := self._ledger.found[-1:]) and (part := self._found_at(point)):
+                return part, False
+            try:
+                yield Effort(other=_WORK_OF_A_WAIT) if answer else next(settling)
+            except StopIteration as end:
+                answer = end.value
         self._points += 1
         part = Polyhedron(len(point), answer.part)
         if answer.is_found and self._ledger.leads(part) and answer.keys is not None:
             self._ledger.example = self._settler.example(answer.keys, point)
-        return part
+        return part, not answer.is_found
 
     # Workers
 
@@ -175,7 +187,7 @@ class PointProver:
     def _job(self) -> Job[Settler] | None:
         zones, allowed, workers = self._zones, self._ledger.allowed.constraints(), workers_at_hand()
         question = zones.network.model, zones.goals, zones.reductions
-        return workers.job(Settler.afresh, *question, allowed, self._exact) if workers else None
+        return workers.job(Settler.afresh, *question, allowed, *self._means) if workers else None
 
     def _each(
         self, points: Sequence[Point], widens: bool, is_needed: Callable[[Point], bool]

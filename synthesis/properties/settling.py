@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from pta.geometry.lattice import has_more_points
 from pta.geometry.polyhedra import Polyhedron
@@ -27,6 +27,7 @@ from pta.zones.native.moves import step_keys
 from pta.zones.native.packing import packings
 from pta.zones.native.search import PointOutcome, PointSearch
 from pta.zones.native.variables import Unsupported
+from pta.zones.native.watch import Watch
 from pta.zones.polyhedral import Solid
 from pta.zones.thresholds import Thresholds
 from synthesis.properties.ledger import Example, Ledger
@@ -64,7 +65,7 @@ class PointTask(NamedTuple):
 
 
 class PointAnswer(NamedTuple):
-    part: Piece  # holds the point, and has the same answer
+    part: Piece | None  # holds the point, and has the same answer; None if the point is left to the polyhedra
     is_found: bool
     keys: Sequence[int] | None = None  # of the steps of a trace that shows it
 
@@ -85,24 +86,25 @@ Settling = Generator[Effort, None, PointAnswer]
 
 
 class Settler:
-    """Settles points of `allowed`. Where only whole values count, `exact` takes those that the native core cannot."""
+    """Settles points of `allowed`. Where only whole values count, `exact` takes those that the native core cannot.
 
-    def __init__(self, zones: OpenZones, allowed: Piece, exact: ExactSearch | None) -> None:
+    With a `watch`, it only proves that no watched run lasts.
+    """
+
+    def __init__(self, zones: OpenZones, allowed: Piece, exact: ExactSearch | None, watch: Watch | None) -> None:
         size = len(zones.network.parameters)
-        self._zones, self._allowed, self._exact = zones, Polyhedron(size, allowed), exact
+        self._zones, self._allowed, self._exact, self._watch = zones, Polyhedron(size, allowed), exact, watch
         self.axes = [axis for axis in range(size) if self._varies(axis)]
         self._goal = zones.goals[0] if zones.goals else None  # a deadlock is sought where there is none
         # The zones' own changes as their search learns more. A deadlock needs the clock values that runs really have.
         self._dynamics = ZoneTransformer(zones.network, zones.thresholds if self._goal else None)
-        self._has_kernel = not holds_containers(zones.network.model, zones.goals)
+        self._has_kernel = not holds_containers(zones.network.model, [*zones.goals, *filter(None, (watch or ())[:2])])
         self._confirmed: tuple[Point, Example] | None = None  # the latest
 
     @classmethod
-    def afresh(
-        cls, model: Model, goals: Sequence[Expression], reductions: Reductions, allowed: Piece, exact: ExactSearch
-    ) -> "Settler":
+    def afresh(cls, model: Model, goals: Sequence[Expression], reductions: Reductions, *others: Any) -> "Settler":
         """For another process. The model is sliced already."""
-        return cls(OpenZones(model, goals, replace(reductions, slicing=False)), allowed, exact)
+        return cls(OpenZones(model, goals, replace(reductions, slicing=False)), *others)
 
     def _varies(self, axis: int) -> bool:
         greatest = self._allowed.maximum(unit := [*[0] * axis, 1])
@@ -152,7 +154,7 @@ class Settler:
         zones, point, axes = self._zones, task.point, self.axes if task.widens else []
         for packing in packings(len(axes)) if self._has_kernel else ():
             try:
-                kernel = kernel_for(zones.network, self._goal, thresholds, packing)
+                kernel = kernel_for(zones.network, self._watch or self._goal, thresholds, packing)
             except Unsupported:
                 self._has_kernel &= bool(axes)  # the narrowest bounds may still fit
                 raise
@@ -162,19 +164,22 @@ class Settler:
                     yield Effort(other=_WORK_OF_A_START + len(kernel.lowering.terms) * _WORK_OF_A_TERM)
                     start = partial(PointSearch, kernel, self._allowed, axes, point, learnt)
                     learnt = (search := start()).learnt
-                    scouts = map(start, range(2, len(zones.network.model.automata) // 2 + 1))
+                    scouts = map(start, range(2, 0 if self._watch else len(zones.network.model.automata) // 2 + 1))
                     search, outcome = yield from self._finish(search, scouts, task.most_states)
                     if outcome in (PointOutcome.PROVED, PointOutcome.UNFINISHED):
                         is_wide = axes and outcome is PointOutcome.PROVED
                         proved = search.region.constraints() if is_wide else point_piece(point)
                         return PointAnswer(written(proved), False)
-                    keys = search.trace(to_goal=outcome is PointOutcome.GOAL)
+                    keys = [] if self._watch else search.trace(to_goal=outcome is PointOutcome.GOAL)
                     yield Effort(other=len(keys) / 2)
-                    if example := self.example(keys, point):
+                    if not self._watch and (example := self.example(keys, point)):
                         return PointAnswer(written(example.part.constraints()), True, keys)
-                    if learnt == search.learnt:
+                    if learnt != search.learnt:
+                        learnt = search.learnt  # extrapolation had overlooked a bound
+                    elif self._watch and (outcome is not PointOutcome.STUCK or thresholds.refusals):
+                        return PointAnswer(None, False)
+                    else:
                         raise _Unconfirmed
-                    learnt = search.learnt  # extrapolation had overlooked a bound
         raise Unsupported("very large numbers, very many parameters, or containers")
 
     def _finish(

@@ -1,20 +1,23 @@
 """Questions that are asked of a product: courses, and what a monitor of traces looks for."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 from pta.linear import Point
 from pta.model import Model
 from pta.model.evaluation import is_timed, nodes_read
-from pta.model.expressions import TRUE, ActionTaken, Clock, Constant, Expression, Operation, constant
+from pta.model.expressions import FALSE, TRUE, ActionTaken, Clock, Constant, Expression, Operation, constant
 from pta.model.operations import operation
+from pta.model.slicing import without_idle_variables
 from pta.runtime.limits import Limits
 from synthesis.properties.acceleration import AcceleratedReachability
 from synthesis.properties.bystanders import without_bystanders
 from synthesis.properties.goal_edges import with_goal_edge
 from synthesis.properties.ledger import Example, Ledger
 from synthesis.properties.monitors import TraceMonitor
+from synthesis.properties.native_proofs import WithNativeProofs
 from synthesis.properties.products.cells import reads_deadlock
 from synthesis.properties.products.courses import Course, CourseProduct
 from synthesis.properties.products.traces import TraceProduct
@@ -26,6 +29,7 @@ from synthesis.properties.zones import ALL_REDUCTIONS, OpenZones, Reductions
 
 if TYPE_CHECKING:
     from synthesis.properties.lasting import DivergenceQuestion
+    from synthesis.properties.points import PointProver
     from synthesis.runs import TimedRun
 
 
@@ -119,10 +123,28 @@ class CourseQuestion(RunQuestion):
         from synthesis.properties.lasting import Lasting
 
         divergence = self._divergence if self._needs_divergence else None
-        return Hopeful(
+        search = Hopeful(
             lambda: Lasting(ledger, self.zones, merging, divergence),
             lambda: Lasting(ledger, self._refusing, merging, divergence),
         )
+        course = self._course
+        if (
+            self._reductions.native
+            and course.endless
+            and course.goal == FALSE
+            and all(map(is_discrete, course.conditions))
+        ):
+            return WithNativeProofs(ledger, search, partial(self.native_prover, ledger))
+        return search
+
+    def native_prover(self, ledger: Ledger) -> "PointProver":
+        from pta.zones.native.watch import Watch
+        from synthesis.properties.points import PointProver
+
+        course, reductions = self._course, self._reductions
+        model = without_idle_variables(self._sliced, course.conditions) if reductions.slicing else self._sliced
+        zones = OpenZones(model, (), replace(reductions, slicing=False))
+        return PointProver(zones, ledger, watch=Watch(course.trigger, course.stay, course.endless == "stepping"))
 
     def told_run(self, point: Point, limits: Limits, hint: Example | None) -> "tuple[TimedRun, int, str | None] | None":
         found = super().told_run(point, limits, hint)

@@ -21,12 +21,14 @@ from pta.zones.native.moves import Lists, NativeMoves, refuse_unsupported
 from pta.zones.native.packing import BoundArithmetic, Lanes, Packing
 from pta.zones.native.store import NODES, SIGNATURE, TREE, ZONE, NodeStore
 from pta.zones.native.variables import DiscreteState, Unsupported, WholeCode
+from pta.zones.native.watch import LapCounter, Watch
 from pta.zones.native.ways_out import ConvexSets, WaysOut
 from pta.zones.thresholds import Thresholds
 
 ACCEPTED_SLOTS = 8191
 _MOST_COVERS = 16
 _TOP_LEVEL = 1 << 62
+Sought = Expression | Watch | None
 _MOST_MATRIX_BYTES = 1 << 16
 
 
@@ -40,16 +42,18 @@ class Pause(IntEnum):
     EMPTY_HERE = 4  # a step is impossible at the point, for a reason that is not accepted yet
     COVERED_HERE = 5  # the same for a zone that lies in others
     STUCK = 6
+    LASTING = 7  # a watched run can wait, or loop, for ever
 
 
 class Kernel:
-    """With no `goal`, it looks for a deadlock.
+    """It seeks a goal; with None, a deadlock; and with a `Watch`, a run that ends or loops while it is watched.
 
     Extrapolation only adds clock values, so if no stored zone has a part that is stuck, no run is. A part that is may
     have been added, unless the thresholds keep refusals.
     """
 
-    def __init__(self, network: Network, goal: Expression | None, thresholds: Thresholds, packing: Packing) -> None:
+    def __init__(self, network: Network, sought: Sought, thresholds: Thresholds, packing: Packing) -> None:
+        goal, watch = (None, sought) if isinstance(sought, Watch) else (sought, None)
         refuse_unsupported(network, deadlocks=goal is None)
         model, code = network.model, WholeCode()
         if (len(model.clocks) + 1) ** 2 * packing.size > _MOST_MATRIX_BYTES:
@@ -58,11 +62,12 @@ class Kernel:
         self.arithmetic = arithmetic = BoundArithmetic(code, packing)
         self.atoms = Atoms(arithmetic)
         self.matrix = matrix = WorkMatrix(arithmetic, self.atoms, len(model.clocks))
-        self._state = DiscreteState(code, model)
+        self._state = DiscreteState(code, model, has_flag=bool(watch))
         refusals = thresholds.refusals or network.table.has_levels
         self.lowering = ClockLowering(self._state, matrix, self.atoms, len(model.parameters), refusals)
         self._moves = NativeMoves(network, self._state, self.lowering, matrix, self.atoms)
         self.store = NodeStore(code, self._state.memory, matrix.memory.length, matrix.signature.length)
+        self._laps = LapCounter(watch, self._state, self.store) if watch else None
         self._index = ZoneIndex(self.store, matrix)
         self._thresholds = self._threshold_lists(thresholds)
         self._source = code.array(INT, matrix.memory.length)  # the zone that is being expanded
@@ -120,7 +125,8 @@ class Kernel:
                 store.load_state(self.node)
                 self._moves.collect_offers()
                 if self._ways_out:
-                    self._find_ways_out(self._ways_out)
+                    with code.when(self._must_move() | self._has_levels):
+                        self._find_ways_out(self._ways_out)
                 self._moves.each(take)
                 code.jump(loop.done, self.pause.differs(Pause.ALLOWANCE))
                 self.allowance.add(-1)
@@ -128,6 +134,8 @@ class Kernel:
 
     def _start(self) -> None:
         self._state.start()
+        if self._laps:
+            self._laps.start()
         self.matrix.free()
         self.atoms.top.set(0)
         for side in (side for part in self._network.start or () for side in part.inequalities()):
@@ -156,6 +164,8 @@ class Kernel:
 
     def _follow(self, edges: Term) -> None:
         self.store.load_state(self.node)
+        if self._laps:
+            self._laps.laps.set(self._laps.of(self.node) + self.code.select(self._moves.is_lap(edges), 1, 0))
         top = self.atoms.top.get()
         self._enter(self._moves.fire(edges))
         self.atoms.top.set(top)
@@ -176,13 +186,17 @@ class Kernel:
         return False
 
     def _emit_enter(self, key: Term) -> None:
-        with self.code.when(self._arrive()):
+        with self.code.when(self._arrive()), self.code.when(self._laps.enter() if self._laps else self.code.term(True)):
             self._place(key)
 
     # What a state cannot do
 
     def _subtraction(self, sets: ConvexSets, rest: Callable[[], object]) -> Routine:
         return sets.subtraction(rest, self._note_empty, lambda: self.pause.differs(Pause.ALLOWANCE))
+
+    def _must_move(self) -> Term:
+        """Whether to be stuck in the discrete state is what is sought."""
+        return self._state.is_watched.get() if self._laps else self.code.term(self._goal is None)
 
     def _find_ways_out(self, ways_out: WaysOut) -> None:
         """Go through the moves once before they are taken. A deadlock pauses the search."""
@@ -192,12 +206,16 @@ class Kernel:
             self._arrive()
             self._source.copy_from(matrix.memory)
         ways_out.begin(first, self.atoms.top, self._urgent)
-        self._is_free.set(False)
+        self._is_free.set(~self._must_move())
+        idles = ways_out.can_idle() & ~self._is_free if self._laps and not self._laps.watch.may_idle else None
         self._moves.each(code.routine(INT)(lambda edges: self._note_way_out(ways_out, edges)))
         if self._goal is None:
             with code.when(~self._is_free):
                 matrix.memory.copy_from(self._source)
                 self._subtraction(ways_out.ahead, lambda: self.pause.set(Pause.STUCK))(0, 0, 0)
+        if idles is not None:
+            with code.when(idles):
+                self.pause.set(Pause.LASTING)
 
     def _note_way_out(self, ways_out: WaysOut, edges: Term) -> None:
         code, matrix, top, done = self.code, self.matrix, self.atoms.top, self.code.label()
@@ -248,6 +266,9 @@ class Kernel:
     def _require_inclusion(self, node: Term, in_node: bool, otherwise: str) -> None:
         """Jump to the label unless the matrix lies in the node's zone or, without `in_node`, the other way round."""
         code, order = self.code, 1 if in_node else -1
+        if self._laps:
+            inner, outer = (self._laps.laps, self._laps.of(node))[::order]
+            code.jump(otherwise, inner > outer)
         for index, cell in enumerate(self.matrix.signature.cells()):
             inner, outer = (cell, self.store.word(node, SIGNATURE + index))[::order]
             code.jump(otherwise, (inner & ~outer).differs(0))
@@ -284,9 +305,14 @@ class Kernel:
         with self._index.each_node(record, around=False) as (node, link):
             following = code.label()
             self._require_inclusion(node, False, following)
+            if self._laps:
+                with code.when(self._laps.has_come_back(self.node, node)):
+                    self._stop(Pause.LASTING)
             store.drop(node, link)
             code.place(following)
         self._index.insert(record, added := store.add(record, self.node, key, matrix.memory, matrix.signature))
+        if self._laps:
+            self._laps.of(added).set(self._laps.laps)
         # Breadth first is mostly the best order. But where most zones are expanded before a larger one comes, that one
         # hurries to subsume what follows from them.
         store.enqueue(added, hurries=(store.needless > needless) & (store.needless * 2 > store.dequeued))
@@ -350,9 +376,9 @@ class Kernel:
 
 
 @functools.lru_cache(maxsize=8)
-def kernel_for(network: Network, goal: Expression | None, thresholds: Thresholds, packing: Packing) -> Kernel:
+def kernel_for(network: Network, sought: Sought, thresholds: Thresholds, packing: Packing) -> Kernel:
     try:
-        return Kernel(network, goal, thresholds, packing)
+        return Kernel(network, sought, thresholds, packing)
     except InputError as error:  # the limits of native code are no faults of the model
         raise Unsupported(error.message) from None
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
-from pta.model import SUM_TOLERANCE, Edge
+from pta.model import SUM_TOLERANCE, Automaton, Edge
 from pta.model.clock_usage import runs_at_rate_one
 from pta.model.evaluation import expressions_read, is_timed, nodes_read
 from pta.model.expressions import FALSE, TRUE, Constant, Expression, Statement, constant
@@ -60,6 +60,20 @@ def _has_plain_chances(edge: Edge) -> bool:
     return min(weights) > 0 and abs(sum(weights) - 1) <= SUM_TOLERANCE
 
 
+def _flow_order(automaton: Automaton) -> list[int]:
+    """A number for each location. Every loop has an edge that does not raise it, and few other edges fail to."""
+    onward = [[branch.target for edge in at.edges for branch in edge.branches] for at in automaton.locations]
+    order, pending = [0] * len(onward), [(automaton.initial, iter(onward[automaton.initial]))]
+    seen, finished = {automaton.initial}, itertools.count(-1, -1)
+    while pending:
+        if (target := next((each for each in pending[-1][1] if each not in seen), None)) is None:
+            order[pending.pop()[0]] = next(finished)
+        else:
+            seen.add(target)
+            pending.append((target, iter(onward[target])))
+    return order
+
+
 def refuse_unsupported(network: Network, deadlocks: bool) -> None:
     model, table = network.model, network.table
     if type(network) is not Network:
@@ -104,7 +118,9 @@ class _GuardCase(NamedTuple):
     target: int
     committed: int
     key: int
+    returns: int  # whether it closes a loop of its automaton
     rank: int  # of its automaton's priority, from 1; 0 if that does not count
+    moves: int = True  # unless it stays out
 
 
 def _number(numbers: dict[Listed, int], item: Listed) -> int:
@@ -127,6 +143,7 @@ class NativeMoves:
         receiving = {port.number for way in table.synchronisations for port in way.optional}
         self._priorities = sorted({automaton.priority for automaton in automata})
         for number, automaton in enumerate(automata):
+            order = _flow_order(automaton)
             rank = 0 if automaton.observer else 1 + self._priorities.index(automaton.priority)
             for here, (location, edges) in enumerate(zip(automaton.locations, table.leaving[number], strict=True)):
                 first = len(cases)
@@ -139,11 +156,16 @@ class NativeMoves:
                             location.committed,
                             _branch_key(placed, index),
                         )
-                        cases.append(_GuardCase(number, placed.port, _number(conditions, guard), *effect, rank))
+                        returns = order[branch.target] <= order[here]
+                        cases.append(
+                            _GuardCase(number, placed.port, _number(conditions, guard), *effect, returns, rank)
+                        )
                 for port in sorted(receiving.intersection(placed.port for placed in edges)):
                     joins = operation("or", [placed.edge.guard for placed in edges if placed.port == port])
                     for guard in cases_outside(joins) if is_timed(joins) else ():
-                        cases.append(_GuardCase(number, port, _number(conditions, guard), 0, here, False, 0, 0))
+                        cases.append(
+                            _GuardCase(number, port, _number(conditions, guard), 0, here, False, 0, False, 0, False)
+                        )
                 cases[first:] = sorted(cases[first:], key=lambda case: case.port)
                 leaving[number].append(range(first, len(cases)))
         locations = [location for automaton in automata for location in automaton.locations]
@@ -371,6 +393,19 @@ class NativeMoves:
             first, end = (each[self._chosen[index]].get() for each in (self._offer_first, self._offer_end))
             with self.code.when(first < end):
                 yield index, first, end
+
+    def is_lap(self, count: Term) -> Term:
+        """Whether the move in hand closes a loop of its leader, the participant with the most locations.
+
+        An endless run has endlessly many laps: of the automata that never stop moving, one in the end leads all its
+        moves.
+        """
+        code, automata = self.code, self._network.model.automata
+        ranked = sorted(range(len(automata)), key=lambda number: len(automata[number].locations))
+        places, best = code.table(INT, map(ranked.index, range(len(automata)))), code.local(INT, 0)
+        with code.count(0, count) as index, code.when(self._field("moves", index).differs(0)):
+            best.set(code.max(best, places[self._field("automaton", index)] * 2 + self._field("returns", index)))
+        return (best & 1).differs(0)
 
     def level(self, count: Term) -> Term:
         """`StepTable.level` of the move in hand, as a number. It is 0 where that is none."""

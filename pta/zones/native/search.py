@@ -27,6 +27,7 @@ class PointOutcome(Enum):
     PROVED = auto()  # no valuation of `region` reaches the goal
     GOAL = auto()  # `trace` leads to it, unless extrapolation made that up
     STUCK = auto()  # the same for a deadlock
+    LASTING = auto()  # a watched run seems to wait, or to loop, for ever
     FAULT = auto()  # after `trace`, a step failed, or needs what the generated code cannot do
 
 
@@ -158,6 +159,8 @@ class PointSearch:
                 return PointOutcome.UNFINISHED
             case Pause.GOAL:
                 return PointOutcome.GOAL
+            case Pause.LASTING:
+                return PointOutcome.LASTING
             case Pause.STUCK:
                 return PointOutcome.STUCK
             case Pause.EXHAUSTED if machine[kernel.checking] or machine[kernel.most_active] or not self._axes:

@@ -28,6 +28,11 @@ class NodeStore:
         self._fronts, self._backs = code.array(INT, 2), code.array(INT, 2)
         self.rehash = code.entry(self._rehash)
 
+    def add_word(self) -> int:
+        """Give each node one more word, and return its place."""
+        self._node_words, self.most_bytes = self._node_words + 1, self.most_bytes + 8
+        return self._node_words - 1
+
     def pointer(self, address: Term) -> str:
         return self.code.emit(INT, f"inttoptr i64 {address.name()} to ptr").name()
 

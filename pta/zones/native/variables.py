@@ -76,13 +76,14 @@ def _bits_for(low: int, high: int) -> int:
 
 
 class DiscreteState:
-    def __init__(self, code: Code, model: Model) -> None:
+    def __init__(self, code: Code, model: Model, has_flag: bool) -> None:
         self._code, self._model = code, model
         self._location_bits = _bits_for(0, max(len(automaton.locations) for automaton in model.automata))
         widths = [
             8 if each.type == "bool" else _bits_for(*each.range) if each.range else 64 for each in model.variables
         ]
         used, positions = len(model.automata) * self._location_bits, {}
+        flag, used = used // 8, used + 8 * has_flag
         for index in sorted(range(len(widths)), key=widths.__getitem__):
             positions[index] = -(-used // widths[index])
             used = (positions[index] + 1) * widths[index]
@@ -91,6 +92,7 @@ class DiscreteState:
             _NarrowCell(code, BOOL if each.type == "bool" else INT, self.memory[0], widths[index], positions[index])
             for index, each in enumerate(model.variables)
         ]
+        self.is_watched = _NarrowCell(code, BOOL, self.memory[0], 8, flag)  # only if it `has_flag`
         self.compiler = WholeCompiler(code, model.variables, self._variables, special=self._in_location)
 
     def location(self, automaton: Operand) -> Cell:

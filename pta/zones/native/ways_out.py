@@ -125,6 +125,13 @@ class WaysOut:
         with self.code.count(first, end) as at:
             yield atoms.rows[at].get(), atoms.columns[at].get(), atoms.bounds.load(at)
 
+    def can_idle(self) -> Term:
+        """Whether time can pass for ever."""
+        can = self.code.local(BOOL, ~self._urgent)
+        with self._each_of(self._first, self._end) as (row, column, _):
+            can.set(can & (row.differs(0) | column.equals(0)))
+        return can.get()
+
     def require(self, first: Term, end: Term) -> None:
         """The move in hand needs a range of atoms."""
         with self._each_of(first, end) as atom:
