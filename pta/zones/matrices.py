@@ -24,7 +24,7 @@ from pta.zones.bounds import INFINITY, ZERO, BoundTable, ParameterTerm
 from pta.zones.extrapolation import Extrapolation
 from pta.zones.scope import Scope
 
-_MOST_KEPT = 3_000  # effects, and plans of states that were expanded only once: a huge graph seldom needs them again
+_MOST_KEPT = 2_000  # effects, and plans of states that were expanded only once: a huge graph seldom needs them again
 # An effect's cache of results starts with this credit. A miss costs 1, a hit earns more, and at 0 the cache is dropped.
 _CACHE_CREDIT, _CREDIT_OF_A_HIT = 64, 4
 

@@ -125,15 +125,24 @@ class ZoneGraph:
             if not node % _STATES_BETWEEN_REVIEWS and self._keeps_growing():
                 return Stage(self.stage + 1)
             self.work += 1
-            leaving = []
-            for step, zone in domain.successors(state, zones[node]):
-                leaving.append((step, self.place(step.target, zone, (node, step))))
+            successors = domain.successors(state, zones[node])
             if self.counting and node >= LISTED_NODES:
-                domain.release(state)
-                leaving = _unlisted(len(leaving))
+                self._count(node, successors)
+                continue
+            leaving = []
+            for step, zone in successors:
+                leaving.append((step, self.place(step.target, zone, (node, step))))
             arcs.append(leaving)
         self._settled = len(states)
         return None
+
+    def _count(self, node: int, successors: list[tuple[Step, Zone]]) -> None:
+        """Place a node's successors, and keep none of the steps to them."""
+        parent: Any = (node, None)
+        for step, zone in successors:
+            self.place(step.target, zone, parent)
+        self.arcs.append(_unlisted(len(successors)))
+        self.domain.release(self.states[node])
 
     def learn(self, state: State) -> int:
         """Record a state's clock bounds for extrapolation, and return how many new bounds have been learnt in all.
@@ -197,5 +206,11 @@ class ZoneGraph:
         if len(self.states) <= budget:
             return False
         # An exploration whose traces never revisit a discrete state is acyclic, and will end by itself.
-        traces = (self.trace_to(node) for node in range(len(self.states) - 1, len(self.arcs) - 1, -1)[:8])
-        return any(len({step.target for step in trace}) < len(trace) for trace in traces)
+        return any(map(self._revisits, range(len(self.states) - 1, len(self.arcs) - 1, -1)[:8]))
+
+    def _revisits(self, node: int) -> bool:
+        visited = []
+        while parent := self.parents[node]:
+            visited.append(self.states[node])
+            node = parent[0]
+        return len(set(visited)) < len(visited)
