@@ -231,8 +231,7 @@ class SegmentZones(PolyhedralZones):
     def fingerprint(self, zone: Any) -> Hashable:
         if isinstance(zone, Solid):
             return super().fingerprint(zone)
-        terms, point = self.bounds.terms, (*self.scope.point, 1)
-        return hash(tuple([sum(map(mul, point, terms[value])) if value else None for value in zone.origin]))
+        return self.bounds.fingerprint((ZERO, *zone.origin))
 
     def equal(self, first: Any, second: Any) -> bool:
         if isinstance(first, Solid) or isinstance(second, Solid):
