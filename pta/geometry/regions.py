@@ -1,5 +1,6 @@
 """Unions of polyhedra."""
 
+import math
 from collections.abc import Iterable
 from operator import le
 from typing import TypeVar
@@ -14,6 +15,7 @@ _Bound = TypeVar("_Bound", int, float)
 _GRID = 1 << 32
 _FEW_PARTS = 12  # With so few parts, bounding boxes cost more time than they save.
 _WINDOW = 64
+_MANY_PIECES = 16
 
 
 def subtract(whole: Polyhedron, piece: Piece) -> list[Polyhedron]:
@@ -28,10 +30,23 @@ def subtract(whole: Polyhedron, piece: Piece) -> list[Polyhedron]:
     return left
 
 
-def subtract_all(whole: Polyhedron, pieces: Iterable[Piece]) -> list[Polyhedron]:
-    left = [] if whole.is_empty() else [whole]
-    for piece in pieces:
-        left = [rest for part in left for rest in subtract(part, piece)]
+def subtract_all(whole: Polyhedron, pieces: Iterable[Piece], most_cuts: float = math.inf) -> list[Polyhedron]:
+    """Of many pieces, the middle one goes first. Each part that it leaves then has to meet only some of the others.
+
+    After `most_cuts`, the parts in hand are left as they are, so that the result is too large.
+    """
+    left, pending = [], [] if whole.is_empty() else [(whole, list(pieces))]
+    while pending:
+        part, ahead = pending.pop()
+        many = len(ahead) > _MANY_PIECES and part.keeps_vertices
+        if many and most_cuts > 0:
+            ahead = [piece for piece in ahead if False not in map(part.truth, piece)]
+        if not ahead or most_cuts <= 0:
+            left.append(part)
+            continue
+        chosen, most_cuts = len(ahead) // 2 if many else 0, most_cuts - 1
+        others = ahead[:chosen] + ahead[chosen + 1 :]
+        pending += [(rest, others) for rest in reversed(subtract(part, ahead[chosen]))]
     return left
 
 

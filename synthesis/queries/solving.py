@@ -12,7 +12,7 @@ from pta.geometry.points import integer_point, rational_point
 from pta.geometry.polyhedra import Polyhedron, polyhedron
 from pta.geometry.polyhedra.motion import shadow
 from pta.geometry.regions import as_region, subtract_all
-from pta.linear import Piece, Point, axis_bound, piece_words
+from pta.linear import Piece, Point, Region, axis_bound, piece_words
 from pta.model import Model
 from pta.model.properties import Extremum, Freedom, Pattern, Property, Quantified, Synthesis, Temporal
 from pta.readers.inputs import GivenConstants, GivenRanges, ModelOrPath, as_ranges, read_inputs
@@ -45,6 +45,7 @@ from synthesis.queries.functions import FunctionResult
 # Nobody asked for the timelocks in a pattern's region, so seeking them may cost only about as much as the region did.
 _LEAST_STATES, _LEAST_WORK, _WORK_PER_STATE = 200, 20_000, 10
 _STATES_FOR_EXAMPLES, _MOST_EXAMPLES = 2_000, 3
+_CUTS_AFTER_A_STOP, _CUTS_FOR_A_PIECE = 3_000, 10
 _TRY_INTEGERS = (
     "over real values, the search may have no end. If whole values will do, add --integers, with ranges in --within"
 )
@@ -199,10 +200,10 @@ def _region(
         reason = "a counterexample was found" if universal else "a witness was found"
     else:
         soundness, reason = "exact", EXPLORED
-    parts = subtract_all(prover.allowed, proof.bad) if soundness == "over" else prover.where(True)
+    parts = _left_by(prover, proof.bad, stopped) if soundness == "over" else prover.where(True)
     result = synthesis_result(found, model, parts, soundness, reason, proof.states, not stopped)
     if soundness != "exact" and not found.projection:
-        result = replace(result, undecided=proof.undecided)
+        result = replace(result, undecided=as_region(_left_by(prover, proof.good + proof.bad, stopped)))
     if found.mode != "synth":
         shown = _MOST_EXAMPLES if found.mode == "exemplify" else 1
         sides = (True, False) if universal or found.mode == "exemplify" else (True,)
@@ -216,6 +217,13 @@ def _region(
         _with_timelocks(result, model, found.formula, parts, limits)
         if isinstance(found.formula, Pattern) and parts
         else result
+    )
+
+
+def _left_by(prover: Prover, proved: Region, stopped: str | None) -> list[Polyhedron]:
+    """What overlapping pieces leave can have very many parts. A search that was told to stop settles for a superset."""
+    return subtract_all(
+        prover.allowed, proved, _CUTS_AFTER_A_STOP + _CUTS_FOR_A_PIECE * len(proved) if stopped else math.inf
     )
 
 

@@ -1,6 +1,7 @@
 """General zones, against matrices on plain models and against solved traces on the others."""
 
 import functools
+import itertools
 import random
 from fractions import Fraction
 
@@ -9,8 +10,8 @@ import pytest
 from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.polyhedra.joining import Joinable
 from pta.geometry.polyhedra.motion import Map, lean
-from pta.geometry.regions import merge, subtract
-from pta.linear import Constraint, box_piece, constraint, in_piece
+from pta.geometry.regions import merge, subtract, subtract_all
+from pta.linear import Constraint, box_piece, constraint, in_piece, in_region
 from pta.model.semantics import Network
 from pta.readers import parse_model
 from pta.runtime.limits import LimitReached, Limits
@@ -161,3 +162,15 @@ def test_bounding_boxes_never_rule_out_an_inclusion_or_a_touch(seed):
             assert {each for each in members if each.zone.meets(zone)} <= set(known.partners(zone, 25))
             members.append(Candidate(None, zone, None, 0))
             known.add(members[-1])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_many_pieces_are_subtracted_exactly_and_a_budget_only_leaves_more(seed):
+    chance, whole = random.Random(seed), Polyhedron(2, box_piece([(0, 20)] * 2))
+    corners = [(chance.randrange(20), chance.randrange(20)) for _ in range(50)]
+    pieces = [(*box_piece([(x, x + 3), (y, y + 3)]), constraint([1, 1], -x - y - 1, ">")) for x, y in corners]
+    left, rough = subtract_all(whole, pieces), subtract_all(whole, pieces, most_cuts=10)
+    assert len(rough) < len(left)
+    for point in itertools.product(range(21), repeat=2):
+        outside = not in_region(pieces, point)
+        assert sum(part.holds(point) for part in left) == outside <= sum(part.holds(point) for part in rough)
