@@ -6,9 +6,10 @@ It is worked out beside the search, at about the same pace, so a search that end
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from pta.geometry.polyhedra import Polyhedron
+from pta.geometry.polyhedra.motion import Intersection
 from pta.linear import Constraint, Number, Piece, constraint
 from pta.model.expressions import Constant, Expression, InLocation, Operation
 from pta.model.semantics import Move, State
@@ -32,7 +33,6 @@ class Outlook:
         self._timing = TimeBounds(self._network)
         self._graphs: list[ControlGraph] = []  # those that are complete
         self._waits: list[tuple[ControlGraph, int, dict[int, Wait]]] = []  # by clock
-        self._cuts: dict[State, Piece] = {}
         self._credit: float = -_ZONES_BEFORE * _WORK_FOR_A_ZONE
         self._work: Iterator[float] | None = self._worked_out()
 
@@ -88,7 +88,7 @@ class Outlook:
                     found.append((graph, clock, waits))
         if found:
             self._waits = found
-            self._dynamics.keep_to(self._in_time)
+            self._dynamics.keep_to(cache(partial(self._faces, parametric=False)))
 
     def moves(self, state: State) -> Sequence[Move]:
         """Those after which the goal may still be reached."""
@@ -107,17 +107,27 @@ class Outlook:
                 if now != later and clock in state.live:
                     yield [*now[:-1], *[-(other == clock) for other in clocks], now[-1]]
 
-    def _in_time(self, state: State) -> Piece:
-        """Where the goal may still be reached by its deadlines."""
-        if state not in self._cuts:
-            faces = []
-            for clock, side in self._deadlines:
-                scale, room = side.coefficients[self._dynamics.kept + clock], (*side.coefficients, side.constant)
-                for form in self._time_left(state) if clock in state.live else ():
-                    *coefficients, rest = [a + scale * b for a, b in zip(room, form, strict=True)]
+    def _faces(self, state: State, parametric: bool) -> Piece:
+        """Where the goal may still be reached by its deadlines: the faces that mention parameters, or the others."""
+        kept, faces = self._dynamics.kept, []
+        for clock, side in self._deadlines:
+            scale, room = side.coefficients[kept + clock], (*side.coefficients, side.constant)
+            for form in self._time_left(state) if clock in state.live else ():
+                if not parametric:  # those in a wait are not negative
+                    form[:kept] = [0] * kept
+                *coefficients, rest = [a + scale * b for a, b in zip(room, form, strict=True)]
+                if any(coefficients[:kept]) == parametric:
                     faces.append(constraint(coefficients, rest, side.relation))
-            self._cuts[state] = tuple(dict.fromkeys(faces))
-        return self._cuts[state]
+        return tuple(dict.fromkeys(faces))
+
+    def in_time(self, state: State, zone: Polyhedron) -> Polyhedron | None:
+        """A zone without the valuations for which it is too late.
+
+        Zones do not keep these faces, which would multiply their vertices.
+        """
+        if not self._waits:
+            return zone
+        return Intersection(self._dynamics.local(self._faces(state, True), state.live)).apply(zone)
 
     def steps(self, state: State) -> int:
         """How many the goal needs at least."""

@@ -152,7 +152,9 @@ class Search(ZoneGraph):
         """Whether none of a zone's valuations is still in question."""
         if not self.reductions.pruning or (self._in_vain > _PATIENCE and len(self.states) % _STRIDE):
             return False
-        self._in_vain = self._in_vain + 1 if self.ledger.wants(candidate.zone) else 0
+        outlook = self.domain.outlook
+        zone = outlook.in_time(candidate.state, candidate.zone) if outlook else candidate.zone
+        self._in_vain = self._in_vain + 1 if zone and self.ledger.wants(zone) else 0
         return not self._in_vain
 
     def needed(self, candidate: Candidate) -> bool:

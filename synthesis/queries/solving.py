@@ -222,9 +222,8 @@ def _region(
 
 def _left_by(prover: Prover, proved: Region, stopped: str | None) -> list[Polyhedron]:
     """What overlapping pieces leave can have very many parts. A search that was told to stop settles for a superset."""
-    return subtract_all(
-        prover.allowed, proved, _CUTS_AFTER_A_STOP + _CUTS_FOR_A_PIECE * len(proved) if stopped else math.inf
-    )
+    cuts = _CUTS_AFTER_A_STOP + _CUTS_FOR_A_PIECE * len(proved) if stopped else math.inf
+    return subtract_all(prover.allowed, proved, cuts)
 
 
 def _best(
