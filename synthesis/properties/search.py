@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 STATES_BEFORE_NATIVE = 160  # they take about as long as compiling does
 _WAIT_IF_UNSURE = 3  # with parameters the points may be many, and with stopwatches a proof may fail
-_TURN = 40  # expansions of the scout at a time
+_TURN, _GUIDED_TURN = 40, 160  # expansions of a scout at a time
 _SHORTEST_TURN, _SHORT_TURN, _EFFORT_OF_A_TURN = 2, 10, 3  # where other work is done between turns
 _TRIES_FOR_EACH_STEP = 4  # of the way to the goal, in the first turn of a guided scout
 _USUAL_EFFORT = 30  # of expanding a state: its moves, times the generators of its zone
@@ -230,26 +230,27 @@ class Filling:
     def _round(self) -> Iterator[tuple[Search, int]]:
         """Whose turn it is, and for how many states."""
         ratio = self.main.turns_for_each_of_the_scout
-        # While so few zones wait, the main search gets as deep as the scout would.
-        if self._scout and (len(self.main.queue) > ratio or not self._scout.states or ratio == 1):
-            yield from self._stints(self._scout, _TURN)
-        if self._guided and not self._guided.has_found:
-            yield from self._stints(self._guided, _TURN)
+        if self._guided and self._guided.has_found:  # then it does the other scout's job better
+            yield from self._stints(self._guided, _GUIDED_TURN)
+        # While so few zones wait, the main search gets as deep as a scout would.
+        elif self._scout and (len(self.main.queue) > ratio or not self._scout.states or ratio == 1):
+            for scout in filter(None, (self._scout, self._guided)):
+                yield from self._stints(scout, _TURN)
         yield from self._stints(self.main, _TURN * ratio)
 
-    def _stints(self, search: Search, nodes: int) -> Iterator[tuple[Search, int]]:
+    def _stints(self, search: Search, nodes: int, until_found: bool = False) -> Iterator[tuple[Search, int]]:
         """One turn, in parts, so that the native core and the outlook get theirs in between."""
         outlook = search.domain.outlook
-        while nodes > 0 and not (search is self._guided and search.has_found):
+        while nodes > 0 and not (until_found and search.has_found):
             yield search, (stint := int(min(nodes, self._stint)))
             nodes -= stint
             if outlook:
                 outlook.advance(stint)
             if outlook and outlook.is_timed and self._scout and not self._guided:
-                self._guided = self._new_scout()
-                self._guided.guide = outlook
-                self._guided.begin()
-                yield from self._stints(self._guided, _TRIES_FOR_EACH_STEP * outlook.steps(search.states[0]))
+                guided = self._guided = self._new_scout()
+                guided.guide = outlook
+                guided.begin()
+                yield from self._stints(guided, _TRIES_FOR_EACH_STEP * outlook.steps(search.states[0]), True)
 
     def _native_turn(self, expanded: Sequence[Solid], limits: Limits) -> bool:
         # With few zones waiting, the search is likely to end soon, or to be one long trace. Light states count less.
