@@ -289,5 +289,5 @@ class Settler:
 def _advanced(search: PointSearch, zones: int) -> tuple[PointOutcome, Effort]:
     expanded, nodes, comparisons = search.expanded, search.nodes, search.comparisons
     outcome = search.advance(zones)
-    native = (search.expanded - expanded) * _WORK_OF_A_ZONE
+    native = (search.expanded - expanded) * _WORK_OF_A_ZONE * search.words_of_a_bound
     return outcome, Effort(native, (search.comparisons - comparisons) * _WORK_OF_A_COMPARISON, search.nodes - nodes)

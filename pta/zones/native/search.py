@@ -106,6 +106,10 @@ class PointSearch:
         return len(self._accepted)
 
     @property
+    def words_of_a_bound(self) -> int:
+        return -(-self._packing.size // 8)
+
+    @property
     def is_widening(self) -> bool:
         """Whether the point itself is proved, and the check for other valuations is under way."""
         return bool(self._machine[self._kernel.checking])
