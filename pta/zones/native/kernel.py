@@ -192,7 +192,10 @@ class Kernel:
     # What a state cannot do
 
     def _subtraction(self, sets: ConvexSets, rest: Callable[[], object]) -> Routine:
-        return sets.subtraction(rest, self._note_empty, lambda: self.pause.differs(Pause.ALLOWANCE))
+        return sets.subtraction(rest, self._note_empty, self._is_paused)
+
+    def _is_paused(self) -> Term:
+        return self.pause.differs(Pause.ALLOWANCE)
 
     def _must_move(self) -> Term:
         """Whether to be stuck in the discrete state is what is sought."""
@@ -211,8 +214,8 @@ class Kernel:
         self._moves.each(code.routine(INT)(lambda edges: self._note_way_out(ways_out, edges)))
         if self._goal is None:
             with code.when(~self._is_free):
-                matrix.memory.copy_from(self._source)
-                self._subtraction(ways_out.ahead, lambda: self.pause.set(Pause.STUCK))(0, 0, 0)
+                stuck = self._subtraction(ways_out.ahead, lambda: self.pause.set(Pause.STUCK))
+                ways_out.find_stuck(self._source, stuck, self._note_empty, self._is_paused)
         if idles is not None:
             with code.when(idles):
                 self.pause.set(Pause.LASTING)

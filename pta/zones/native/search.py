@@ -191,7 +191,8 @@ class PointSearch:
     # Widening the proof
 
     def _bounds(self, data: bytes) -> list[int]:
-        size = self._packing.size
+        if (size := self._packing.size) == 8:
+            return memoryview(data).cast("Q").tolist()
         return [int.from_bytes(data[start : start + size], "little") for start in range(0, len(data), size)]
 
     def _covers(self, matrix: Array) -> Iterator[set[tuple[int, int]]]:
@@ -199,7 +200,7 @@ class PointSearch:
         kernel, machine, packing = self._kernel, self._machine, self._packing
         ours = self._bounds(machine.snapshot(matrix))
         for cell in kernel.covers.cells()[: machine[kernel.cover_count]]:
-            pairs = zip(ours, self._bounds(ctypes.string_at(machine[cell], 8 * matrix.words)), strict=True)
+            pairs = set(zip(ours, self._bounds(ctypes.string_at(machine[cell], 8 * matrix.words)), strict=True))
             yield {(a, b) for a, b in pairs if b != packing.infinity and (a ^ b) % packing.included}
 
     def _condition(self, small: int, large: int) -> Constraint:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from pta.native.code import Routine
-from pta.native.terms import BOOL, INT, Operand, Term
+from pta.native.terms import BOOL, INT, Array, Operand, Term
 from pta.zones.native.matrix import Atoms, WorkMatrix
 from pta.zones.native.packing import Lanes
 
@@ -55,7 +55,8 @@ class ConvexSets:
         with self.code.count(self._starts[number], self._starts[number + 1]) as at:
             yield self._rows[at].get(), self._columns[at].get(), self._arithmetic.at(self._bounds.base()).load(at)
 
-    def _cut(self, row: Term, column: Term, bound: Lanes) -> Term:
+    def cut(self, row: Term, column: Term, bound: Lanes) -> Term:
+        """Intersect the matrix with an atom. False if nothing is left."""
         top = self._atoms.top.get()
         self._atoms.push(row, column, bound)
         self._atoms.top.set(top)
@@ -79,7 +80,7 @@ class ConvexSets:
                     chosen.set(number)
                     with self.each_atom(number) as (row, column, bound):
                         cuts = self._arithmetic.tighter(bound, matrix.entry(row, column)).any()
-                        code.jump(other, cuts if whole else ~self._cut(row, column, bound))
+                        code.jump(other, cuts if whole else ~self.cut(row, column, bound))
                     code.jump(found)
                     code.place(other)
                     if not whole:
@@ -89,14 +90,14 @@ class ConvexSets:
             code.place(found)
             with self.each_atom(chosen.get()) as (row, column, bound):
                 code.copy(matrix.memory.base(), kept, words)
-                with code.when(self._cut(column, row, self._arithmetic.opposite(bound, True))) as start_else:
+                with code.when(self.cut(column, row, self._arithmetic.opposite(bound, True))) as start_else:
                     code.itself(level, chosen + 1, depth + 1)
                     start_else()
                     empty()
                 with code.when(paused()):
                     code.leave()
                 code.copy(matrix.memory.base(), kept, words)
-                self._cut(row, column, bound)
+                self.cut(row, column, bound)
                 code.copy(kept, matrix.memory.base(), words)
 
         return subtract
@@ -131,6 +132,33 @@ class WaysOut:
         with self._each_of(self._first, self._end) as (row, column, _):
             can.set(can & (row.differs(0) | column.equals(0)))
         return can.get()
+
+    def find_stuck(self, zone: Array, subtract: Routine, empty: Routine, paused: Callable[[], Term]) -> None:
+        """Run the subtraction of `ahead` on a zone, which holds all that a delay leads to.
+
+        Whoever is stuck is still so when time runs out. So if every delay meets a deadline, only those faces are
+        looked at, and the zone need not be divided by the order of its deadlines.
+        """
+        code, arithmetic, done = self.code, self._arithmetic, self.code.label()
+        meets_one = code.local(BOOL, ~self._urgent & ~self.can_idle())
+        with self._each_of(self._first, self._end) as (row, column, bound):
+            is_open = (bound & arithmetic.packing.included).equals(0).any()
+            meets_one.set(meets_one & ~(row.equals(0) & column.differs(0) & is_open))
+        with code.when(meets_one) as start_else:
+            with (
+                self._each_of(self._first, self._end) as (row, column, bound),
+                code.when(row.equals(0) & column.differs(0)),
+            ):
+                self._matrix.memory.copy_from(zone)
+                with code.when(self.ahead.cut(column, row, arithmetic.opposite(bound))) as start_empty:
+                    subtract(0, 0, 0)
+                    start_empty()
+                    empty()
+                code.jump(done, paused())
+            start_else()
+            self._matrix.memory.copy_from(zone)
+            subtract(0, 0, 0)
+        code.place(done)
 
     def require(self, first: Term, end: Term) -> None:
         """The move in hand needs a range of atoms."""
