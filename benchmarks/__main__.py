@@ -92,6 +92,9 @@ def main(library: Path | None, only: str, repeat: int) -> None:
             if case.name == "10 beats":
                 one, two = (ours(case, "--cover", "dense", "--jobs", jobs).wall for jobs in "12")
                 print(f"\n{case.name}, dense, by the wall clock: {one:.1f} s with one worker, {two:.1f} s with two")
+            if case.name.endswith("pairs of periods"):
+                one, two = (ours(case, "--jobs", jobs).wall for jobs in "12")
+                print(f"\n{case.name}, by the wall clock: {one:.1f} s with one worker, {two:.1f} s with two")
 
 
 main()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.models import fischer, metronomes, pipeline, relay, workers
+from benchmarks.models import fischer, metronomes, pipeline, relay, task_set, workers
 from pta.readers.builder import ModelBuilder
 
 STUDIES = Path(__file__).parents[1] / "casestudies"
@@ -67,14 +67,18 @@ def large_graph_cases() -> Iterator[Case]:
         "fischer": ("users > 1", "write=10,patience=10"),
         "csma": ("garbled = 1", "frame=808,spread=26"),
         "crossing": ("danger = 1", "arrive=3,leave=5,lower=2"),
+        "ring": ("holders > 1", "rotation=600,slot=20"),
+        "philosophers": ("eating > 3", "patience=3,appetite=10"),
     }
-    for group, sizes in (("one point", (9, 10, 6)), ("all values", (8, 8, 6))):
+    for group, sizes in (("one point", (9, 10, 6, 12, 7)), ("all values", (8, 8, 6, 12, 7))):
         for (family, (bad, point)), size in zip(families.items(), sizes, strict=True):
             model, safe = LARGE / f"{family}{size}.imi", ["--property", f"A [ G !({bad}) ]"]
             ours: Words = (
                 ["check", model, "--at", point, *safe] if group == "one point" else ["synthesize", model, *safe]
             )
             yield Case(group, model.stem, ours, tchecker=["-a", "covreach", "-l", "bad", model.with_suffix(".tck")])
+    for name, query in (("no deadlock", "A[] not deadlock"), ("leads-to", "Train(0).Near --> Train(0).On")):
+        yield Case("beyond safety", f"gate7, {name}", ["check", LARGE / "gate7.xta", "--property", query])
 
 
 def own_cases(folder: Path) -> Iterator[Case]:
@@ -132,6 +136,14 @@ def own_cases(folder: Path) -> Iterator[Case]:
         "3 tasks, whole periods",
         ["synthesize", STUDIES / "scheduling" / "tasks.imi", "#synth AGnot(missed)", *periods],
     )
+    for name, costs in (("preemptive", (2, 6, 9)), ("non-preemptive", (2, 4, 5))):
+        tasks = task_set(list(zip(costs, costs, (10, "p", "q"), strict=True)), name == "preemptive")
+        ranges = ["--integers", "--within", "p=10..40,q=20..60"]
+        yield Case(
+            "large",
+            f"3 tasks, {name}, 1,271 pairs of periods",
+            ["synthesize", *files(name, tasks, "AGnot(missed)"), *ranges],
+        )
 
     tandem = STUDIES / "tandem_network" / "tandem.sm"
     transient = ["--const", "N=10", "--property", 'P=? [ F<=100 "last_full" ]', "--samples", "400000"]

@@ -29,6 +29,7 @@ _TURN, _GUIDED_TURN = 40, 160  # expansions of a scout at a time
 _SHORTEST_TURN, _SHORT_TURN, _EFFORT_OF_A_TURN = 2, 10, 3  # where other work is done between turns
 _TRIES_FOR_EACH_STEP = 4  # of the way to the goal, in the first turn of a guided scout
 _USUAL_EFFORT = 30  # of expanding a state: its moves, times the generators of its zone
+_USUAL_DIMENSION = 20  # a zone of more costs more for each generator, which the core's share makes up for
 _WIDE, _HEAVY, _NARROW_NEED = 200, 5, 1 / 8
 _FEW_DIMENSIONS = 5  # in which a zone has too few generators for counting them to pay
 _FIRST_CLEARING = 400  # states; it is done again each time that they have doubled
@@ -259,7 +260,8 @@ class Filling:
         if expanded:  # counting generators is dear, so the last zone stands for all
             zone = expanded[-1].polyhedron
             size = zone.generator_count() if zone.dimension > _FEW_DIMENSIONS else zone.dimension
-            efforts = [max(len(state.moves) * size / _USUAL_EFFORT, 1) for state, _ in expanded]
+            weight = size * (max(zone.dimension / _USUAL_DIMENSION, 1) if self._prover else 1)
+            efforts = [max(len(state.moves) * weight / _USUAL_EFFORT, 1) for state, _ in expanded]
             self._effort += sum([effort if effort > _HEAVY else need * effort for effort in efforts])
         light = _EFFORT_OF_A_TURN * len(expanded) > _SHORT_TURN * (self._effort - before)
         self._stint = _SHORT_TURN if light else _SHORTEST_TURN
