@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
 
 from pta.model import Declaration
 from pta.model.expressions import (
@@ -53,7 +54,7 @@ class Ranges:
 
     def _compute(self, expression: Expression) -> Range:
         match expression:
-            case Constant(value) if -1e100 < value < 1e100:
+            case Constant(value) if isinstance(value, int | float | Fraction) and -1e100 < value < 1e100:
                 return (value, value) if isinstance(value, int) else (float(value), float(value))
             case _ if self._given and not expression.children and expression in self._given:
                 return self._given[expression]

@@ -123,3 +123,12 @@ def test_their_operators_have_names_of_their_own():
     others = set(get_args(get_args(Operator)[1]))
     assert "+" in others and others.isdisjoint(get_args(ContainerOperator))
     assert check(parse_model("int i = 6; process P() { state a; init a; } system P;", "xta"), "E<> i >> 1 == 3").verdict
+
+
+def test_a_variable_may_bound_a_clock_beside_a_container():
+    model = parse_model("""var x : clock; p : parameter; n : int; s : int stack; w : binary(2);
+        automaton A loc l0: invariant x <= p when x >= n + 2 do {stack_push(1, s); n <- 1} goto l1;
+        loc l1: invariant True end
+        init := { discrete = loc[A] := l0; continuous = x = 0 & p >= 0; } end""")
+    found = synthesize(model, "#synth EF(loc[A] = l1)")
+    assert found.holds({"p": 2}) and not found.holds({"p": 1})
