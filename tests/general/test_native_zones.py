@@ -243,6 +243,23 @@ def test_deadlocks_agree_with_polyhedra(seed):
     check_against_polyhedra(asked, box)
 
 
+@pytest.mark.parametrize(
+    ("priorities", "other", "sought"),
+    [("", "", Freedom("deadlock")), ("chan priority default < b;", ", held -> other { }", "loc[R] = other")],
+)
+def test_a_committed_receiver_that_stays_out_lets_no_broadcast_go(priorities, other, sought):
+    """So that broadcast is no way out, and blocks no move of a lower priority."""
+    text = f"""const int k = 1; broadcast chan b; clock x; {priorities}
+        process S() {{ state on; init on; trans on -> on {{ sync b!; }}; }}
+        process R() {{ state held, heard, other; commit held; init held;
+            trans held -> heard {{ guard x >= k; sync b?; }}{other}; }}
+        system S, R;"""
+    model = parse_model(text, "xta", parameters=["k"])
+    asked = question(model, sought) if other else RunQuestion(model, sought, EXACT)
+    ledger, final = natively(asked, box_piece([(0, 2)]))
+    assert final and [in_region(as_region(ledger.found), (k,)) for k in range(3)] == [False, True, True]
+
+
 def test_the_core_knows_every_field_of_a_model():
     """It must play a new construct, or refuse it in `refuse_unsupported`. Only then add the field here."""
     known = {

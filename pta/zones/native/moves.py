@@ -354,16 +354,13 @@ class NativeMoves:
             join(port)
         with self._optional.each(way) as port, code.when(self._port_end[port].differs(0)):
             join(port)
-        automata = self._network.model.automata
-        observers = code.table(BOOL, (automata[port.automaton].observer for port in self._network.table.ports))
-        allowed = code.local(BOOL, ~self._in_committed | observers[self._ports[0]])
-        with code.count(0, count) as index:
-            allowed.set(allowed | self._field("committed", index).differs(0))
-        with code.when(allowed), code.loop() as combinations:
+        # A receiver's first offers join in. Its later ones may stay out, and then it does not count as committed.
+        with code.when(self._respects_commitment(count)), code.loop() as combinations:
             code.poll()
             self._way.set(way)
             self._failing.set(count)
-            take(count)
+            with code.when(self._respects_commitment(count)):
+                take(count)
             # The next combination, as an odometer counts. It skips all that begin with edges which cannot go together.
             with code.count(0, count) as behind:
                 index = count - 1 - behind
@@ -372,6 +369,15 @@ class NativeMoves:
                 code.jump(combinations.again, (index <= self._failing) & (chosen < self._port_end[port]))
                 chosen.set(self._port_first[port])
             code.jump(combinations.done)
+
+    def _respects_commitment(self, count: Term) -> Term:
+        """Whether the move in hand leaves a committed location, or need not."""
+        code, automata = self.code, self._network.model.automata
+        observers = code.table(BOOL, (automata[port.automaton].observer for port in self._network.table.ports))
+        allowed = code.local(BOOL, ~self._in_committed | observers[self._ports[0]])
+        with code.when(~allowed), code.count(0, count) as index:
+            allowed.set(allowed | self._field("committed", index).differs(0))
+        return allowed.get()
 
     def _field(self, name: str, index: Term) -> Term:
         """A field of one of the edges of the current move."""
