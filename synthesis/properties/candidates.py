@@ -1,6 +1,6 @@
 """The zones that a search keeps for one discrete state, with a quick way to rule out most inclusions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 
 from pta.geometry.extents import packed_extent
@@ -66,23 +66,36 @@ class Candidates:
         if self._boxes is not None:
             del self._boxes[candidate]
 
+    def maybe_around(self, zone: Polyhedron) -> Iterator[Candidate]:
+        """The candidates whose bounding box contains that of a zone, the latest first."""
+        if self._boxes is None:
+            return reversed(self._members)
+        numbers, guards = packed_extent(zone)
+        raised = numbers | guards
+        return reversed([each for each, box in self._boxes.items() if (raised - box) & guards == guards])
+
+    def maybe_within(self, zone: Polyhedron) -> list[Candidate]:
+        """The candidates whose bounding box lies in that of a zone."""
+        if self._boxes is None:
+            return list(self._members)
+        numbers, guards = packed_extent(zone)
+        room = guards - numbers
+        return [each for each, box in self._boxes.items() if (room + box) & guards == guards]
+
     def around(self, zone: Polyhedron) -> Iterator[Candidate]:
         """The candidates that contain a zone, the latest first."""
-        suspects: Sequence[Candidate] | dict[Candidate, None] = self._members
-        if self._boxes is not None:
-            numbers, guards = packed_extent(zone)
-            raised = numbers | guards
-            suspects = [each for each, box in self._boxes.items() if (raised - box) & guards == guards]
-        return (each for each in reversed(suspects) if each.zone.includes(zone))
+        return (each for each in self.maybe_around(zone) if each.zone.includes(zone))
 
     def within(self, zone: Polyhedron) -> list[Candidate]:
         """The candidates that lie in a zone."""
-        suspects: Sequence[Candidate] | dict[Candidate, None] = self._members
+        return [each for each in self.maybe_within(zone) if each.zone is zone or zone.includes(each.zone)]
+
+    def equal_to(self, zone: Polyhedron) -> Candidate | None:
+        suspects = list(self._members)
         if self._boxes is not None:
-            numbers, guards = packed_extent(zone)
-            room = guards - numbers
-            suspects = [each for each, box in self._boxes.items() if (room + box) & guards == guards]
-        return [each for each in suspects if each.zone is zone or zone.includes(each.zone)]
+            numbers = packed_extent(zone).numbers
+            suspects = [each for each, box in self._boxes.items() if box == numbers]
+        return next((each for each in suspects[::-1] if each.zone.includes(zone) and zone.includes(each.zone)), None)
 
     def partners(self, zone: Polyhedron, most: int) -> Iterator[Candidate]:
         """Among the `most` candidates that began to wait last, those whose bounding box touches that of the zone."""

@@ -82,24 +82,24 @@ class Cycles(Search):
     def place(self, state: State, zone: Any, parent: Parent) -> int:
         if not self._recurrent(state):
             return super().place(state, zone, parent) if state.moves else -1
-        whole, smaller, same = self.delayed(zone, parent), set(), None
-        for other in self.known[state].within(whole) if state in self.known else ():
-            smaller.add(other.node)
-            same = other if other.zone.includes(whole) else same
-        if parent and smaller - {None}:
-            self._close_loop(parent, smaller)
-        self._targets.append(same or self.enqueue(state, whole, parent))
+        whole, known = self.delayed(zone, parent), self.known.get(state)
+        if parent and known:
+            self._close_loop(parent, whole, {each.node for each in known.maybe_within(whole) if each.node is not None})
+        self._targets.append((known and known.equal_to(whole)) or self.enqueue(state, whole, parent))
         return len(self._targets) - 1
 
-    def _close_loop(self, parent: tuple[int, Step], smaller: set[int | None]) -> None:
-        """A trace that comes back to a state with at least the same zone can be repeated."""
+    def _close_loop(self, parent: tuple[int, Step], zone: Polyhedron, suspects: set[int]) -> None:
+        """A trace that comes back to a state with at least the same zone can be repeated.
+
+        Only the `suspects` among the state's nodes can have a zone that lies in the new one.
+        """
         link: Parent = parent
         met: set[int] = set()
-        length, earliest = 0, min(node for node in smaller if node is not None)
+        length, earliest = 0, min(suspects, default=len(self.states))
         while link and (node := link[0]) >= earliest and self._recurrent(self.states[node]):
             met |= self._goals_in(self.states[node])
             length += 1
-            if node in smaller and len(met) == len(self._tests):
+            if node in suspects and len(met) == len(self._tests) and zone.includes(self.zones[node].polyhedron):
                 if self.ledger.wants(self.zones[node].polyhedron):
                     self._note(node, self.trace_through(parent)[-length:])
                 return
@@ -148,8 +148,9 @@ class Cycles(Search):
     def needed(self, candidate: Candidate) -> bool:
         if not self._recurrent(candidate.state):
             return super().needed(candidate)
-        others = self.known[candidate.state].around(candidate.zone) if self.reductions.inclusion else ()
-        return not (any(other.node in self._closed for other in others) or self.settled(candidate))
+        others = self.known[candidate.state].maybe_around(candidate.zone) if self.reductions.inclusion else ()
+        covered = any(other.node in self._closed and other.zone.includes(candidate.zone) for other in others)
+        return not (covered or self.settled(candidate))
 
     def _onward(self, node: int) -> Iterator[tuple[Step, int]]:
         for step, number in self.arcs[node]:
