@@ -20,7 +20,7 @@ from synthesis.verdicts.job import ColouringJob
 if TYPE_CHECKING:
     from synthesis.verdicts.box import BoxJudge
 
-TILING_WORK = 190_000  # once the box has its colours, unless the user asks for a cover: some seconds
+TILING_WORK = 500_000  # once the box has its colours, unless the user asks for a cover: some seconds
 _FIRST_WORK = 8_000  # of tiling, which takes about as long as the first search of the box may
 _GROWTH_OF_WORK, _GROWTH_OF_STATES = 4, 3  # a search that goes on and on pays more for each state
 _TILING_SHARE = 2 / 3  # of the time that is left, when verdicts are to follow
