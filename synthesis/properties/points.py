@@ -18,7 +18,7 @@ from pta.linear import Point, point_piece
 from pta.runtime.limits import Limits
 from pta.runtime.workers import Job, workers_at_hand
 from pta.zones.native.variables import Unsupported
-from pta.zones.native.watch import Watch
+from pta.zones.watches import Watch
 from synthesis.properties.ledger import Ledger
 from synthesis.properties.settling import Effort, ExactSearch, PointAnswer, PointTask, Settler, Settling
 from synthesis.properties.zones import OpenZones

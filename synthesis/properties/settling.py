@@ -27,9 +27,9 @@ from pta.zones.native.moves import step_keys
 from pta.zones.native.packing import packings
 from pta.zones.native.search import PointOutcome, PointSearch
 from pta.zones.native.variables import Unsupported
-from pta.zones.native.watch import Watch
 from pta.zones.polyhedral import Solid
 from pta.zones.thresholds import Thresholds
+from pta.zones.watches import Watch
 from synthesis.properties.ledger import Example, Ledger
 from synthesis.properties.stuck import stuck_parts
 from synthesis.properties.zones import OpenZones, Reductions

@@ -12,13 +12,14 @@ from pta.model.expressions import FALSE, TRUE, ActionTaken, Clock, Constant, Exp
 from pta.model.operations import operation
 from pta.model.slicing import without_idle_variables
 from pta.runtime.limits import Limits
+from pta.zones.watches import Watch
 from synthesis.properties.acceleration import AcceleratedReachability
 from synthesis.properties.bystanders import without_bystanders
 from synthesis.properties.goal_edges import with_goal_edge
 from synthesis.properties.ledger import Example, Ledger
 from synthesis.properties.monitors import TraceMonitor
 from synthesis.properties.native_proofs import WithNativeProofs
-from synthesis.properties.products.cells import reads_deadlock
+from synthesis.properties.products.cells import assuming_deadlock, reads_deadlock
 from synthesis.properties.products.courses import Course, CourseProduct
 from synthesis.properties.products.traces import TraceProduct
 from synthesis.properties.products.watcher import Phase, Reading, with_watcher
@@ -114,6 +115,11 @@ class CourseQuestion(RunQuestion):
         return self._only_loops or self._course.endless == "divergent"
 
     def start(self, ledger: Ledger, merging: bool = True) -> Advancing:
+        search = self._search(ledger, merging)
+        is_helped = self._reductions.native and self._watch
+        return WithNativeProofs(ledger, search, partial(self.native_prover, ledger)) if is_helped else search
+
+    def _search(self, ledger: Ledger, merging: bool) -> Advancing:
         if not (self._course.endless or self._only_loops):
             return super().start(ledger, merging)
         if not self._course.loops:
@@ -123,28 +129,28 @@ class CourseQuestion(RunQuestion):
         from synthesis.properties.lasting import Lasting
 
         divergence = self._divergence if self._needs_divergence else None
-        search = Hopeful(
+        return Hopeful(
             lambda: Lasting(ledger, self.zones, merging, divergence),
             lambda: Lasting(ledger, self._refusing, merging, divergence),
         )
-        course = self._course
-        if (
-            self._reductions.native
-            and course.endless
-            and course.goal == FALSE
-            and all(map(is_discrete, course.conditions))
-        ):
-            return WithNativeProofs(ledger, search, partial(self.native_prover, ledger))
-        return search
+
+    @cached_property
+    def _watch(self) -> Watch | None:
+        """What the native core must rule out, if it can show that no run takes the course."""
+        stay, goal, endless, trigger, _, loops = self._course
+        if endless and goal == FALSE and all(map(is_discrete, self._course.conditions)):
+            return Watch(trigger, stay, endless == "stepping", not loops)
+        if endless or trigger or stay != TRUE or self._only_loops or not self._reads_deadlock:
+            return None
+        stuck, free = (assuming_deadlock(goal, value) for value in (True, False))
+        return Watch(stuck, stuck, True, True) if free == FALSE and is_discrete(stuck) else None
 
     def native_prover(self, ledger: Ledger) -> "PointProver":
-        from pta.zones.native.watch import Watch
         from synthesis.properties.points import PointProver
 
-        course, reductions = self._course, self._reductions
-        model = without_idle_variables(self._sliced, course.conditions) if reductions.slicing else self._sliced
-        zones = OpenZones(model, (), replace(reductions, slicing=False))
-        return PointProver(zones, ledger, watch=Watch(course.trigger, course.stay, course.endless == "stepping"))
+        conditions, reductions = self._course.conditions, self._reductions
+        model = without_idle_variables(self._sliced, conditions) if reductions.slicing else self._sliced
+        return PointProver(OpenZones(model, (), replace(reductions, slicing=False)), ledger, watch=self._watch)
 
     def told_run(self, point: Point, limits: Limits, hint: Example | None) -> "tuple[TimedRun, int, str | None] | None":
         found = super().told_run(point, limits, hint)

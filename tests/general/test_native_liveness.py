@@ -84,3 +84,13 @@ def test_a_loop_counts_only_if_it_can_go_on_for_ever(gap, holds, monkeypatch):
 def test_a_loop_through_the_end_of_the_watch_is_no_lasting_run():
     question = asked(fischer(3).build(), "process1.writing --> process1.waiting")
     assert in_region(proved(question, point_piece([2, 3])), (2, 3))
+
+
+@pytest.mark.parametrize("seed", range(3 * ROUNDS))
+def test_deadlocks_are_confined_where_the_plain_explorer_says(seed):
+    system, query = RandomSystem(random.Random(seed)), f"A[] deadlock imply v != {seed % 3}"
+    question = asked(parse_model(system.text(9), "xta", parameters=["k"]), query)
+    for k in range(4):
+        explorer = Explorer(system, k)
+        holds = not any(at.v == seed % 3 and explorer.is_deadlocked(at) for at in explorer.arcs)
+        assert bool(proved(question, point_piece([k]))) == holds

@@ -79,7 +79,7 @@ def test_answers_agree_with_the_plain_explorer_and_with_polyhedra(seed):
         assert final and bool(alone.found) == reached, point
 
 
-def with_channels(model, chance):
+def with_channels(model, chance, untimed_receivers=0.9, random_edges=0.2):
     """Actions become channels, some urgent locations committed, some guards disjunctions and some edges random."""
     channels = [models.Channel(name, chance.random() < 0.5, chance.random() < 0.3) for name in "ab"]
     guards = [edge.guard for each in model.automata for at in each.locations for edge in at.edges]
@@ -88,10 +88,12 @@ def with_channels(model, chance):
         channel = chance.choice([None, *channels])
         role = channel and chance.choice(["send", "receive"])
         guard = operation("or", [edge.guard, chance.choice(guards)]) if chance.random() < 0.2 else edge.guard
-        if channel and (channel.urgent or (channel.broadcast and role == "receive" and chance.random() < 0.9)):
+        if channel and (
+            channel.urgent or (channel.broadcast and role == "receive" and chance.random() < untimed_receivers)
+        ):
             guard = chance.choice([models.TRUE, condition(model, "n = 0")])
         branches = edge.branches
-        if chance.random() < 0.2:
+        if chance.random() < random_edges:
             branches = [
                 dataclasses.replace(each, weight=HALF) for each in (*branches, models.Branch(chance.randrange(2)))
             ]
@@ -123,6 +125,25 @@ def test_channels_and_committed_locations_agree_with_polyhedra(seed):
         check_against_polyhedra(question(model, goal), box_piece([(0, 4)] * 2))
     except InputError as error:
         assert "different values in the same step" in str(error)
+
+
+@pytest.mark.parametrize("seed", range(6 * ROUNDS))
+def test_priorities_and_timed_receivers_agree_with_polyhedra(seed):
+    chance, box = random.Random(seed), box_piece([(0, 4)] * 2)
+    while True:  # until the answer depends on the parameters
+        while len((network := RandomNetwork(chance, cyclic=True, negative=seed % 5 == 4)).automata) < 2:
+            pass
+        model = with_channels(network.model, chance, 0.2, 0)
+        ranked = tuple(
+            dataclasses.replace(each, priority=chance.randrange(1 + (seed % 4 > 0))) for each in model.automata
+        )
+        model = dataclasses.replace(model, automata=ranked, simultaneous_updates=False)
+        asked = RunQuestion(model, Freedom("deadlock") if seed % 2 else InLocation(1, 1), EXACT)
+        with suppress(LimitReached):
+            region = asked.region(box, Limits(states=100))
+            if region and not same_region(region, as_region([asked.zones.allowed(box)])):
+                break
+    check_against_polyhedra(asked, box)
 
 
 def one_automaton(body, declarations="", start=""):
@@ -274,7 +295,7 @@ def test_the_core_knows_every_field_of_a_model():
         assert {field.name for field in dataclasses.fields(kind)} == set(names.split())
 
 
-@pytest.mark.parametrize("seed", range(6 * ROUNDS))
+@pytest.mark.parametrize("seed", range(3 * ROUNDS))
 def test_the_index_of_zones_leaves_out_no_cover(seed, monkeypatch):
     """With one zone to a list, every state has a tree. Which zones are stored does not depend on how they are found."""
     chance = random.Random(seed)

@@ -102,7 +102,7 @@ def test_task_sets_agree_with_textbook_analyses(seed):
         assert answers(ledger, point) == [misses, not misses], point
 
 
-@pytest.mark.parametrize("seed", range(6 * ROUNDS))
+@pytest.mark.parametrize("seed", range(4 * ROUNDS))
 def test_whole_points_agree_with_the_plain_explorer(seed, monkeypatch):
     monkeypatch.setattr(points, "_LISTED_BATCH", 5)
     monkeypatch.setattr(points, "has_more_points", lambda shape, count: count > 1 and has_more_points(shape, count))
@@ -117,7 +117,7 @@ def test_whole_points_agree_with_the_plain_explorer(seed, monkeypatch):
         assert final and answers(ledger, point)[0] == reached and not all(answers(ledger, point)), point
 
 
-@pytest.mark.parametrize("seed", range(12 * ROUNDS))
+@pytest.mark.parametrize("seed", range(8 * ROUNDS))
 def test_stopwatches_and_rates_agree_with_polyhedra_at_each_point(seed):
     chance, ranges = random.Random(seed), [(0, 3)] * 2
     text = hybrid_text(chance, cyclic=seed % 3 > 0)

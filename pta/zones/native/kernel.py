@@ -21,9 +21,10 @@ from pta.zones.native.moves import Lists, NativeMoves, refuse_unsupported
 from pta.zones.native.packing import BoundArithmetic, Lanes, Packing
 from pta.zones.native.store import NODES, SIGNATURE, TREE, ZONE, NodeStore
 from pta.zones.native.variables import DiscreteState, Unsupported, WholeCode
-from pta.zones.native.watch import LapCounter, Watch
+from pta.zones.native.watch import LapCounter
 from pta.zones.native.ways_out import ConvexSets, WaysOut
 from pta.zones.thresholds import Thresholds
+from pta.zones.watches import Watch
 
 ACCEPTED_SLOTS = 8191
 _MOST_COVERS = 16
@@ -165,7 +166,8 @@ class Kernel:
     def _follow(self, edges: Term) -> None:
         self.store.load_state(self.node)
         if self._laps:
-            self._laps.laps.set(self._laps.of(self.node) + self.code.select(self._moves.is_lap(edges), 1, 0))
+            lap = 0 if self._laps.watch.may_loop else self.code.select(self._moves.is_lap(edges), 1, 0)
+            self._laps.laps.set(self._laps.of(self.node) + lap)
         top = self.atoms.top.get()
         self._enter(self._moves.fire(edges))
         self.atoms.top.set(top)

@@ -5,20 +5,11 @@ on for ever. For the second, each watched node counts the laps of its trace, and
 as many. So if the search ends, the laps of every watched run have a bound.
 """
 
-from typing import NamedTuple
-
-from pta.model.expressions import FALSE, Expression
+from pta.model.expressions import FALSE
 from pta.native.terms import BOOL, INT, Cell, Term
 from pta.zones.native.store import PARENT, NodeStore
 from pta.zones.native.variables import DiscreteState
-
-
-class Watch(NamedTuple):
-    """Runs are watched from each state that meets `trigger`, or else from their start, for as long as `stay` holds."""
-
-    trigger: Expression | None
-    stay: Expression
-    may_idle: bool  # whether to wait for ever is no way for a run to end
+from pta.zones.watches import Watch
 
 
 class LapCounter:

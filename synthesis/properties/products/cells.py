@@ -117,11 +117,13 @@ def reads_deadlock(condition: Expression) -> bool:
     return any(isinstance(node, Deadlocked) for node in condition.walk())
 
 
-def _assuming(node: Expression, deadlocked: bool) -> Expression:
+def assuming_deadlock(node: Expression, deadlocked: bool) -> Expression:
     if isinstance(node, Deadlocked):
         return constant(deadlocked)
     if isinstance(node, Operation) and reads_deadlock(node):
-        return operation(node.operator, [_assuming(operand, deadlocked) for operand in node.operands], node.place)
+        return operation(
+            node.operator, [assuming_deadlock(operand, deadlocked) for operand in node.operands], node.place
+        )
     return node
 
 
@@ -130,7 +132,7 @@ def compile_region(condition: Expression) -> Callable[[State, str | None], Regio
     if not reads_deadlock(condition):
         cases = compile_cases(condition)
         return lambda state, action: cases(state.environment(action))
-    when_stuck, when_free = (compile_region(_assuming(condition, value)) for value in (True, False))
+    when_stuck, when_free = (compile_region(assuming_deadlock(condition, value)) for value in (True, False))
 
     def region(state: State, action: str | None) -> Region:
         stuck_cases, free_cases = when_stuck(state, action), when_free(state, action)
