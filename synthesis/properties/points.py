@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import cached_property
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from pta.geometry.lattice import halves, has_more_points, integer_points, points_of_box
 from pta.geometry.points import generic_point, integer_point
@@ -20,7 +20,7 @@ from pta.runtime.workers import Job, workers_at_hand
 from pta.zones.native.variables import Unsupported
 from pta.zones.watches import Watch
 from synthesis.properties.ledger import Ledger
-from synthesis.properties.settling import Effort, ExactSearch, PointAnswer, PointTask, Settler, Settling
+from synthesis.properties.settling import Effort, ExactSearch, PointAnswer, PointTask, Record, Settler, Settling
 from synthesis.properties.zones import OpenZones
 
 # Work is counted in states that are expanded with polyhedra, of about half a millisecond each.
@@ -35,10 +35,11 @@ _OTHER_SHARE = 1 / 4
 _SURE_SHARE = 16  # whole points in a box are sure to end, so the polyhedra get only a small part of what those may take
 _MOST_PIECES = 500
 _BATCH, _LISTED_BATCH = 16, 64  # points, each of its own piece; and all those of one piece
+_LONGEST_LIST = 1024  # such a piece may have more points, the longer widening has failed
 _PATIENCE = 2  # proofs in a row that hold at one whole point only, after which points are listed
 _WORK_BEFORE_WORKERS, _LEAST_WORK_OF_A_TASK = 1500, 4
 _MOST_WORK_OF_A_TASK = 50  # times the usual: this process takes over a longer one, since it can stop at any time
-_TASKS_AHEAD = 4
+_WORK_OF_A_PARCEL = 100  # light points go to a worker together
 
 
 class PointProver:
@@ -135,11 +136,12 @@ class PointProver:
     def _note_width(self, proved: Polyhedron) -> None:
         if self._zones.reductions.integers:
             self._narrow = 0 if has_more_points(proved, 1) else self._narrow + 1
-            self._to_list = 2**self._narrow if self._narrow >= _PATIENCE else 0
+            self._to_list = 4**self._narrow if self._narrow >= _PATIENCE else 0
 
     def _list_a_piece(self) -> Iterator[Effort]:
         """Settle each whole point of a small piece, with no attempt to widen a proof."""
-        while has_more_points(piece := self._open[0], _LISTED_BATCH):
+        most = min(max(self._to_list, _LISTED_BATCH), _LONGEST_LIST)
+        while has_more_points(piece := self._open[0], most):
             self._open[:1] = filter(None, (self._zones.in_question(piece.where(half)) for half in halves(piece)))
         points, proved, ledger = list(integer_points(piece)), set[Point](), self._ledger
         found = [part for part in ledger.found if part.meets(piece)]
@@ -198,10 +200,22 @@ class PointProver:
         if not (tasks[1:] and self.work > _WORK_BEFORE_WORKERS and usual > _LEAST_WORK_OF_A_TASK and self._job):
             yield from ((task.point, self._settler.settle(task)) for task in tasks)
             return
-        jobs = ((task, _MOST_WORK_OF_A_TASK * usual) if is_needed(task.point) else None for task in tasks)
-        with closing(self._job.map(Settler.recorded, jobs, _TASKS_AHEAD)) as records:
-            for task, record in zip(tasks, records, strict=True):
+        size = max(min(int(_WORK_OF_A_PARCEL / usual), len(tasks) // 8), 1)
+        parcels = (
+            (
+                [task if is_needed(task.point) else None for task in tasks[first : first + size]],
+                _MOST_WORK_OF_A_TASK * usual,
+            )
+            for first in range(0, len(tasks), size)
+        )
+        with closing(self._job.map(_recorded, parcels)) as records:
+            for task, record in zip(tasks, chain.from_iterable(records), strict=True):
                 yield task.point, _replayed(*record) if record else self._settler.settle(task)
+
+
+def _recorded(settler: Settler, parcel: tuple[Sequence[PointTask | None], float]) -> list[Record | None]:
+    tasks, most_work = parcel
+    return [task and settler.recorded(task, most_work) for task in tasks]
 
 
 def _replayed(efforts: Sequence[Effort], answer: PointAnswer) -> Settling:

@@ -82,6 +82,7 @@ class Stepwise(Protocol):
 
 
 ExactSearch = Callable[[OpenZones, Ledger], Stepwise]
+Record = tuple[list[Effort], PointAnswer]
 Settling = Generator[Effort, None, PointAnswer]
 
 
@@ -121,12 +122,9 @@ class Settler:
                 return (yield from self._natively(task._replace(widens=False)))
         return (yield from self._exactly(task, self._exact))
 
-    def recorded(self, job: tuple[PointTask, float] | None) -> tuple[list[Effort], PointAnswer] | None:
+    def recorded(self, task: PointTask, left: float) -> Record | None:
         """All that `settle` yields and returns. None if it fails, or takes more than so much work."""
-        if job is None:
-            return None
-        (task, left), efforts = job, []
-        steps = self.settle(task)
+        steps, efforts = self.settle(task), []
         try:
             while left > 0:
                 in_force().check(1)
