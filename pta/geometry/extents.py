@@ -19,6 +19,12 @@ class PackedExtent(NamedTuple):
     numbers: int
     guards: int
 
+    def hull(self, other: int) -> int:
+        """The numbers of the box around two: in each field, the smaller."""
+        not_smaller = ((self.numbers | self.guards) - other) & self.guards
+        fields = not_smaller - (not_smaller >> _FIELD_BITS - 1)
+        return other & fields | self.numbers & ~fields
+
     def may_touch(self, other: int, dimension: int) -> bool:
         """Whether no side of one box is past the opposite side of the other."""
         half = dimension * _FIELD_BITS
@@ -27,7 +33,7 @@ class PackedExtent(NamedTuple):
 
 
 @functools.cache
-def _guards(dimension: int) -> int:
+def guard_bits(dimension: int) -> int:
     return sum(1 << index * _FIELD_BITS - 1 for index in range(1, 2 * dimension + 1))
 
 
@@ -37,4 +43,4 @@ def packed_extent(part: Polyhedron) -> PackedExtent:
     numbers = 0
     for least in reversed(part.extent(_GRID)):
         numbers = numbers << _FIELD_BITS | (0 if least < -_BIAS else int(min(least, _BIAS - 1)) + _BIAS)
-    return PackedExtent(numbers, _guards(part.dimension))
+    return PackedExtent(numbers, guard_bits(part.dimension))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from pta.geometry.extents import packed_extent
+from pta.geometry.extents import PackedExtent, guard_bits, packed_extent
 from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.polyhedra.joining import Joinable
 from pta.model.semantics import State, Step
@@ -48,13 +48,19 @@ class Candidates:
     def add(self, candidate: Candidate) -> None:
         self._members[candidate] = self.waiting[candidate] = None
         if self._boxes is not None:
-            self.has_grown(candidate)
+            self._boxes[candidate] = packed_extent(candidate.zone).numbers
         elif len(self._members) > _FEW:
             self._boxes = {each: packed_extent(each.zone).numbers for each in self._members}
 
-    def has_grown(self, candidate: Candidate) -> None:
+    def absorb(self, candidate: Candidate, other: Candidate, union: Polyhedron) -> None:
         if self._boxes is not None:
-            self._boxes[candidate] = packed_extent(candidate.zone).numbers
+            self._boxes[candidate] = self._extent(candidate).hull(self._boxes[other])
+        candidate.zone, candidate.merged = union, (*candidate.merged, other.parent)
+        self.remove(other)
+
+    def _extent(self, member: Candidate) -> PackedExtent:
+        assert self._boxes is not None
+        return PackedExtent(self._boxes[member], guard_bits(member.zone.dimension))
 
     def stop_waiting(self, candidate: Candidate) -> None:
         candidate.waiting = False
@@ -74,11 +80,11 @@ class Candidates:
         raised = numbers | guards
         return reversed([each for each, box in self._boxes.items() if (raised - box) & guards == guards])
 
-    def maybe_within(self, zone: Polyhedron) -> list[Candidate]:
-        """The candidates whose bounding box lies in that of a zone."""
+    def maybe_within(self, zone: Polyhedron, member: Candidate | None = None) -> list[Candidate]:
+        """The candidates whose bounding box lies in that of a zone, which may be a member's."""
         if self._boxes is None:
             return list(self._members)
-        numbers, guards = packed_extent(zone)
+        numbers, guards = self._extent(member) if member else packed_extent(zone)
         room = guards - numbers
         return [each for each, box in self._boxes.items() if (room + box) & guards == guards]
 
@@ -86,9 +92,10 @@ class Candidates:
         """The candidates that contain a zone, the latest first."""
         return (each for each in self.maybe_around(zone) if each.zone.includes(zone))
 
-    def within(self, zone: Polyhedron) -> list[Candidate]:
-        """The candidates that lie in a zone."""
-        return [each for each in self.maybe_within(zone) if each.zone is zone or zone.includes(each.zone)]
+    def within(self, member: Candidate) -> list[Candidate]:
+        """The other candidates that lie in a member."""
+        zone = member.zone
+        return [each for each in self.maybe_within(zone, member) if each is not member and zone.includes(each.zone)]
 
     def equal_to(self, zone: Polyhedron) -> Candidate | None:
         suspects = list(self._members)
@@ -97,10 +104,10 @@ class Candidates:
             suspects = [each for each, box in self._boxes.items() if box == numbers]
         return next((each for each in suspects[::-1] if each.zone.includes(zone) and zone.includes(each.zone)), None)
 
-    def partners(self, zone: Polyhedron, most: int) -> Iterator[Candidate]:
-        """Among the `most` candidates that began to wait last, those whose bounding box touches that of the zone."""
+    def partners(self, member: Candidate, most: int) -> Iterator[Candidate]:
+        """Among the `most` candidates that began to wait last, those whose bounding box touches that of a member."""
         latest = list(islice(reversed(self.waiting), most))
         if self._boxes is None or not latest:
             return iter(latest)
-        boxes, extent = self._boxes, packed_extent(zone)
-        return (each for each in latest if extent.may_touch(boxes[each], zone.dimension))
+        boxes, extent = self._boxes, self._extent(member)
+        return (each for each in latest if extent.may_touch(boxes[each], member.zone.dimension))

@@ -126,9 +126,8 @@ class Search(ZoneGraph):
     def _drop_within(self, candidate: Candidate) -> None:
         known = self.known[candidate.state]
         if len(known) > 1 and self.reductions.inclusion:
-            for other in known.within(candidate.zone):
-                if other is not candidate:
-                    known.remove(other)
+            for other in known.within(candidate):
+                known.remove(other)
 
     def enqueue(self, state: State, zone: Polyhedron, parent: Parent) -> Candidate:
         candidate = Candidate(state, zone, parent, self._depths[parent[0]] + 1 if parent else 0)
@@ -167,11 +166,9 @@ class Search(ZoneGraph):
 
     def _merged(self, candidate: Candidate) -> bool:
         known = self.known[candidate.state]
-        for other in known.partners(candidate.zone, _MOST_PARTNERS) if known.waiting else ():
+        for other in known.partners(candidate, _MOST_PARTNERS) if known.waiting else ():
             if (union := other.joinable.join(candidate.zone)) is not None:
-                known.remove(other)
-                candidate.zone, candidate.merged = union, (*candidate.merged, other.parent)
-                known.has_grown(candidate)
+                known.absorb(candidate, other, union)
                 return True
         return False
 

@@ -158,11 +158,14 @@ def test_bounding_boxes_never_rule_out_an_inclusion_or_a_touch(seed):
     while len(members) < 25:
         if not (zone := Polyhedron(2, [face() for _ in range(chance.randint(1, 5))])).is_empty():
             assert list(known.around(zone)) == [each for each in members[::-1] if each.zone.includes(zone)]
-            assert known.within(zone) == [each for each in members if zone.includes(each.zone)]
             assert known.equal_to(zone) is next((e for e in known.around(zone) if zone.includes(e.zone)), None)
-            assert {each for each in members if each.zone.meets(zone)} <= set(known.partners(zone, 25))
-            members.append(Candidate(None, zone, None, 0))
-            known.add(members[-1])
+            known.add(new := Candidate(None, zone, None, 0))
+            if len(members) % 3 == 2 and chance.random() < 0.5:
+                other = members.pop(chance.randrange(len(members)))
+                known.absorb(new, other, zone := zone.hull(other.zone))
+            assert known.within(new) == [each for each in members if zone.includes(each.zone)]
+            assert {each for each in members if each.zone.meets(zone)} <= set(known.partners(new, 26))
+            members.append(new)
 
 
 @pytest.mark.parametrize("seed", range(4))
