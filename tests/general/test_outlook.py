@@ -139,6 +139,16 @@ def test_what_a_sum_of_waits_must_not_overlook(changes, soonest, at_once):
     assert found.optimum.value == soonest
 
 
+def test_a_clock_that_runs_backwards_before_its_reset_adds_no_wait(at_once):
+    """It leaves l1 at time 3, when c is -3, and waits 4 more."""
+    model = parse_model("""var c, time : clock;
+        automaton J loc l0: invariant True when c = 0 goto l1;
+        loc l1: invariant True flow {c' = -1} when time >= 3 & c <= 0 do {c := 0} goto l2; when c >= 5 goto l3;
+        loc l2: invariant True when c >= 4 goto l3; loc l3: invariant time <= 7 end
+        init := { discrete = loc[J] := l0; continuous = c = 0 & time = 0; } end""")
+    assert synthesize(model, "#synth EF(loc[J] = l3)").region == ((),)
+
+
 def shop(jobs, tasks):
     """Job j has tasks that each take j + 1. Nothing makes a job begin its next task, so it may dawdle."""
     lines = [f"var time, {', '.join(f'c{job}' for job in range(jobs))} : clock; deadline : parameter;"]
