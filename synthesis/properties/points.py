@@ -36,6 +36,7 @@ _SURE_SHARE = 16  # whole points in a box are sure to end, so the polyhedra get 
 _MOST_PIECES = 500
 _BATCH, _LISTED_BATCH = 16, 64  # points, each of its own piece; and all those of one piece
 _LONGEST_LIST = 1024  # such a piece may have more points, the longer widening has failed
+_POINTS_BEFORE_BATCHES = 24  # a point that is chosen after the last answer tends to cover more
 _PATIENCE = 2  # proofs in a row that hold at one whole point only, after which points are listed
 _WORK_BEFORE_WORKERS, _LEAST_WORK_OF_A_TASK = 1500, 4
 _MOST_WORK_OF_A_TASK = 50  # times the usual: this process takes over a longer one, since it can stop at any time
@@ -111,7 +112,8 @@ class PointProver:
     def _widen_a_batch(self) -> Iterator[Effort]:
         """Thinner pieces wait, since the answers for the others often cover them."""
         width, ledger = self._open[0].affine_dimension(), self._ledger
-        widest = takewhile(lambda piece: piece.affine_dimension() == width, self._open[:_BATCH])
+        most = _BATCH if self._points >= _POINTS_BEFORE_BATCHES else 1
+        widest = takewhile(lambda piece: piece.affine_dimension() == width, self._open[:most])
         points = [self._point_of(piece, number) for number, piece in enumerate(filter(ledger.wants, widest))]
 
         def is_open(point: Point) -> bool:

@@ -151,6 +151,7 @@ def test_the_least_whole_value_is_found_among_listed_points():
 @pytest.mark.parametrize("integers", [True, False])
 def test_workers_change_nothing(integers, monkeypatch):
     monkeypatch.setattr(points, "_WORK_BEFORE_WORKERS", 0)
+    monkeypatch.setattr(points, "_POINTS_BEFORE_BATCHES", 0)
     tasks = task_set([(1, 1, 7), (2, 2, "p"), (2, 3, "q")], False).build(), "missed", [(4, 12), (6, 14)]
     question, handed, original = tasks if integers else (parse_model(DIVISORS), "loc[A] = hit", [(0, 20)]), [], Job.map
     monkeypatch.setattr(Job, "map", lambda *arguments: handed.append(1) or original(*arguments))
