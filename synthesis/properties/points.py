@@ -20,7 +20,7 @@ from pta.runtime.workers import Job, workers_at_hand
 from pta.zones.native.variables import Unsupported
 from pta.zones.watches import Watch
 from synthesis.properties.ledger import Ledger
-from synthesis.properties.settling import Effort, ExactSearch, PointAnswer, PointTask, Record, Settler, Settling
+from synthesis.properties.settling import Effort, ExactSearch, PointAnswer, PointTask, RecordedAnswer, Settler, Settling
 from synthesis.properties.zones import OpenZones
 
 # Work is counted in states that are expanded with polyhedra, of about half a millisecond each.
@@ -215,7 +215,7 @@ class PointProver:
                 yield task.point, _replayed(*record) if record else self._settler.settle(task)
 
 
-def _recorded(settler: Settler, parcel: tuple[Sequence[PointTask | None], float]) -> list[Record | None]:
+def _recorded(settler: Settler, parcel: tuple[Sequence[PointTask | None], float]) -> list[RecordedAnswer | None]:
     tasks, most_work = parcel
     return [task and settler.recorded(task, most_work) for task in tasks]
 

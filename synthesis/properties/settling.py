@@ -82,7 +82,7 @@ class Stepwise(Protocol):
 
 
 ExactSearch = Callable[[OpenZones, Ledger], Stepwise]
-Record = tuple[list[Effort], PointAnswer]
+RecordedAnswer = tuple[list[Effort], PointAnswer]
 Settling = Generator[Effort, None, PointAnswer]
 
 
@@ -122,7 +122,7 @@ class Settler:
                 return (yield from self._natively(task._replace(widens=False)))
         return (yield from self._exactly(task, self._exact))
 
-    def recorded(self, task: PointTask, left: float) -> Record | None:
+    def recorded(self, task: PointTask, left: float) -> RecordedAnswer | None:
         """All that `settle` yields and returns. None if it fails, or takes more than so much work."""
         steps, efforts = self.settle(task), []
         try:
