@@ -48,7 +48,7 @@ class PointProver:
         self, zones: OpenZones, ledger: Ledger, exact: ExactSearch | None = None, watch: Watch | None = None
     ) -> None:
         self._zones, self._ledger, self._means = zones, ledger, (exact, watch)
-        self._open = [ledger.allowed]
+        self._open = [] if ledger.allowed.is_empty() else [ledger.allowed]
         self._points = 0
         self._narrow = 0  # how many proofs in a row have held at one whole point only
         self._to_list = 0  # how many points are to be settled singly, before widening is tried again

@@ -81,6 +81,18 @@ def test_a_loop_counts_only_if_it_can_go_on_for_ever(gap, holds, monkeypatch):
     assert check(model, "Job.Busy --> Job.Idle", at={"gap": gap}).verdict == holds
 
 
+@pytest.mark.parametrize(("deadline", "holds"), [("t <= 10", True), ("t <= 11", False), ("t < 11", False)])
+def test_the_cases_of_a_wide_broadcast_count_as_one_way_out(deadline, holds):
+    """Taking the 256 cases out of the invariant one by one would last minutes."""
+    text = f"""broadcast chan beat; clock t;
+        process Node(const int[0,7] me) {{ clock x; state Idle, Busy; init Idle;
+            trans Idle -> Busy {{ guard x >= 2; sync beat?; }}; }}
+        process Hub() {{ state Wait {{ {deadline} }}, Sent; init Wait;
+            trans Wait -> Sent {{ guard t >= 9 && t <= 10; sync beat!; }}; }}
+        system Node, Hub;"""
+    assert check(parse_model(text, "xta"), "A<> Hub.Sent").verdict == holds
+
+
 def test_a_loop_through_the_end_of_the_watch_is_no_lasting_run():
     question = asked(fischer(3).build(), "process1.writing --> process1.waiting")
     assert in_region(proved(question, point_piece([2, 3])), (2, 3))

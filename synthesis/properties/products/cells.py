@@ -94,11 +94,40 @@ def _awaiting(enabled: Piece, direction: Direction) -> Piece:
     return tuple(face for face in found if any(face.coefficients) or not face.holds(()))
 
 
+def _rejoined(pieces: Iterable[Piece]) -> list[Piece]:
+    """The same union, with two pieces made one wherever they differ only in which side of one face they take.
+
+    A broadcast is cut in two by each receiver that has a clock guard, though it is enabled on both sides.
+    """
+    joined = {frozenset(_sides(piece)) for piece in pieces}
+    for face in sorted({face for piece in joined for face in piece}):
+        opposite = face.negated()
+        for piece in [piece for piece in joined if face in piece and opposite not in piece]:
+            if (other := piece - {face} | {opposite}) in joined:
+                joined -= {piece, other}
+                joined.add(piece - {face})
+    return [tuple(sorted(piece)) for piece in joined]
+
+
+def _each_deadline_has_a_way_out(invariant: Piece, direction: Direction, ways_out: Sequence[Piece]) -> bool:
+    """Whether every delay ends at a face of the invariant, and one way out covers each such face. Then no run is stuck.
+
+    It spares dividing the invariant by the order of its deadlines, which can give exponentially many parts.
+    """
+    deadlines = [side for side in _sides(invariant) if slope(side, direction) < 0]
+    if not deadlines or any(side.relation == ">" for side in deadlines):
+        return False
+    ends = (polyhedron(len(direction), (*invariant, side._replace(relation="="))) for side in deadlines)
+    return all(any(all(map(end.entails, way)) for way in ways_out) for end in ends)
+
+
 @lru_cache(maxsize=1 << 14)
-def _stuck(invariant: Piece, enabled: frozenset[Piece], directions: tuple[Direction, ...]) -> Region:
-    whole = polyhedron(len(directions[0]), invariant)
+def _stuck(invariant: Piece, cases: frozenset[Piece], directions: tuple[Direction, ...]) -> Region:
+    whole, enabled = polyhedron(len(directions[0]), invariant), _rejoined(cases)
     if len(directions) == 1:
         ways_out = [_awaiting(invariant + piece, directions[0]) for piece in enabled]
+        if _each_deadline_has_a_way_out(invariant, directions[0], ways_out):
+            return ()
     else:
         backwards = Drift([tuple(-rate for rate in direction) for direction in directions])
         parts = (whole.where(*piece) for piece in enabled)
