@@ -11,17 +11,22 @@ import pytest
 from benchmarks.models import fischer, task_set
 from pta import model as models
 from pta.errors import InputError
+from pta.geometry.polyhedra import Polyhedron
 from pta.geometry.regions import as_region
 from pta.linear import box_piece, in_region, point_piece
 from pta.model.expressions import InLocation, Variable, constant
 from pta.model.operations import operation
 from pta.model.properties import Freedom
+from pta.model.semantics import Network
 from pta.model.steps import Synchronisation
 from pta.readers import parse_model
 from pta.readers.imiprop import parse_query
 from pta.runtime.limits import LimitReached, Limits
 from pta.zones.native import index
+from pta.zones.native.kernel import kernel_for
 from pta.zones.native.packing import packings
+from pta.zones.native.search import PointSearch
+from pta.zones.thresholds import Thresholds
 from synthesis.properties import Reductions, RunQuestion, search, settling
 from synthesis.properties.ledger import Ledger, OptimumLedger
 from synthesis.properties.points import PointProver
@@ -279,6 +284,19 @@ def test_a_committed_receiver_that_stays_out_lets_no_broadcast_go(priorities, ot
     asked = question(model, sought) if other else RunQuestion(model, sought, EXACT)
     ledger, final = natively(asked, box_piece([(0, 2)]))
     assert final and [in_region(as_region(ledger.found), (k,)) for k in range(3)] == [False, True, True]
+
+
+def test_a_time_limit_stops_the_core_within_one_zone():
+    """The oldest clock is always a way out, but showing that divides the zone by the order of all the clocks."""
+    clocks = [f"x{i}" for i in range(13)]
+    model = parse_model(f"""var {", ".join(clocks)} : clock;
+        automaton A actions: ;
+        loc a: invariant {" & ".join(f"{x} < 3" for x in clocks)} {" ".join(f"when {x} >= 2 goto a;" for x in clocks)}
+        end init := {{ discrete = loc[A] := a; continuous = {" & ".join(f"{x} >= 0" for x in clocks)}; }} end""")
+    network = Network(model)
+    at_point = PointSearch(kernel_for(network, None, Thresholds(network), next(packings(0))), Polyhedron(0), [], ())
+    with Limits(deadline=0).enforced(), pytest.raises(LimitReached):
+        at_point.advance(1)
 
 
 def test_the_core_knows_every_field_of_a_model():

@@ -57,6 +57,7 @@ class ConvexSets:
 
     def cut(self, row: Term, column: Term, bound: Lanes) -> Term:
         """Intersect the matrix with an atom. False if nothing is left."""
+        self.code.poll()  # a single zone may fall into exponentially many pieces
         top = self._atoms.top.get()
         self._atoms.push(row, column, bound)
         self._atoms.top.set(top)
