@@ -1,4 +1,4 @@
-"""The runs that the native core can rule out. It is apart from the core, so that asking loads none of that."""
+"""The runs that the native core can rule out. This lies outside the core, so that importing it does not load LLVM."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from pta.model.expressions import Expression
 class Watch(NamedTuple):
     """Runs are watched from each state that meets `trigger`, or else from their start, for as long as `stay` holds.
 
-    A watched run must never be stuck.
+    The core proves that no watched run gets stuck, and that none waits or moves for ever unless it may.
     """
 
     trigger: Expression | None

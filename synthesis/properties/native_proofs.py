@@ -1,4 +1,4 @@
-"""Lets the native core try to prove that no run lasts, beside the search with polyhedra that would find one."""
+"""Lets the native core try to rule out the runs of a `Watch`, in turns with the polyhedra, which would find one."""
 
 import math
 from collections.abc import Callable
@@ -14,7 +14,8 @@ from synthesis.properties.search import STATES_BEFORE_NATIVE
 if TYPE_CHECKING:
     from synthesis.properties.points import PointProver
 
-_WORK_OF_A_STATE = 1 / 2  # The core is of no use where there is such a run, so it gets less than it does for a goal.
+# The core cannot show that a run lasts, so its work may be in vain. It gets half the share that it has for a goal.
+_WORK_OF_A_STATE = 1 / 2
 
 
 class WithNativeProofs:

@@ -24,42 +24,55 @@ from synthesis.properties.settling import Effort, ExactSearch, PointAnswer, Poin
 from synthesis.properties.zones import OpenZones
 
 # Work is counted in states that are expanded with polyhedra, of about half a millisecond each.
-_WORK_OF_A_CUT = 4  # that takes an answer out of the open pieces
-_WORK_OF_A_WAIT = 10  # for the polyhedra to find what the core could not rule out
-_WORK_OF_AN_EDGE = 0.5  # to generate its code
+_WORK_OF_A_CUT = 4  # to take one answer out of the open pieces
+_WORK_OF_A_WAIT = 10  # to wait one round for the polyhedra, at a point where the core could not rule out a run
+_WORK_OF_AN_EDGE = 0.5  # to generate the code of one edge
+
 # The native loop may work this many times as much as the polyhedra. The more points it has needed, the likelier it is
-# that they have no end, so its share then falls. The work around it gains nothing by being native, and gets little
-# unless one point is all there is.
+# that they have no end, so its share then falls.
 _NATIVE_SHARE, _POINTS_AT_FULL_SHARE = 8, 8
+# The work around that loop is no faster than the polyhedra, so it gets little, unless only one point is in question.
 _OTHER_SHARE = 1 / 4
-_SURE_SHARE = 16  # whole points in a box are sure to end, so the polyhedra get only a small part of what those may take
-_MOST_PIECES = 500
-_BATCH, _LISTED_BATCH = 16, 64  # points, each of its own piece; and all those of one piece
-_LONGEST_LIST = 1024  # such a piece may have more points, the longer widening has failed
-_POINTS_BEFORE_BATCHES = 24  # a point that is chosen after the last answer tends to cover more
-_PATIENCE = 2  # proofs in a row that hold at one whole point only, after which points are listed
-_WORK_BEFORE_WORKERS, _LEAST_WORK_OF_A_TASK = 1500, 4
-_MOST_WORK_OF_A_TASK = 50  # times the usual: this process takes over a longer one, since it can stop at any time
-_WORK_OF_A_PARCEL = 100  # light points go to a worker together
+# A box has finitely many whole points, so settling them surely ends. The polyhedra get this many times less work.
+_FINITE_SHARE = 16
+
+_MOST_PIECES = 500  # with so many open pieces over real values, the rest is left to the polyhedra
+_BATCH = 16  # the points that are chosen at once, each in its own open piece
+_POINTS_BEFORE_BATCHES = 24  # these are chosen one at a time, since a point chosen after an answer tends to cover more
+
+# To list a piece is to settle each of its whole points without widening. That starts after so many proofs in a row that
+# hold at one whole point only.
+_PATIENCE = 2
+# A piece is halved until it has at most so many points. That limit grows while widening keeps failing.
+_LISTED_BATCH, _LONGEST_LIST = 64, 1024
+
+_WORK_BEFORE_WORKERS, _LEAST_WORK_OF_A_TASK = 1500, 4  # with less, handing points over costs more than it saves
+# A worker gives up on a point that takes this many times the average. This process then settles it, since only here
+# can the polyhedra take turns with it.
+_MOST_WORK_OF_A_TASK = 50
+_WORK_OF_A_PARCEL = 100  # quick points go to a worker together, up to about so much work
 
 
 class PointProver:
+    """Fills a ledger by settling points of the open pieces, which are the valuations that no answer covers yet."""
+
     def __init__(
         self, zones: OpenZones, ledger: Ledger, exact: ExactSearch | None = None, watch: Watch | None = None
     ) -> None:
-        self._zones, self._ledger, self._means = zones, ledger, (exact, watch)
+        """`exact` and `watch` are those of `Settler`."""
+        self._zones, self._ledger, self._exact, self._watch = zones, ledger, exact, watch
         self._open = [] if ledger.allowed.is_empty() else [ledger.allowed]
         self._points = 0
-        self._narrow = 0  # how many proofs in a row have held at one whole point only
+        self._narrow_proofs = 0  # how many proofs in a row have held at one whole point only
         self._to_list = 0  # how many points are to be settled singly, before widening is tried again
         self.work = 0.0
-        self._owed = 0.0  # the work that the polyhedra must have done before it goes on
+        self._owed = 0.0  # the work that the polyhedra must have done before this prover goes on
         self._limits = Limits()
         self._steps = self._work()
 
     @cached_property
     def _settler(self) -> Settler:
-        return Settler(self._zones, self._ledger.allowed.constraints(), *self._means)
+        return Settler(self._zones, self._ledger.allowed.constraints(), self._exact, self._watch)
 
     @cached_property
     def _most_points(self) -> float:
@@ -77,6 +90,7 @@ class PointProver:
         return ledger.finished or not (self._open or ledger.needs_every_trace)
 
     def _charge(self, effort: Effort) -> None:
+        """Note some work, and how much the polyhedra may do in return."""
         self._ledger.native_states += effort.states
         self.work += effort.total
         if self._most_points == math.inf:
@@ -86,10 +100,10 @@ class PointProver:
             return
         # Where proofs hold at single points only, the polyhedra must split their zones as finely, and are far slower.
         self._owed += effort.exact + (effort.native / _NATIVE_SHARE + effort.other) / (
-            _SURE_SHARE if self._narrow else 1
+            _FINITE_SHARE if self._narrow_proofs else 1
         )
         if self._points > _POINTS_AT_FULL_SHARE:
-            self._owed = min(self._owed, self.work * (1 + self._most_points / self._points) / 2 / _SURE_SHARE)
+            self._owed = min(self._owed, self.work * (1 + self._most_points / self._points) / 2 / _FINITE_SHARE)
 
     def _work(self) -> Iterator[Effort]:
         """Settle one batch after another, and yield the effort spent. It ends at a point that it cannot settle."""
@@ -110,7 +124,10 @@ class PointProver:
         return point or generic_point(piece, self._zones.thresholds.largest_constant, self._points + number)
 
     def _widen_a_batch(self) -> Iterator[Effort]:
-        """Thinner pieces wait, since the answers for the others often cover them."""
+        """Settle a point in each of the first open pieces, and take the widened answers out of all of them.
+
+        Pieces of a lower dimension wait, since the answers for the others often cover them.
+        """
         width, ledger = self._open[0].affine_dimension(), self._ledger
         most = _BATCH if self._points >= _POINTS_BEFORE_BATCHES else 1
         widest = takewhile(lambda piece: piece.affine_dimension() == width, self._open[:most])
@@ -136,9 +153,10 @@ class PointProver:
                     return
 
     def _note_width(self, proved: Polyhedron) -> None:
+        """The longer proofs have held at single whole points only, the more points are listed before the next try."""
         if self._zones.reductions.integers:
-            self._narrow = 0 if has_more_points(proved, 1) else self._narrow + 1
-            self._to_list = 4**self._narrow if self._narrow >= _PATIENCE else 0
+            self._narrow_proofs = 0 if has_more_points(proved, 1) else self._narrow_proofs + 1
+            self._to_list = 4**self._narrow_proofs if self._narrow_proofs >= _PATIENCE else 0
 
     def _list_a_piece(self) -> Iterator[Effort]:
         """Settle each whole point of a small piece, with no attempt to widen a proof."""
@@ -191,12 +209,15 @@ class PointProver:
     def _job(self) -> Job[Settler] | None:
         zones, allowed, workers = self._zones, self._ledger.allowed.constraints(), workers_at_hand()
         question = zones.network.model, zones.goals, zones.reductions
-        return workers.job(Settler.afresh, *question, allowed, *self._means) if workers else None
+        return workers.job(Settler.afresh, *question, allowed, self._exact, self._watch) if workers else None
 
     def _each(
         self, points: Sequence[Point], widens: bool, is_needed: Callable[[Point], bool]
     ) -> Generator[tuple[Point, Settling], None, None]:
-        """Each point, with the work that settles it. Workers may have done that work ahead, or in vain."""
+        """Each point, with the work that settles it.
+
+        Workers may have done that work ahead. Their efforts are replayed, so that the turns are the same without them.
+        """
         tasks = [PointTask(point, widens, self._limits.states) for point in points]
         usual = self.work / max(self._points, 1)
         if not (tasks[1:] and self.work > _WORK_BEFORE_WORKERS and usual > _LEAST_WORK_OF_A_TASK and self._job):

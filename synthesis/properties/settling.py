@@ -37,10 +37,10 @@ from synthesis.properties.zones import OpenZones, Reductions
 # Work is counted in states that are expanded with polyhedra, of about half a millisecond each.
 _WORK_OF_A_ZONE = 1 / 250  # that the native core expands
 _WORK_OF_A_START, _WORK_OF_A_TERM, _WORK_OF_A_COMPARISON = 2, 0.05, 0.2
-_SLICE, _EXACT_SLICE = 5000, 20  # zones at a time
+_SLICE, _EXACT_SLICE = 5000, 20  # the zones that the core, and the polyhedra, expand between two reports of effort
 _USUAL_SUCCESSORS = 8
 _ZONES_BEFORE_SCOUTING, _SCOUT_SLICE = 20_000, _SLICE // 8
-_MOST_TWINS = 16  # traces with the same keys
+_MOST_TWINS = 16  # different traces may have the same keys, and at most so many of them are followed
 
 
 class _Unconfirmed(Unsupported):
@@ -48,8 +48,10 @@ class _Unconfirmed(Unsupported):
 
 
 class Effort(NamedTuple):
+    """Work that was done, by its kind, and the number of states that it made."""
+
     native: float = 0  # in the generated loop
-    other: float = 0
+    other: float = 0  # in Python around that loop
     states: int = 0
     exact: float = 0  # in a search with polyhedra
 
@@ -97,7 +99,8 @@ class Settler:
         self._zones, self._allowed, self._exact, self._watch = zones, Polyhedron(size, allowed), exact, watch
         self.axes = [axis for axis in range(size) if self._varies(axis)]
         self._goal = zones.goals[0] if zones.goals else None  # a deadlock is sought where there is none
-        # The zones' own changes as their search learns more. A deadlock needs the clock values that runs really have.
+        # The transformer of `zones` changes as their search learns more, so traces are followed with one of our own.
+        # It does not extrapolate for a deadlock, which needs the clock values that runs really have.
         self._dynamics = ZoneTransformer(zones.network, zones.thresholds if self._goal else None)
         self._has_kernel = not holds_containers(zones.network.model, [*zones.goals, *filter(None, (watch or ())[:2])])
         self._confirmed: tuple[Point, Example] | None = None  # the latest
@@ -139,7 +142,9 @@ class Settler:
     # With the native core
 
     def _natively(self, task: PointTask) -> Settling:
-        if self._goal is None:  # zones that keep only what states can do are far fewer, and mostly have no deadlock
+        # Plain LU extrapolation gives far fewer zones, and mostly suffices to rule out a deadlock. But it can make one
+        # up, and then the search is repeated with thresholds that keep refusals.
+        if self._goal is None:
             with suppress(_Unconfirmed):
                 return (yield from self._search(task, self._thresholds[False]))
         return (yield from self._search(task, self._thresholds[True] if self._goal is None else self._zones.thresholds))
@@ -149,6 +154,7 @@ class Settler:
         return [Thresholds(self._zones.network, refusals) for refusals in (False, True)]
 
     def _search(self, task: PointTask, thresholds: Thresholds) -> Settling:
+        """It starts again with wider bounds after an overflow, and with the learnt thresholds after a false trace."""
         zones, point, axes = self._zones, task.point, self.axes if task.widens else []
         for packing in packings(len(axes)) if self._has_kernel else ():
             try:

@@ -38,7 +38,7 @@ class Reductions:
     slicing: bool = True  # leave out dead ends, and variables that nothing depends on
     scouting: bool = True  # spend a share of the work going deep, towards the goal
     foresight: bool = True  # leave out what the locations alone show to miss the goal, or its deadline
-    native: bool = True  # once a search for a goal is large, let the native core settle points and widen its answers
+    native: bool = True  # once a search is large, let the native core settle points and widen its answers
     integers: bool = False  # leave out valuations that are not whole: the answer is exact only on the others
 
 

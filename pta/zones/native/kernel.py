@@ -78,7 +78,8 @@ class Kernel:
         self.started, self.checking = code.cell(BOOL), code.cell(BOOL)
         self.accepted = code.array(INT, arithmetic.words(ACCEPTED_SLOTS if packing.fields else 0))  # a hash table
         self.covers, self.cover_count = code.array(INT, _MOST_COVERS), code.cell(INT)
-        self._urgent, self._is_free = code.cell(BOOL), code.cell(BOOL)
+        self._urgent = code.cell(BOOL)  # whether time cannot pass in the state that was last entered
+        self._is_not_stuck = code.cell(BOOL)  # whether the node in hand is known to hide no deadlock that is sought
         self._edges = code.cell(INT)  # how many the move in hand has
         self._place = code.routine(INT)(self._emit_place)
         self._note_empty = code.routine()(self._emit_note_empty)
@@ -211,11 +212,11 @@ class Kernel:
             self._arrive()
             self._source.copy_from(matrix.memory)
         ways_out.begin(first, self.atoms.top, self._urgent)
-        self._is_free.set(~self._must_move())
-        idles = ways_out.can_idle() & ~self._is_free if self._laps and not self._laps.watch.may_idle else None
+        self._is_not_stuck.set(~self._must_move())
+        idles = ways_out.can_idle() & ~self._is_not_stuck if self._laps and not self._laps.watch.may_idle else None
         self._moves.each(code.routine(INT)(lambda edges: self._note_way_out(ways_out, edges)))
         if self._goal is None:
-            with code.when(~self._is_free):
+            with code.when(~self._is_not_stuck):
                 stuck = self._subtraction(ways_out.ahead, lambda: self.pause.set(Pause.STUCK))
                 ways_out.find_stuck(self._source, stuck, self._note_empty, self._is_paused)
         if idles is not None:
@@ -223,6 +224,7 @@ class Kernel:
                 self.pause.set(Pause.LASTING)
 
     def _note_way_out(self, ways_out: WaysOut, edges: Term) -> None:
+        """Record where the move in hand is enabled, and whether a delay leads there from all of the zone."""
         code, matrix, top, done = self.code, self.matrix, self.atoms.top, self.code.label()
 
         @code.routine(INT, result=BOOL)
@@ -234,7 +236,7 @@ class Kernel:
             return False
 
         if not self._has_levels:
-            code.jump(done, self._is_free)
+            code.jump(done, self._is_not_stuck)
         matrix.memory.copy_from(self._source)
         self._moves.guard(edges, done)
         self.store.load_state(self.node)
@@ -259,7 +261,7 @@ class Kernel:
                 entry = source.load(row * matrix.size + column)
                 is_unsure = self.checking & self._varies(entry, bound).any()
                 code.jump(done, self.arithmetic.tighter(bound, entry).any() | is_unsure)
-            self._is_free.set(True)
+            self._is_not_stuck.set(True)
         code.place(done)
 
     # Storing zones
@@ -280,6 +282,7 @@ class Kernel:
         self.matrix.require_inclusion(self.store.pointer(self.store.word(node, ZONE)), in_node, otherwise)
 
     def _emit_place(self, key: Term) -> None:
+        """Store the matrix as a new node, unless a stored zone includes it. The check only looks for such a zone."""
         code, store, matrix = self.code, self.store, self.matrix
         with code.when(store.is_full() & ~self.checking):
             self._stop(Pause.FULL)
@@ -369,6 +372,7 @@ class Kernel:
                 lanes.set(lanes & lanes - 1)
 
     def _emit_note_empty(self) -> None:
+        """The matrix has become empty at the point. The check pauses unless that is so in all of its region."""
         if self.packing.fields:
             code, unaccepted = self.code, self.code.label()
             cycle = self.arithmetic.at(self.matrix.cycle.base()).load(0)

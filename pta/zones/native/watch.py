@@ -1,8 +1,9 @@
 """Proofs that no run keeps to a condition for all of its life, which is what "eventually" and leads-to ask.
 
 The discrete state has one more bit, which says whether the run is watched. A watched run must not end, and must not go
-on for ever. For the second, each watched node counts the laps of its trace, and is subsumed only by one with at least
-as many. So if the search ends, the laps of every watched run have a bound.
+on for ever. A lap is a step that closes a loop of an automaton, and an endless run has endlessly many. Each watched
+node counts the laps of its trace, and is subsumed only by one with at least as many. So if the search ends, the laps of
+every watched run have a bound.
 """
 
 from pta.model.expressions import FALSE
