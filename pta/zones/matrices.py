@@ -12,7 +12,7 @@ from fractions import Fraction
 from itertools import filterfalse
 from math import isqrt
 from operator import itemgetter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pta.errors import InputError
 from pta.linear import Constraint, Number, Piece, constraint
@@ -21,8 +21,10 @@ from pta.model.clock_usage import compares_in_pairs, runs_at_rate_one
 from pta.model.resets import before_resets
 from pta.model.semantics import Move, Network, State, Step
 from pta.zones.bounds import INFINITY, ZERO, BoundTable, ParameterTerm
-from pta.zones.extrapolation import Extrapolation
 from pta.zones.scope import Scope
+
+if TYPE_CHECKING:
+    from pta.zones.extrapolation import Extrapolation
 
 _MOST_KEPT = 2_000  # effects, and plans of states that were expanded only once: a huge graph seldom needs them again
 # An effect's cache of results starts with this credit. A miss costs 1, a hit earns more, and at 0 the cache is dropped.
@@ -41,7 +43,7 @@ def fits_matrices(network: Network) -> bool:
     return compares_in_pairs(network.model) and runs_at_rate_one(network.model)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class _MatrixEffect:
     """What a step does to a zone."""
 
@@ -292,7 +294,9 @@ class Matrices:
         )
 
     @functools.cached_property
-    def _extrapolation(self) -> Extrapolation:
+    def _extrapolation(self) -> "Extrapolation":
+        from pta.zones.extrapolation import Extrapolation
+
         self.bounds.prune_from = 5  # only cyclic models extrapolate, and cycles pile up redundant terms
         return Extrapolation(self.network, self.bounds, self.clock_bounds)
 

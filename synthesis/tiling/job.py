@@ -25,7 +25,6 @@ from synthesis.results.coverage import with_gaps_uncovered
 from synthesis.results.models import read_any_model
 from synthesis.results.store import Store, storing
 from synthesis.tiling.cover import begin
-from synthesis.tiling.resuming import resumed
 from synthesis.tiling.stages import CartographyJob
 from synthesis.verdicts.job import with_question
 from synthesis.verdicts.settings import Statistics
@@ -123,6 +122,7 @@ def _coverage(cover: Coverage | None, hole_tiles: int | None, model: Model, judg
 
 def _resume(start: Cartography, model: Model, given: Statistics, path: FilePath, store: Store) -> Cartography:
     from synthesis.results.loading import read_map
+    from synthesis.tiling.resuming import resumed
 
     stored = with_gaps_uncovered(Cartography(**vars(read_map(path))))
     result = resumed(stored, start, model, given, path)

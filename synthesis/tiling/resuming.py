@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from collections.abc import Iterator
 from dataclasses import replace
 
 from pta.errors import InputError, InputWarning
@@ -93,19 +92,3 @@ def _has_lost_tiles(stored: Cartography) -> bool:
         return stored.stopped == LOST_TILES
     settled = replace(stored, tiles=stored.tiles[: frontier.settled], frontier=replace(frontier, shown=None))
     return len(stored.tiles) < frontier.settled or bool(gaps(with_uncovered(settled)))
-
-
-def never_behind(start: Cartography, steps: Iterator[Cartography]) -> Iterator[Cartography]:
-    """The steps of a tiling, with all the tiles and colours that `start` already has.
-
-    The task that was cut short is done again, and until it has caught up, the map stays as it was.
-    """
-    for step in steps:
-        if step.stopped and len(step.tiles) <= len(start.tiles):
-            yield replace(start, stopped=step.stopped)
-        elif step.frontier is None or len(step.tiles) >= len(start.tiles):
-            pairs = zip(start.tiles, step.tiles, strict=False)
-            kept = tuple(
-                old if (old.point, old.constraints) == (new.point, new.constraints) else new for old, new in pairs
-            )
-            yield replace(step, tiles=kept + step.tiles[len(kept) :])

@@ -6,7 +6,7 @@ budgets, until one of them is done.
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,6 @@ from pta.runtime.limits import Limits
 from synthesis.reports.cartography import Cartography
 from synthesis.results.areas import with_uncovered
 from synthesis.tiling.cover import SPENT_WORK, cover
-from synthesis.tiling.resuming import never_behind
 from synthesis.verdicts.job import ColouringJob
 
 if TYPE_CHECKING:
@@ -26,7 +25,7 @@ _GROWTH_OF_WORK, _GROWTH_OF_STATES = 4, 3  # a search that goes on and on pays m
 _TILING_SHARE = 2 / 3  # of the time that is left, when verdicts are to follow
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class CartographyJob(ColouringJob):
     most_tiles: int | None
     announce: Callable[[Cartography], None] | None  # is given the final colours, if tiles then take a while
@@ -41,7 +40,7 @@ class CartographyJob(ColouringJob):
         """Add tiles until none is left to find or a limit stops the job. False if the budget `work` was spent first."""
         start = self.result
         steps = cover(start, self.model, self.workers, limits, self.most_tiles, self.progress, work)
-        for result in never_behind(start, steps):
+        for result in _never_behind(start, steps):
             if result.stopped == SPENT_WORK:
                 self.result = replace(result, stopped=None)
                 return False
@@ -75,3 +74,19 @@ class CartographyJob(ColouringJob):
     def _limits_of_tiling(self) -> Limits:
         left = self.limits.seconds_left()
         return self.limits if left == math.inf else self.limits.narrowed(left * _TILING_SHARE, None)
+
+
+def _never_behind(start: Cartography, steps: Iterator[Cartography]) -> Iterator[Cartography]:
+    """The steps of a tiling, with all the tiles and colours that `start` already has.
+
+    The task that was cut short is done again, and until it has caught up, the map stays as it was.
+    """
+    for step in steps:
+        if step.stopped and len(step.tiles) <= len(start.tiles):
+            yield replace(start, stopped=step.stopped)
+        elif step.frontier is None or len(step.tiles) >= len(start.tiles):
+            pairs = zip(start.tiles, step.tiles, strict=False)
+            kept = tuple(
+                old if (old.point, old.constraints) == (new.point, new.constraints) else new for old, new in pairs
+            )
+            yield replace(step, tiles=kept + step.tiles[len(kept) :])

@@ -30,7 +30,7 @@ _HOLES_IN_A_BATCH = 24
 _WORK_IN_HOLES = 10_000  # little, so that tiles without end in one hole do not starve the others
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Tiler:
     network: Network
     limits: Limits
@@ -46,7 +46,7 @@ def prepare(
     return Tiler(Network(without_idle_variables(model)), limits, most_tiles, hole_states, outgrown)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class TilingOutcome:
     tiles: list[Tile] = field(default_factory=list)  # not numbered yet
     rest: list[Batch] = field(default_factory=list)

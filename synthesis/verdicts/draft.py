@@ -12,7 +12,7 @@ from synthesis.reports.cartography import Cartography
 from synthesis.results.store import Store
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Draft:
     """The one owner of the map, with what is asked of it and the means to answer.
 
