@@ -7,7 +7,7 @@ miss. A term is the tuple (coefficient of each parameter..., constant, strict), 
 from collections.abc import Iterable, Sequence
 from functools import partial
 from operator import add, itemgetter, mul, sub
-from typing import Any
+from typing import Any, NamedTuple
 
 from pta.linear import Constraint, Number, Piece, constraint
 from pta.memo import Memo
@@ -19,13 +19,11 @@ INFINITY = 0  # the minimum of no terms
 ZERO = 1
 
 
-class _Comparison:
+class _Comparison(NamedTuple):
     """When one term is at least as tight as another (`below`), and when the other is (`above`)."""
 
-    __slots__ = ("above", "below", "times_settled")
-
-    def __init__(self, below: Constraint, above: Constraint) -> None:
-        self.below, self.above, self.times_settled = below, above, 0
+    below: Constraint
+    above: Constraint
 
 
 class BoundTable:

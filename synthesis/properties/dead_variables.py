@@ -10,6 +10,7 @@ from pta.model.clock_usage import conditions_of, read_ahead, updates_of, varying
 from pta.model.evaluation import expressions_read, nodes_read
 from pta.model.expressions import Assign, Constant, Expression, Variable
 from pta.model.steps import written_variables
+from pta.model.tally import ones
 from synthesis.properties.goals import with_branches
 
 
@@ -54,7 +55,7 @@ def _forgetting(model: Model, automaton: Automaton, reads: list[int], own: int) 
 
     def branch(source: int, old: Branch) -> Branch:
         dying = (live[source] | _always_written(old)) & own & ~live[old.target]
-        chosen = [(v, model.variables[v]) for v in range(dying.bit_length()) if dying >> v & 1]
+        chosen = [(v, model.variables[v]) for v in ones(dying)]
         resets = [Assign((Variable(v, each.type),), (Constant(each.initial, each.type),)) for v, each in chosen]
         return replace(old, updates=(*old.updates, *resets)) if resets else old
 
